@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "hullscope/membership.hpp"
+#include "tests/support/matrix.hpp"
+
+namespace hullscope::test {
+
+/// Checks every certificate of `result` against the contract of `Certificate`, in extended
+/// precision. Returns the first fault in words, or "" if there is none. An undecided row is one.
+std::string certificate_fault(const Matrix& train, const Matrix& test,
+                              const MembershipResult& result);
+
+}  // namespace hullscope::test
