@@ -1,0 +1,178 @@
+// `analyze` and `Reference` give what the separate calls give.
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "tests/api/checks.hpp"
+#include "tests/api/fixture.hpp"
+#include "tests/support/hull_oracles.hpp"
+
+namespace hullscope::test {
+namespace {
+
+BACK_END_SUITE(Analysis, every_back_end());
+BACK_END_SUITE(WideAnalysis, fast_back_ends());
+BACK_END_SUITE(PreparedReference, every_back_end());
+
+/// The same bits on the CPU; on a GPU, the same within the two runs' errors.
+void expect_same_volume(const VolumeResult& actual, const VolumeResult& expected) {
+  EXPECT_EQ(actual.rank, expected.rank);
+  EXPECT_EQ(actual.method, expected.method);
+  EXPECT_EQ(actual.components, expected.components);
+  const double errors = std::hypot(actual.std_error, expected.std_error);
+  EXPECT_NEAR(actual.log_volume, expected.log_volume,
+              actual.device == "cpu" ? 0 : standard_errors_allowed * errors + 1e-9);
+}
+
+TEST_P(Analysis, EqualsTheSeparateCalls) {
+  const Matrix train = random.gaussian(400, 6);
+  const Matrix test = mixed_queries(random, train, 50);
+  const AnalysisOptions options{.dimension = {.k = 9, .pooling = Pooling::harmonic},
+                                .membership = {.distances = true},
+                                .volume = {.method = VolumeMethod::monte_carlo, .seed = 3}};
+  const AnalysisResult result = analyze(context, train, test, options);
+  EXPECT_EQ(result.device, GetParam().device);
+
+  const DimensionResult dimension = intrinsic_dimension(context, train, options.dimension);
+  EXPECT_EQ(result.dimension.value, dimension.value);
+  EXPECT_EQ(result.dimension.local, dimension.local);
+  expect_same_volume(result.volume, hull_volume(context, train, options.volume));
+  const MembershipResult membership = hull_membership(context, train, test, options.membership);
+  ASSERT_TRUE(result.membership);
+  EXPECT_TRUE(has_verdicts(*result.membership, membership.status));
+  EXPECT_TRUE(all_near(result.membership->distances, membership.distances, 1e-6));
+}
+
+TEST_P(Analysis, ProfileCoversTheComponentsBelowTheRank) {
+  const Matrix train = random.gaussian(200, 8);
+  const Matrix test = random.gaussian(100, 8);
+  const AnalysisResult result = analyze(context, train, test, {.volume = {.components = 2}});
+  std::vector<int> listed;
+  for (const ProjectedProbability& entry : result.probability_by_components) {
+    const auto expected = hull_membership(context, train, test, {.components = entry.components});
+    EXPECT_EQ(entry.probability, expected.probability);
+    EXPECT_EQ(entry.interval, expected.interval);
+    EXPECT_DOUBLE_EQ(entry.explained_variance, expected.explained_variance);
+    listed.push_back(entry.components);
+  }
+  EXPECT_EQ(listed, (std::vector{2, 4}));
+}
+
+TEST_P(Analysis, DistancesAreRelativeToTheRadius) {
+  const Matrix train = random.gaussian(100, 4) * 5.0;
+  // With 21 rows, each level falls exactly on one of them.
+  const Matrix test = random.gaussian(21, 4) * 15.0;
+  std::vector<double> expected;
+  for (int q = 0; q < test.rows; ++q) {
+    expected.push_back(distance_to_hull(train, test.row(q)) / radius(train));
+  }
+  std::ranges::sort(expected);
+  const DistanceSummary summary = analyze(context, train, test).relative_distances.value();
+  EXPECT_NEAR(summary.radius, radius(train), 1e-9);
+  EXPECT_TRUE(all_near(summary.sample, expected, 1e-6, 1e-6));
+  EXPECT_TRUE(all_near(
+      summary.quantiles,
+      std::array{expected[1], expected[5], expected[10], expected[15], expected[19]}, 1e-6, 1e-6));
+  const AnalysisResult sampled = analyze(context, train, test, {.distance_sample = 7});
+  EXPECT_EQ(sampled.relative_distances.value().sample.size(), 7);
+}
+
+TEST_P(Analysis, WithoutTestRowsThereIsNoMembership) {
+  const Matrix train = random.gaussian(100, 3);
+  const AnalysisResult result = analyze(context, train);
+  EXPECT_EQ(result.dimension.value, intrinsic_dimension(context, train).value);
+  expect_same_volume(result.volume, hull_volume(context, train));
+  EXPECT_FALSE(result.membership);
+  EXPECT_FALSE(result.relative_distances);
+  EXPECT_TRUE(result.probability_by_components.empty());
+}
+
+TEST_P(WideAnalysis, VolumeIsInSixteenComponentsAndMembershipInAll) {
+  const Matrix train = random.gaussian(100, 40);
+  const AnalysisResult result =
+      analyze(context, train, random.gaussian(30, 40), {.volume = {.std_error = 0.2}});
+  expect_same_volume(result.volume,
+                     hull_volume(context, train, {.components = 16, .std_error = 0.2}));
+  EXPECT_EQ(result.membership.value().rank, 40);
+  EXPECT_TRUE(mentions(result.membership.value().note, {"distances"}));
+}
+
+// Each round changes the options, so that anything wrongly kept from the last one shows.
+TEST_P(PreparedReference, EqualsTheFunctionsCallAfterCall) {
+  const Matrix distinct = random.gaussian(1100, 5);
+  const Matrix train = stack(distinct, slice(distinct, 0, 30));
+  Reference reference(context, train);
+  for (const auto& [k, components] :
+       {std::pair<int, std::optional<int>>(5, std::nullopt), {30, 2}, {3, 3}, {5, std::nullopt}}) {
+    const Matrix test = mixed_queries(random, train, 10 * k);
+    EXPECT_EQ(reference.intrinsic_dimension({.k = k}).local,
+              intrinsic_dimension(context, train, {.k = k}).local);
+    EXPECT_TRUE(same_neighbours(reference.knn({.k = k}), knn(context, train, {.k = k})));
+    EXPECT_TRUE(
+        same_neighbours(reference.knn(test, {.k = k}), knn(context, train, test, {.k = k})));
+
+    const MembershipOptions options{.components = components, .distances = true};
+    const MembershipResult expected = hull_membership(context, train, test, options);
+    const MembershipResult result = reference.hull_membership(test, options);
+    EXPECT_TRUE(has_verdicts(result, expected.status));
+    EXPECT_TRUE(all_near(result.distances, expected.distances, 1e-6));
+
+    const VolumeOptions volume{.components = components, .method = VolumeMethod::monte_carlo};
+    const VolumeResult expected_volume = hull_volume(context, train, volume);
+    expect_same_volume(reference.hull_volume(volume), expected_volume);
+    const AnalysisResult analysis =
+        reference.analyze(test, {.membership = options, .volume = volume});
+    EXPECT_TRUE(has_verdicts(analysis.membership.value(), expected.status));
+    expect_same_volume(analysis.volume, expected_volume);
+  }
+}
+
+TEST_P(PreparedReference, SurvivesAMoveAndAnError) {
+  const Matrix train = random.gaussian(100, 3);
+  Reference first(context, train);
+  const double expected = first.analyze().dimension.value;
+  Reference second = std::move(first);
+  EXPECT_THROW(second.hull_membership(Matrix(2, 4)), InvalidInput);
+  context.set_progress([](const Progress&) { return false; });
+  EXPECT_THROW(second.knn(train), Cancelled);
+  context.set_progress({});
+  EXPECT_EQ(second.intrinsic_dimension().value, expected);
+}
+
+TEST_P(PreparedReference, NoveltyIsAQuantileOfLeaveOneOutDistances) {
+  const Matrix train = random.gaussian(80, 5);
+  const Matrix queries = stack(mixed_queries(random, train, 20), Matrix(1, 5) + 100.0);
+  std::vector<double> held_out;
+  for (int i = 0; i < train.rows; ++i) {
+    held_out.push_back(distance_to_hull(without_row(train, i), train.row(i)));
+  }
+  std::ranges::sort(held_out);
+
+  Reference reference(context, train);
+  const NoveltyResult result = reference.novelty(queries);
+  EXPECT_EQ(result.undecided, 0);
+  EXPECT_TRUE(all_near(result.held_out_distances, held_out, 1e-6, 1e-6));
+  for (int q = 0; q < queries.rows; ++q) {
+    const double distance = distance_to_hull(train, queries.row(q));
+    const auto nearer = std::ranges::lower_bound(held_out, distance - 1e-9) - held_out.begin();
+    EXPECT_NEAR(result.distances[q], distance, 1e-6 * (1 + distance));
+    EXPECT_DOUBLE_EQ(result.quantiles[q], static_cast<double>(nearer) / train.rows);
+  }
+  EXPECT_EQ(result.quantiles.front(), 0);
+  EXPECT_EQ(result.quantiles.back(), 1);
+  EXPECT_EQ(reference.novelty(queries, {.held_out = 10}).held_out_distances.size(), 10);
+}
+
+// Fresh rows are exchangeable with held-out ones, so their quantiles are uniform. The mean's noise
+// is sqrt((1 / 512 + 1 / 300) / 12) = 0.021.
+TEST_P(WideAnalysis, NoveltyOfFreshRowsIsUniform) {
+  const Matrix train = random.gaussian(2100, 24);
+  const NoveltyResult result = Reference(context, train).novelty(random.gaussian(300, 24));
+  double mean = 0;
+  for (const double quantile : result.quantiles) mean += quantile / 300;
+  EXPECT_NEAR(mean, 0.5, 0.09);
+}
+
+}  // namespace
+}  // namespace hullscope::test
