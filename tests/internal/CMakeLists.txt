@@ -1,0 +1,35 @@
+# These sources are template-heavy and their inputs small, so higher optimisation would not pay.
+add_compile_options(-O1)
+
+add_library(hullscope_mock_device STATIC
+  mock/device_memory.cpp mock/mock_device.cpp mock/mock_scanner.cpp)
+target_link_libraries(hullscope_mock_device PUBLIC
+  hullscope hullscope_internal hullscope_test_support GTest::gtest)
+
+add_executable(hullscope_internal_tests
+  backend_contract_test.cpp mock_estimators_test.cpp mock_failures_test.cpp numerics_test.cpp
+  scan_problem.cpp simplex_driver.cpp simplex_test.cpp thread_pool_test.cpp)
+target_include_directories(hullscope_internal_tests SYSTEM PRIVATE ${GLPK_INCLUDE_DIR})
+target_link_libraries(hullscope_internal_tests PRIVATE
+  hullscope_mock_device ${GLPK_LIBRARY} GTest::gtest_main)
+add_test(NAME internal COMMAND hullscope_internal_tests)
+
+# ThreadSanitizer cannot be combined with the other sanitizers.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
+get_directory_property(options COMPILE_OPTIONS)
+if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${configuration}} ${options}" MATCHES
+   "-fsanitize=[a-z,]*(address|leak|memory|undefined)")
+  return()
+endif()
+
+# The kernels are templates, so instrumenting the sources that instantiate them is enough.
+add_executable(hullscope_race_tests
+  teams/cooperative_kernels_test.cpp teams/cooperative_runner.cpp teams/team_test.cpp
+  teams/thread_lanes.cpp)
+target_compile_options(hullscope_race_tests PRIVATE -fsanitize=thread -g1)
+target_link_options(hullscope_race_tests PRIVATE -fsanitize=thread)
+target_link_libraries(hullscope_race_tests PRIVATE hullscope_mock_device GTest::gtest_main)
+add_test(NAME races COMMAND
+  sh ${CMAKE_CURRENT_SOURCE_DIR}/teams/run_with_fixed_addresses.sh $<TARGET_FILE:hullscope_race_tests>)
+# Warps that diverge wait for each other for ever.
+set_tests_properties(races PROPERTIES TIMEOUT 600)

@@ -1,0 +1,79 @@
+#pragma once
+
+// What a job on a mock device must return: the CPU back end's answer, or an oracle's.
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <vector>
+
+#include "hullscope/hullscope.hpp"
+#include "tests/internal/mock/mock_device.hpp"
+#include "tests/support/certificates.hpp"
+#include "tests/support/generators.hpp"
+#include "tests/support/hull_oracles.hpp"
+
+namespace hullscope::test {
+
+inline void expect_near(const std::vector<double>& found, const std::vector<double>& wanted,
+                        double tolerance) {
+  ASSERT_EQ(found.size(), wanted.size());
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    ASSERT_NEAR(found[i], wanted[i], tolerance) << "at " << i;
+  }
+}
+
+/// Every back end gives the same bits.
+inline void expect_same_neighbours(const KnnResult& found, const KnnResult& wanted) {
+  EXPECT_EQ(found.indices, wanted.indices);
+  EXPECT_EQ(found.distances, wanted.distances);
+}
+
+inline void check_neighbours(Context& context, MatrixView x, int k) {
+  Context cpu = cpu_context();
+  expect_same_neighbours(knn(context, x, {.k = k}), knn(cpu, x, {.k = k}));
+}
+
+inline DimensionResult check_dimension(Context& context, MatrixView x, int k) {
+  Context cpu = cpu_context();
+  const DimensionResult wanted = intrinsic_dimension(cpu, x, {.k = k});
+  DimensionResult found = intrinsic_dimension(context, x, {.k = k});
+  EXPECT_EQ(found.duplicates, wanted.duplicates);
+  EXPECT_NEAR(found.value, wanted.value, 1e-10);
+  EXPECT_NEAR(found.std_error, wanted.std_error, 1e-10);
+  expect_near(found.local, wanted.local, 1e-10);
+  return found;
+}
+
+inline std::vector<double> oracle_distances(const Matrix& train, const Matrix& test) {
+  std::vector<double> distances(test.rows);
+  for (int i = 0; i < test.rows; ++i) distances[i] = distance_to_hull(train, test.row(i));
+  return distances;
+}
+
+/// Verdicts, certificates and distances. Both verdicts must occur.
+inline void check_membership(Context& context, const Matrix& train, const Matrix& test) {
+  const MembershipResult found =
+      hull_membership(context, train, test, {.distances = true, .certificates = true});
+  EXPECT_EQ(found.status, glpk_membership(train, test));
+  EXPECT_EQ(certificate_fault(train, test, found), "");
+  expect_near(found.distances, oracle_distances(train, test), 1e-6);
+  EXPECT_GT(found.inside_count, 0);
+  EXPECT_LT(found.inside_count, test.rows);
+}
+
+/// Monte Carlo on a polytope that is filled with `interior` more rows, so that pricing has work.
+inline VolumeResult check_volume(Context& context, const Polytope& body, int interior) {
+  Random random(7);
+  const Affine map = random.affine(body.vertices.columns, 10);
+  const Matrix x =
+      map(random.shuffled(stack(body.vertices, random.mixtures(body.vertices, interior, 3))));
+  const VolumeResult found =
+      hull_volume(context, x, {.method = VolumeMethod::monte_carlo, .std_error = 0.05});
+  EXPECT_TRUE(found.converged);
+  EXPECT_LE(found.std_error, 0.05);
+  EXPECT_NEAR(found.log_volume, body.log_volume + map.log_determinant, 4 * found.std_error);
+  return found;
+}
+
+}  // namespace hullscope::test

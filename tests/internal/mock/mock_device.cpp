@@ -1,0 +1,136 @@
+#include "tests/internal/mock/mock_device.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "host/context/engine.hpp"
+#include "host/cpu/simd.hpp"
+#include "tests/internal/mock/mock_scanner.hpp"
+
+namespace hullscope::test {
+namespace {
+
+constexpr std::size_t capacity = std::size_t{4} << 20U;
+
+MockDevice& install(Context& context, const MockOptions& options) {
+  auto device = std::make_unique<MockDevice>(context.engine().watch(), options);
+  MockDevice& installed = *device;
+  context.engine().adopt(std::move(device));
+  return installed;
+}
+
+}  // namespace
+
+Context cpu_context() { return Context({.device = "cpu", .threads = 1}); }
+
+MockContext::MockContext(const MockOptions& options)
+    : context(cpu_context()), device(install(context, options)) {}
+
+MockDevice::MockDevice(detail::Watch& watch, const MockOptions& options)
+    : Backend(watch), options_(options), memory_(capacity, options.poison) {
+  traits_.device = "cuda:0";
+  traits_.kernel_path = "mock";
+  traits_.cuda_device = 0;
+  traits_.fast_bytes = options.fast_bytes;
+  traits_.batch_bytes = options.batch_bytes;
+  traits_.chunk_bytes = options.batch_bytes / 4;
+  traits_.block_rows = options.block_rows;
+}
+
+void MockDevice::begin_operation() {
+  if (++counts_.operations == failing_operation) throw DeviceError("an injected failure");
+}
+
+void* MockDevice::acquire(std::size_t bytes) {
+  if (++counts_.allocations == failing_allocation) throw OutOfMemory("an injected failure");
+  return memory_.allocate(bytes);
+}
+
+void MockDevice::release(void* memory, std::size_t bytes) noexcept {
+  memory_.release(memory, bytes);
+}
+
+void MockDevice::copy(void* to, const void* from, std::size_t bytes) {
+  if (memory_.owns(to) && !memory_.require(to, bytes, "a copy's destination")) return;
+  if (memory_.owns(from) && !memory_.require(from, bytes, "a copy's source")) return;
+  const DeviceMemory::Access access(memory_);
+  std::memcpy(to, from, bytes);
+}
+
+void MockDevice::zero(void* memory, std::size_t bytes) {
+  if (!memory_.require(memory, bytes, "memory to zero")) return;
+  const DeviceMemory::Access access(memory_);
+  std::memset(memory, 0, bytes);
+}
+
+void MockDevice::run(const detail::AnyKernel& kernel, const detail::Launch& shape) {
+  begin_operation();
+  ++counts_.launches[kernel.index()];
+  if (observer) observer(kernel, shape);
+  std::vector<std::int64_t> items(shape.items);
+  std::iota(items.begin(), items.end(), 0);
+  std::ranges::shuffle(items, random_);
+
+  const DeviceMemory::Access access(memory_);
+  const std::size_t done = runner ? runner(kernel, shape, items) : 0;
+  std::byte* scratch = memory_.allocate(shape.scratch_bytes);
+  for (const std::int64_t item : std::span(items).subspan(done)) {
+    memory_.poison(scratch, shape.scratch_bytes);
+    detail::run_items(detail::SimdPath::baseline, kernel, item, item + 1, scratch);
+  }
+  memory_.release(scratch, shape.scratch_bytes);
+}
+
+bool MockDevice::require_matrix(const double* values, int rows, int columns) const {
+  return memory_.require(values, sizeof(double) * rows * columns, "a matrix of a product");
+}
+
+void MockDevice::gram(const double* a, int rows, int width, double* sum) {
+  begin_operation();
+  EXPECT_EQ(width % dense_padding, 0);
+  if (!require_matrix(a, rows, width) || !require_matrix(sum, width, width)) return;
+  const DeviceMemory::Access access(memory_);
+  for (int i = 0; i < width; ++i) {
+    for (int j = 0; j < width; ++j) {
+      double& total = sum[i * width + j];
+      for (int r = 0; r < rows; ++r) total += a[r * width + i] * a[r * width + j];
+      if (j > i) total = detail::not_a_number;
+    }
+  }
+}
+
+void MockDevice::multiply(const double* a, const double* b, int rows, int inner, int width,
+                          double* product) {
+  begin_operation();
+  EXPECT_EQ(width % dense_padding, 0);
+  if (!require_matrix(a, rows, inner) || !require_matrix(b, inner, width) ||
+      !require_matrix(product, rows, width)) {
+    return;
+  }
+  const DeviceMemory::Access access(memory_);
+  for (int r = 0; r < rows; ++r) {
+    for (int c = 0; c < width; ++c) {
+      double total = 0;
+      for (int i = 0; i < inner; ++i) total += a[r * inner + i] * b[i * width + c];
+      product[r * width + c] = total;
+    }
+  }
+}
+
+std::unique_ptr<detail::Scanner> MockDevice::make_scanner(const detail::ScanRows& rows) {
+  return make_mock_scanner(*this, rows);
+}
+
+// The bounds of a tensor-core product of float16 values.
+detail::ScanError MockDevice::scan_error(int width) const {
+  return {0x1p-11 + 0x1p-23, std::sqrt(width) * 0x1p-25, (width + 16) * 0x1p-22};
+}
+
+std::size_t MockDevice::scan_bytes(int width, int keep) const { return 2 * width + 8 * keep; }
+
+}  // namespace hullscope::test

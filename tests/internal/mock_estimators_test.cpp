@@ -1,0 +1,296 @@
+// The estimators on a mock device: their blocks, batches, retries and staging, which only a GPU
+// would otherwise reach.
+
+#include <algorithm>
+#include <set>
+#include <variant>
+
+#include "host/backend/buffer.hpp"
+#include "host/kernels/all.hpp"
+#include "tests/internal/mock/expectations.hpp"
+
+namespace hullscope::test {
+namespace {
+
+using namespace detail;
+
+/// What the launches of one solver kernel looked like.
+struct SolverLog {
+  /// First rounds, each of which starts a batch, and the rounds that resume one.
+  int batches = 0;
+  int resumptions = 0;
+  StateArray states;
+  std::set<std::size_t> state_sizes;
+
+  template <class Kernel>
+  void watch(MockDevice& device) {
+    device.observer = [this](const AnyKernel& any, const Launch& /*shape*/) {
+      const auto* kernel = std::get_if<const Kernel*>(&any);
+      if (kernel == nullptr) return;
+      ++((*kernel)->round.is_first() ? batches : resumptions);
+      states = (*kernel)->layout.states;
+      state_sizes.insert(states.item_bytes);
+    };
+  }
+};
+
+/// What the neighbour search's attempts looked like.
+struct RankingLog {
+  std::set<std::int64_t> blocks;
+  std::set<int> list_lengths;
+  bool measured_every_row = false;
+
+  explicit RankingLog(MockDevice& device) {
+    device.observer = [this](const AnyKernel& any, const Launch& /*shape*/) {
+      const auto* kernel = std::get_if<const RankNeighbours*>(&any);
+      if (kernel == nullptr) return;
+      blocks.insert((*kernel)->rows.first);
+      if ((*kernel)->candidates.rows == nullptr) {
+        measured_every_row = true;
+      } else {
+        list_lengths.insert((*kernel)->candidates.keep);
+      }
+    };
+  }
+};
+
+struct Temperament {
+  const char* name;
+  MockOptions options;
+};
+
+class OnMock : public testing::TestWithParam<Temperament> {
+ protected:
+  MockContext mock{GetParam().options};
+  Random random{1};
+
+  void TearDown() override {
+    EXPECT_GE(mock.device.counts().scanners, 3) << "the rows should take several blocks";
+    EXPECT_EQ(mock.device.counts().overflows > 0, GetParam().options.overflow_share > 0);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(
+    , OnMock,
+    testing::Values(Temperament{"cramped", {.batch_bytes = 8 << 10}},
+                    Temperament{"overflowing", {.poison = 0x7f, .overflow_share = 0.3}},
+                    Temperament{"staged", {.fast_bytes = 1 << 20, .overflow_share = 0.05}}),
+    [](const auto& info) { return info.param.name; });
+
+TEST_P(OnMock, NeighboursHaveTheCpusBits) {
+  const Matrix x = random.low_rank(213, 19, 4, 0.05) + 100;
+  for (const ElementType type : {ElementType::float64, ElementType::float16}) {
+    check_neighbours(mock.context, Stored(x, type), 7);
+  }
+  // More neighbours than one block has rows.
+  check_neighbours(mock.context, x, 90);
+  const Matrix queries = stack(random.gaussian(80, 19) + 100, random.gaussian(3, 19) * 1e9);
+  Context cpu = cpu_context();
+  expect_same_neighbours(knn(mock.context, x, queries), knn(cpu, x, queries));
+}
+
+TEST_P(OnMock, NeighboursThatFloat16CannotTellApartAreScannedAgain) {
+  const RankingLog log(mock.device);
+  Matrix x = random.gaussian(210, 6) * 1e-3;
+  for (int row = 0; row < x.rows; ++row) x(row, 0) += row % 2;
+  check_neighbours(mock.context, x, 3);
+  EXPECT_EQ(log.blocks.size(), 3U);
+  EXPECT_GE(log.list_lengths.size(), 2U);
+}
+
+TEST_P(OnMock, TiedNeighboursGoToTheLowerRowAcrossBlocks) {
+  check_neighbours(mock.context, random.shuffled(lattice(4, 4)), 12);
+}
+
+TEST_P(OnMock, DimensionDropsDuplicatesInOtherBlocks) {
+  const Matrix distinct = random.low_rank(140, 9, 3, 0.01);
+  // The second block of 70 is all repeats, and one row repeats more often than a list is long.
+  const Matrix repeats = stack(slice(distinct, 0, 50), select(distinct, std::vector(20, 3)));
+  const Matrix x = stack(stack(slice(distinct, 0, 70), repeats),
+                         stack(slice(distinct, 70, 70), slice(distinct, 60, 15) + 1e-7));
+  EXPECT_EQ(check_dimension(mock.context, x, 8).duplicates, 85);
+}
+
+TEST_P(OnMock, VerdictsHaveValidCertificatesAndDistances) {
+  SolverLog log;
+  log.watch<AdvanceProjection>(mock.device);
+  const Matrix train = random.gaussian(250, 5);
+  check_membership(mock.context, train, random.gaussian(90, 5));
+  EXPECT_GE(log.batches, 6);
+  EXPECT_GT(log.resumptions, log.batches);
+  EXPECT_GT(mock.device.counts().early_stops, 0);
+}
+
+TEST_P(OnMock, VerdictsFinerThanTheScansErrorAreRight) {
+  const Matrix train = random.gaussian(220, 4);
+  const Matrix centre = centroid(train);
+  const Matrix rays = boundary_points(train, random.gaussian(20, 4)) - centre;
+  check_membership(mock.context, train, stack(rays * (1 - 2e-5), rays * (1 + 2e-5)) + centre);
+}
+
+TEST_P(OnMock, VerdictsOnFlatRowsAreRight) {
+  const Matrix embedding = random.isometry(3, 10);
+  const Matrix train = random.gaussian(160, 3) * embedding;
+  check_membership(mock.context, train,
+                   stack(random.gaussian(30, 3) * 1.5 * embedding, random.gaussian(5, 10)));
+}
+
+TEST_P(OnMock, SolversThatOutgrowTheirStatesAreRunAgain) {
+  SolverLog log;
+  log.watch<AdvanceProjection>(mock.device);
+  const Matrix train = random.gaussian(180, 44);
+  const Matrix test = stack(random.mixtures(train, 3, 150), random.gaussian(3, 44));
+  const MembershipResult found = hull_membership(mock.context, train, test, {.certificates = true});
+  EXPECT_EQ(found.inside_count, 3);
+  EXPECT_EQ(certificate_fault(train, test, found), "");
+  EXPECT_GE(log.state_sizes.size(), 2U);
+}
+
+TEST_P(OnMock, NoveltyLeavesOutRowsOfEveryBlock) {
+  const Matrix train = random.gaussian(160, 6);
+  const Matrix queries = random.gaussian(20, 6);
+  const NoveltyResult found = Reference(mock.context, train).novelty(queries, {.held_out = 40});
+  std::vector<double> held_out;
+  for (int row = 0; row < train.rows; row += 4) {
+    held_out.push_back(distance_to_hull(without_row(train, row), train.row(row)));
+  }
+  std::ranges::sort(held_out);
+  expect_near(found.held_out_distances, held_out, 1e-6);
+  expect_near(found.distances, oracle_distances(train, queries), 1e-6);
+  Context cpu = cpu_context();
+  EXPECT_EQ(found.quantiles, Reference(cpu, train).novelty(queries, {.held_out = 40}).quantiles);
+}
+
+TEST_P(OnMock, VolumeOfASimplexIsRight) {
+  SolverLog log;
+  log.watch<AdvanceParticle>(mock.device);
+  const VolumeResult found = check_volume(mock.context, simplex(4), 140);
+  EXPECT_GE(found.temperatures, 2);
+  EXPECT_GE(log.batches, found.populations) << "each population should be a batch of its own";
+  EXPECT_GT(log.resumptions, log.batches);
+}
+
+TEST(MockDevice, NeighboursAreMeasuredWhenEveryScanOverflows) {
+  MockContext mock({.overflow_share = 1});
+  const RankingLog log(mock.device);
+  check_neighbours(mock.context, Random(2).gaussian(150, 5), 4);
+  EXPECT_TRUE(log.measured_every_row);
+}
+
+TEST(MockDevice, VerdictsAreRightWhenEveryScanOverflows) {
+  MockContext mock({.overflow_share = 1});
+  Random random(3);
+  const Matrix train = random.gaussian(200, 4);
+  check_membership(mock.context, train, random.gaussian(30, 4) * 1.3);
+  EXPECT_GT(mock.device.counts().overflows, 30);
+}
+
+TEST(MockDevice, ExactVolumeGathersItsRowsFromEveryBlock) {
+  MockContext mock;
+  Context cpu = cpu_context();
+  const Matrix x = Random(4).gaussian(200, 3);
+  const VolumeOptions exact{.method = VolumeMethod::exact};
+  EXPECT_NEAR(hull_volume(mock.context, x, exact).log_volume, hull_volume(cpu, x, exact).log_volume,
+              1e-6);
+}
+
+/// Runs a job with nothing, the fields, and the whole state in scratch. Staging only moves bytes,
+/// so the job's numbers must not change at all.
+template <class Kernel, class Job>
+void check_staging_levels(Job job) {
+  SolverLog log;
+  const auto run = [&](std::size_t fast_bytes) {
+    MockContext mock({.fast_bytes = fast_bytes});
+    log.watch<Kernel>(mock.device);
+    return job(mock.context);
+  };
+  const auto unstaged = run(0);
+  EXPECT_EQ(log.states.staged_bytes, 0U);
+  for (const std::size_t fast_bytes : {log.states.field_bytes, log.states.item_bytes}) {
+    EXPECT_EQ(run(fast_bytes), unstaged);
+    EXPECT_EQ(log.states.staged_bytes, fast_bytes);
+  }
+}
+
+TEST(MockDevice, ProjectionsAreTheSameAtEachStagingLevel) {
+  Random random(5);
+  const Matrix train = random.gaussian(150, 5);
+  const Matrix test = random.gaussian(25, 5) * 1.5;
+  check_staging_levels<AdvanceProjection>([&](Context& context) {
+    return hull_membership(context, train, test, {.distances = true}).distances;
+  });
+}
+
+TEST(MockDevice, ParticlesAreTheSameAtEachStagingLevel) {
+  check_staging_levels<AdvanceParticle>(
+      [](Context& context) { return check_volume(context, cube(3), 70).log_volume; });
+}
+
+class DeviceArrays : public testing::Test {
+ protected:
+  template <class T>
+  static OutputView<T> output(const Buffer<T>& buffer) {
+    return {buffer.data(), static_cast<std::int64_t>(buffer.size()), 0};
+  }
+
+  MockContext mock;
+  Context cpu = cpu_context();
+  Random random{6};
+  Matrix train = random.gaussian(150, 4);
+  Matrix test = random.gaussian(80, 4) * 1.3;
+  Buffer<double> train_values{mock.device, train.values};
+  MatrixView device_train{train_values.data(), train.rows, train.columns, 0};
+};
+
+TEST_F(DeviceArrays, NeighboursAndDimensionReadAndWriteThem) {
+  const Buffer<double> distances(mock.device, 5UL * train.rows);
+  const Buffer<std::int64_t> indices(mock.device, 5UL * train.rows);
+  KnnResult found = knn(mock.context, device_train, {5, output(distances), output(indices)});
+  EXPECT_EQ(found.device, "cuda:0");
+  EXPECT_TRUE(found.distances.empty() && found.indices.empty());
+  found.distances = distances.download();
+  found.indices = indices.download();
+  expect_same_neighbours(found, knn(cpu, train, {.k = 5}));
+
+  const Buffer<double> local(mock.device, train.rows);
+  intrinsic_dimension(mock.context, device_train, {.local_out = output(local)});
+  expect_near(local.download(), intrinsic_dimension(cpu, train).local, 1e-10);
+}
+
+TEST_F(DeviceArrays, MembershipReadsColumnMajorQueriesAndWritesThem) {
+  const Buffer<double> columns(mock.device, transposed(test).values);
+  MatrixView device_test(columns.data(), test.rows, test.columns, 0);
+  device_test.row_stride = 1;
+  device_test.column_stride = test.rows;
+  const Buffer<Status> status(mock.device, test.rows);
+  const Buffer<double> distances(mock.device, test.rows);
+  hull_membership(
+      mock.context, device_train, device_test,
+      {.distances = true, .status_out = output(status), .distances_out = output(distances)});
+  EXPECT_EQ(status.download(), glpk_membership(train, test));
+  expect_near(distances.download(), oracle_distances(train, test), 1e-6);
+}
+
+TEST_F(DeviceArrays, AnalysisNeverReadsThemFromTheHost) {
+  const Buffer<double> test_values(mock.device, test.values);
+  const AnalysisResult found =
+      analyze(mock.context, device_train, {test_values.data(), test.rows, test.columns, 0});
+  const AnalysisResult wanted = analyze(cpu, train, test);
+  EXPECT_NEAR(found.dimension.value, wanted.dimension.value, 1e-10);
+  EXPECT_NEAR(found.volume.log_volume, wanted.volume.log_volume, 1e-6);
+  EXPECT_EQ(found.membership.value().status, wanted.membership.value().status);
+  expect_near(found.relative_distances.value().sample, wanted.relative_distances.value().sample,
+              1e-6);
+}
+
+TEST_F(DeviceArrays, ThoseOfAnotherDeviceAreRefused) {
+  const Buffer<double> local(mock.device, train.rows);
+  EXPECT_THROW(
+      intrinsic_dimension(mock.context, device_train, {.local_out = {local.data(), train.rows, 1}}),
+      InvalidInput);
+  device_train.cuda_device = 1;
+  EXPECT_THROW(knn(mock.context, device_train), InvalidInput);
+}
+
+}  // namespace
+}  // namespace hullscope::test

@@ -1,0 +1,55 @@
+// Every kernel in the form that a GPU runs, on real threads under ThreadSanitizer.
+
+#include "tests/internal/mock/expectations.hpp"
+#include "tests/internal/teams/cooperative_runner.hpp"
+
+namespace hullscope::test {
+namespace {
+
+void run_neighbour_kernels(Context& context) {
+  const Matrix distinct = Random(1).gaussian(139, 18);
+  const Stored x(stack(distinct, slice(distinct, 0, 3)), ElementType::float16);
+  EXPECT_EQ(check_dimension(context, x, 10).duplicates, 3);
+}
+
+void run_hull_kernels(Context& context) {
+  Random random(2);
+  const Matrix train = random.gaussian(140, 9);
+  check_membership(context, train, stack(random.mixtures(train, 2, 4), random.gaussian(2, 9)));
+}
+
+void run_volume_kernels(Context& context) { check_volume(context, simplex(4), 70); }
+
+struct TeamShape {
+  int size;
+  std::size_t fast_bytes;
+  /// `CooperativeRunner`'s sample; larger teams are slower.
+  int launches;
+};
+
+class CooperativeKernels : public testing::TestWithParam<TeamShape> {};
+
+INSTANTIATE_TEST_SUITE_P(, CooperativeKernels,
+                         testing::Values(TeamShape{8, 0, 16}, TeamShape{16, 1 << 20, 6},
+                                         TeamShape{64, 0, 0}),
+                         [](const auto& info) { return std::to_string(info.param.size); });
+
+TEST_P(CooperativeKernels, AreAllRightAndFreeOfRaces) {
+  // Poison that is a huge number makes a member that reads an unwritten value stand out.
+  MockContext mock({.batch_bytes = 2 << 20,
+                    .block_rows = 135,
+                    .fast_bytes = GetParam().fast_bytes,
+                    .poison = 0x7f,
+                    .overflow_share = 0.2});
+  const CooperativeRunner runner(mock.device, GetParam().size, GetParam().launches);
+  run_neighbour_kernels(mock.context);
+  run_hull_kernels(mock.context);
+  run_volume_kernels(mock.context);
+  for (std::size_t kernel = 0; kernel < runner.items_run().size(); ++kernel) {
+    EXPECT_GT(runner.items_run()[kernel], 0U)
+        << "no job here launches alternative " << kernel << " of AnyKernel";
+  }
+}
+
+}  // namespace
+}  // namespace hullscope::test
