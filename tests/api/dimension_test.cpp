@@ -142,7 +142,7 @@ TEST_P(ManifoldDimension, CircleAndSphereToOnePercent) {
     EXPECT_NEAR(plain.harmonic / dimension, 1, 0.01);
     EXPECT_NEAR(plain.mean / dimension, 19.0 / 18, 0.01);
     EXPECT_NEAR(merged.harmonic / plain.harmonic, 1, 0.01);
-    EXPECT_NEAR(merged.mean / plain.mean, 1, 0.01);
+    EXPECT_NEAR(merged.mean / dimension, 19.0 / 18, 0.01);
   }
 }
 

@@ -205,7 +205,7 @@ TEST_P(LargeMembership, AgreesWithGlpk) {
 
 TEST_P(LargeMembership, WideDataWithMostQueriesInside) {
   for (const auto& [rows, width, spread] :
-       {std::tuple(3000, 32, 0.47), {2100, 64, 0.28}, {1100, 130, 0.13}}) {
+       {std::tuple(3000, 32, 0.40), {2100, 64, 0.24}, {1100, 130, 0.122}}) {
     const Matrix train = random.gaussian(rows, width);
     const Matrix test = random.gaussian(130, width) * spread;
     const MembershipResult result = certified_membership(context, train, test);

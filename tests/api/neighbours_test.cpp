@@ -122,6 +122,11 @@ TEST_P(Neighbours, TiesGoToTheLowerRow) {
   }
 }
 
+// Squared distances that differ in their last bit can have the same square root.
+TEST_P(Neighbours, DistancesThatRoundToTheSameValueAreTies) {
+  EXPECT_TRUE(is_exact(context, lattice(12, 3) * 0.1, 20));
+}
+
 TEST_P(Neighbours, AQueryAloneHasTheBitsItHasInABatch) {
   const Matrix x = random.gaussian(2100, 40);
   const Matrix queries = random.gaussian(300, 40);
