@@ -1,0 +1,29 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hullscope::detail {
+
+/// The character that begins a dtype in this machine's byte order.
+inline constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
+
+/// What precedes the values in a .npy file.
+struct NpyHeader {
+  /// The dtype: byte order, kind and size in bytes, such as "<f4".
+  std::string descr;
+  bool fortran_order = false;
+  std::vector<std::int64_t> shape;
+};
+
+/// Reads a header of version 1, 2 or 3 and removes it from the front of `file`. Throws
+/// `InvalidInput` with a predicate, for the caller to put after the file's name.
+NpyHeader take_npy_header(std::string_view& file);
+
+/// The version 1 header of a one-axis array.
+std::string format_npy_header(std::string_view descr, std::size_t count);
+
+}  // namespace hullscope::detail

@@ -1,0 +1,31 @@
+#include <fmt/core.h>
+
+#include "host/readers/npy_header.hpp"
+#include "hullscope/npy.hpp"
+
+namespace hullscope {
+namespace {
+
+template <class T>
+void write_array(OutputFile& file, char kind, std::span<const T> values) {
+  const char order = sizeof(T) == 1 ? '|' : detail::native_order;
+  file.write(
+      detail::format_npy_header(fmt::format("{}{}{}", order, kind, sizeof(T)), values.size()));
+  file.write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+}
+
+}  // namespace
+
+void write_npy(OutputFile& file, std::span<const double> values) { write_array(file, 'f', values); }
+
+void write_npy(OutputFile& file, std::span<const std::int64_t> values) {
+  write_array(file, 'i', values);
+}
+
+void write_npy(OutputFile& file, std::span<const Status> values) { write_array(file, 'u', values); }
+
+void write_npy_mask(OutputFile& file, std::span<const std::uint8_t> flags) {
+  write_array(file, 'b', flags);
+}
+
+}  // namespace hullscope

@@ -1,0 +1,44 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "hullscope/errors.hpp"
+#include "hullscope/json.hpp"
+
+namespace hullscope {
+namespace {
+
+/// In the order of the enumerators.
+using Names = std::array<std::string_view, 3>;
+constexpr Names poolings{"mean", "harmonic", "median"};
+constexpr Names volume_methods{"auto", "exact", "monte_carlo"};
+constexpr Names statuses{"outside", "inside", "undecided"};
+
+template <class Enum>
+Enum parse(std::string_view option, const Names& names, std::string_view name) {
+  const auto position = std::ranges::find(names, name) - names.begin();
+  if (position == std::ssize(names)) {
+    throw InvalidInput(
+        fmt::format("{} must be one of {}, not '{}'", option, fmt::join(names, ", "), name));
+  }
+  return static_cast<Enum>(position);
+}
+
+}  // namespace
+
+std::string_view name_of(Pooling pooling) { return poolings.at(static_cast<std::size_t>(pooling)); }
+
+std::string_view name_of(VolumeMethod method) {
+  return volume_methods.at(static_cast<std::size_t>(method));
+}
+
+std::string_view name_of(Status status) { return statuses.at(static_cast<std::size_t>(status)); }
+
+Pooling parse_pooling(std::string_view name) { return parse<Pooling>("pooling", poolings, name); }
+
+VolumeMethod parse_volume_method(std::string_view name) {
+  return parse<VolumeMethod>("method", volume_methods, name);
+}
+
+}  // namespace hullscope
