@@ -1,0 +1,13 @@
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(Threads REQUIRED)
+
+add_executable(hullscope_cli
+  arguments.cpp commands.cpp json_report.cpp main.cpp row_files.cpp signal_watcher.cpp table.cpp
+  terminal.cpp)
+target_link_libraries(hullscope_cli PRIVATE
+  hullscope::hullscope CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(hullscope_cli PROPERTIES
+  OUTPUT_NAME hullscope INSTALL_RPATH "$ORIGIN/${library_folder}")

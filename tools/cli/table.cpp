@@ -1,0 +1,142 @@
+#include "table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "hullscope/json.hpp"
+
+namespace hullscope::cli {
+namespace {
+
+constexpr std::size_t label_width = 27;
+constexpr std::size_t value_width = 80 - label_width;
+
+std::string count(std::int64_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", fmt::group_digits(number), noun, number == 1 ? "" : "s");
+}
+
+/// Two decimals, or as many as keep it from reading as none or all.
+std::string percent(double share) {
+  const double margin = 100 * std::min(share, 1 - share);
+  const int decimals = margin > 0 ? static_cast<int>(std::ceil(-std::log10(margin))) : 0;
+  return fmt::format("{:.{}f}%", 100 * share, std::clamp(decimals, 2, 6));
+}
+
+/// To the error's second significant digit.
+std::string with_error(double value, double error) {
+  if (!(error > 0 && std::isfinite(error))) return fmt::format("{:.7g}", value);
+  const int decimals = std::clamp(1 - static_cast<int>(std::floor(std::log10(error))), 0, 6);
+  return fmt::format("{0:.{2}f} +/- {1:.{2}f}", value, error, decimals);
+}
+
+}  // namespace
+
+void Table::line(std::string_view label, std::string_view value) {
+  while (!value.empty()) {
+    // A word longer than the column, such as a path, stays whole.
+    std::size_t end = value.size() <= value_width ? value.size() : value.rfind(' ', value_width);
+    if (end == std::string_view::npos) end = std::min(value.find(' '), value.size());
+    text_ += fmt::format("{:<{}}{}\n", label, label_width, value.substr(0, end));
+    value.remove_prefix(std::min(end + 1, value.size()));
+    label = "";
+  }
+}
+
+void Table::section(std::string_view label, std::string_view value) {
+  if (!text_.empty()) text_ += '\n';
+  line(label, value);
+}
+
+void Table::add_input(std::string_view label, const std::filesystem::path& path, MatrixView rows) {
+  line(label, fmt::format("{} x {}, {}", fmt::group_digits(rows.rows),
+                          fmt::group_digits(rows.columns), path.string()));
+}
+
+void Table::add_space(int rank, std::optional<int> components, double explained_variance) {
+  line("  rank", components
+                     ? fmt::format("{}, in {} ({} of the variance)", rank,
+                                   count(*components, "component"), percent(explained_variance))
+                     : fmt::to_string(rank));
+}
+
+void Table::add(const DimensionResult& result) {
+  section("intrinsic dimension",
+          fmt::format("{} (k = {}, {} pooling)", with_error(result.value, result.std_error),
+                      result.k, name_of(result.pooling)));
+  if (result.pooling != Pooling::mean) line("  mean pooling", fmt::format("{:.3f}", result.mean));
+  if (result.pooling != Pooling::harmonic) {
+    line("  harmonic pooling", fmt::format("{:.3f}", result.harmonic));
+  }
+  if (result.duplicates > 0) line("  duplicates", count(result.duplicates, "row") + " dropped");
+  if (result.undefined > 0) {
+    line("  undefined", count(result.undefined, "row") + " left out: all k distances tie");
+  }
+}
+
+void Table::add(const MembershipResult& result) {
+  section("interpolation probability",
+          fmt::format("{} ({} of {} inside)", percent(result.probability),
+                      fmt::group_digits(result.inside_count), count(result.rows, "row")));
+  line("  95% interval",
+       fmt::format("{} to {}", percent(result.interval[0]), percent(result.interval[1])));
+  if (result.undecided > 0) line("  undecided", count(result.undecided, "row"));
+  add_space(result.rank, result.components, result.explained_variance);
+  line("  note", result.note);
+}
+
+void Table::add(const ProjectedProbability& projected) {
+  std::string value = fmt::format("{} ({} of the variance)", percent(projected.probability),
+                                  percent(projected.explained_variance));
+  if (projected.undecided > 0) value += ", " + count(projected.undecided, "row") + " undecided";
+  line("  in " + count(projected.components, "component"), value);
+}
+
+void Table::add(const DistanceSummary& summary) {
+  constexpr std::string_view label = "  distance / radius";
+  if (std::isnan(summary.quantiles.front())) return line(label, "not measured in the time given");
+  std::vector<std::string> levels;
+  for (const double level : summary.levels) levels.push_back(fmt::format("{:.0f}", 100 * level));
+  line(label, fmt::format("{:.2g}", fmt::join(summary.quantiles, "  ")));
+  line("", fmt::format("(percentiles {} of {})", fmt::join(levels, ", "),
+                       count(std::ssize(summary.sample), "row")));
+}
+
+void Table::add(const VolumeResult& result) {
+  if (std::isnan(result.log_volume)) {
+    section("log hull volume", "no estimate in the time given");
+  } else {
+    const bool sampled = result.method == VolumeMethod::monte_carlo;
+    section(
+        "log hull volume",
+        fmt::format("{} ({}{})", with_error(result.log_volume, result.std_error),
+                    sampled ? "Monte Carlo" : "exact", result.converged ? "" : ", not converged"));
+    line("  at unit scale",
+         fmt::format("{} (the radius is {:.4g})",
+                     with_error(result.log_volume_normalized, result.std_error), result.scale));
+  }
+  add_space(result.rank, result.components, result.explained_variance);
+}
+
+void Table::add(const AnalysisResult& result) {
+  add(result.dimension);
+  if (result.membership) add(*result.membership);
+  for (const ProjectedProbability& projected : result.probability_by_components) add(projected);
+  if (result.relative_distances) add(*result.relative_distances);
+  add(result.volume);
+}
+
+void Table::add(const DeviceInfo& device) {
+  section(device.device, device.description.empty() ? "not found" : device.description);
+  line("  kernel paths", fmt::to_string(fmt::join(device.kernel_paths, ", ")));
+  line(device.usable ? "  note" : "  not usable", device.reason);
+}
+
+void Table::add_run(const RunInfo& run) {
+  section("device", fmt::format("{} ({}), {:.2f} s", run.device, run.kernel_path, run.seconds));
+  line("  why not a GPU", run.fallback_reason);
+}
+
+}  // namespace hullscope::cli
