@@ -1,0 +1,20 @@
+# The installed package. Every path in it is relative, so the prefix can be moved.
+include(CMakePackageConfigHelpers)
+
+install(TARGETS hullscope EXPORT hullscope)
+install(TARGETS hullscope_cli)
+install(DIRECTORY include/hullscope TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+if(TARGET hullscope_cuda)
+  # The core opens it from beside itself. It keeps the path to the toolkit that it was linked with.
+  set_target_properties(hullscope_cuda PROPERTIES
+    INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS hullscope_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
+# Every dependency is private to the shared library, so the exported target is the whole package.
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hullscope)
+install(EXPORT hullscope NAMESPACE hullscope:: FILE hullscopeConfig.cmake
+        DESTINATION ${package_folder})
+write_basic_package_version_file(hullscopeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/hullscopeConfigVersion.cmake DESTINATION ${package_folder})

@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it: moves to the project's root and defines what they share.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+build_packages=(g++ cmake ninja-build pkg-config libeigen3-dev libfmt-dev libhwy-dev libqhull-dev
+  librandom123-dev libcli11-dev nlohmann-json3-dev)
+test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libglpk-dev)
+
+# install_packages NAME...: installs those that are missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt; it needs its own equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null | grep -x installed >/dev/null ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
