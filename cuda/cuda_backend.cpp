@@ -1,0 +1,165 @@
+#include "cuda/cuda_backend.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "cuda/launch.hpp"
+#include "cuda/scan/products.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+int attribute(cudaDeviceAttr which, int ordinal) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, ordinal), "reading the GPU's properties");
+  return value;
+}
+
+}  // namespace
+
+CudaBackend::CudaBackend(Watch& watch, int ordinal, const std::string& kernel_path) : Backend(watch) {
+  const CurrentDevice current(ordinal);
+  check(cudaSetDevice(ordinal), "opening the GPU");
+  gpu_.ordinal = ordinal;
+  gpu_.multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal);
+  gpu_.shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal) ;
+
+  // A pool of its own leaves the host program's allocator alone. It keeps a sixteenth of the card
+  // at most between calls.
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, ordinal};
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &properties), "creating a memory pool");
+  pool_.reset(pool);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "reading the GPU's free memory");
+  std::uint64_t kept = total / 16;
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept), "creating a memory pool");
+
+  check(cublasCreate(&gpu_.blas), "starting");
+  blas_.reset(gpu_.blas);
+  check(cublasSetMathMode(gpu_.blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "starting");
+
+  traits_.device = "cuda:" + std::to_string(ordinal);
+  traits_.kernel_path = kernel_path;
+  traits_.cuda_device = ordinal;
+  traits_.fast_bytes = std::min<std::size_t>(gpu_.shared_bytes, 227 * 1024);
+  traits_.batch_bytes = total / 20;
+  traits_.chunk_bytes = std::size_t{256} << 20U;
+  traits_.block_rows = std::int64_t{1} << 24;
+}
+
+CudaBackend::~CudaBackend() {
+  const CurrentDevice current(gpu_.ordinal);
+  blas_.reset();
+  pool_.reset();
+}
+
+void* CudaBackend::acquire(std::size_t bytes) {
+  const CurrentDevice current(gpu_.ordinal);
+  void* memory = nullptr;
+  check(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), gpu_.stream),
+        ("allocating " + std::to_string(bytes) + " bytes").c_str());
+  held_bytes_ += bytes;
+  return memory;
+}
+
+void CudaBackend::release(void* memory, std::size_t bytes) noexcept {
+  const CurrentDevice current(gpu_.ordinal);
+  cudaFreeAsync(memory, gpu_.stream);
+  held_bytes_ -= bytes;
+}
+
+std::size_t CudaBackend::free_bytes() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now - asked_at_ > std::chrono::milliseconds(100)) {
+    const CurrentDevice current(gpu_.ordinal);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    std::uint64_t reserved = 0;
+    check(cudaMemGetInfo(&free, &total), "reading the GPU's free memory");
+    check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &reserved),
+          "reading the GPU's free memory");
+    reachable_bytes_ = free + reserved;
+    asked_at_ = now;
+  }
+  return reachable_bytes_ - std::min(held_bytes_, reachable_bytes_);
+}
+
+void CudaBackend::copy(void* to, const void* from, std::size_t bytes) {
+  const CurrentDevice current(gpu_.ordinal);
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu_.stream), "copying");
+  synchronize();
+}
+
+void CudaBackend::zero(void* memory, std::size_t bytes) {
+  const CurrentDevice current(gpu_.ordinal);
+  check(cudaMemsetAsync(memory, 0, bytes, gpu_.stream), "clearing memory");
+}
+
+void CudaBackend::synchronize() {
+  const CurrentDevice current(gpu_.ordinal);
+  check(cudaStreamSynchronize(gpu_.stream), "running kernels");
+}
+
+void CudaBackend::use_stream(void* stream) {
+  if (stream == gpu_.stream) return;
+  const CurrentDevice current(gpu_.ordinal);
+  synchronize();
+  gpu_.stream = static_cast<cudaStream_t>(stream);
+  check(cublasSetStream(gpu_.blas, gpu_.stream), "choosing the stream");
+}
+
+// cuBLAS is column-major, so it sees each of these matrices transposed.
+void CudaBackend::gram(const double* a, int rows, int width, double* sum) {
+  const CurrentDevice current(gpu_.ordinal);
+  const double one = 1;
+  check(cublasDgemm(gpu_.blas, CUBLAS_OP_N, CUBLAS_OP_T, width, width, rows, &one, a, width, a, width,
+                    &one, sum, width),
+        "a covariance");
+}
+
+void CudaBackend::multiply(const double* a, const double* b, int rows, int inner, int width,
+                           double* product) {
+  const CurrentDevice current(gpu_.ordinal);
+  const double one = 1;
+  const double zero = 0;
+  check(cublasDgemm(gpu_.blas, CUBLAS_OP_N, CUBLAS_OP_N, width, rows, inner, &one, b, width, a, inner,
+                    &zero, product, width),
+        "a change of coordinates");
+}
+
+std::unique_ptr<Scanner> CudaBackend::make_scanner(const ScanRows& rows) {
+  return make_staged_scanner(*this, *this, rows);
+}
+
+ScanError CudaBackend::scan_error(int width) const { return staged_scan_error(width); }
+
+std::size_t CudaBackend::scan_bytes(int width, int keep) const { return staged_scan_bytes(width, keep); }
+
+void CudaBackend::run(const AnyKernel& kernel, const Launch& shape) {
+  const CurrentDevice current(gpu_.ordinal);
+  watch().poll();
+  launch_any(*this, gpu_, kernel, shape);
+}
+
+void CudaBackend::pack(const PackOperand& kernel, const Launch& shape) {
+  const CurrentDevice current(gpu_.ordinal);
+  launch_teams(*this, gpu_, kernel, shape);
+}
+
+void CudaBackend::select(const SelectSurvivors& kernel, const Launch& shape) {
+  const CurrentDevice current(gpu_.ordinal);
+  launch_teams(*this, gpu_, kernel, shape);
+}
+
+void CudaBackend::product(const ProductPass& pass) {
+  const CurrentDevice current(gpu_.ordinal);
+  if (traits_.kernel_path == wgmma_path) return wgmma_product(gpu_, pass);
+  if (traits_.kernel_path == mma_path) return mma_product(gpu_, pass);
+  cublas_product(*this, gpu_, pass);
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "cuda/runtime.hpp"
+#include "cuda/scan/staged_scanner.hpp"
+
+namespace hullscope::detail {
+
+/// The names of the scans.
+inline constexpr const char* wgmma_path = "wgmma";
+inline constexpr const char* mma_path = "mma";
+inline constexpr const char* cublas_path = "cublas";
+
+class CudaBackend final : public Backend, private ScanDevice {
+ public:
+  CudaBackend(Watch& watch, int ordinal, const std::string& kernel_path);
+  ~CudaBackend() override;
+
+  void copy(void* to, const void* from, std::size_t bytes) override;
+  void zero(void* memory, std::size_t bytes) override;
+  void synchronize() override;
+  void use_stream(void* stream) override;
+  void gram(const double* a, int rows, int width, double* sum) override;
+  void multiply(const double* a, const double* b, int rows, int inner, int width,
+                double* product) override;
+  std::unique_ptr<Scanner> make_scanner(const ScanRows& rows) override;
+  [[nodiscard]] ScanError scan_error(int width) const override;
+  [[nodiscard]] std::size_t scan_bytes(int width, int keep) const override;
+
+ private:
+  void* acquire(std::size_t bytes) override;
+  void release(void* memory, std::size_t bytes) noexcept override;
+  [[nodiscard]] std::size_t free_bytes() override;
+  void run(const AnyKernel& kernel, const Launch& shape) override;
+
+  [[nodiscard]] bool is_fused() const override { return traits_.kernel_path != cublas_path; }
+  void pack(const PackOperand& kernel, const Launch& shape) override;
+  void select(const SelectSurvivors& kernel, const Launch& shape) override;
+  void product(const ProductPass& pass) override;
+
+  Gpu gpu_;
+  std::unique_ptr<CUmemPoolHandle_st, decltype(&cudaMemPoolDestroy)> pool_{nullptr, cudaMemPoolDestroy};
+  std::unique_ptr<cublasContext, decltype(&cublasDestroy_v2)> blas_{nullptr, cublasDestroy_v2};
+  std::size_t held_bytes_ = 0;
+  /// What this back end could hold in all when the driver was last asked, which is slow.
+  std::size_t reachable_bytes_ = 0;
+  std::chrono::steady_clock::time_point asked_at_;
+};
+
+}  // namespace hullscope::detail

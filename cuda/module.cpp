@@ -1,0 +1,46 @@
+// The entry point through which the core finds this back end.
+
+#include <string>
+
+#include "cuda/cuda_backend.hpp"
+#include "host/backend/gpu_module.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+DeviceInfo describe(int ordinal) {
+  cudaDeviceProp card{};
+  int driver = 0;
+  check(cudaGetDeviceProperties(&card, ordinal), "reading the GPU's properties");
+  check(cudaDriverGetVersion(&driver), "reading the driver's version");
+  const int architecture = 10 * card.major + card.minor;
+  DeviceInfo info;
+  info.device = "cuda:" + std::to_string(ordinal);
+  info.description = std::string(card.name) + ", " + std::to_string(card.totalGlobalMem >> 20U) +
+                     " MiB, sm_" + std::to_string(architecture) + ", driver for CUDA " +
+                     std::to_string(driver / 1000) + "." + std::to_string(driver % 1000 / 10);
+  if (architecture == 90) info.kernel_paths.emplace_back(wgmma_path);
+  if (architecture >= 80) info.kernel_paths.emplace_back(mma_path);
+  if (architecture >= 75) info.kernel_paths.emplace_back(cublas_path);
+  if (info.kernel_paths.empty()) info.reason = std::string(card.name) + " is older than sm_75";
+  return info;
+}
+
+std::vector<DeviceInfo> list() {
+  int count = 0;
+  check(cudaGetDeviceCount(&count), "looking for GPUs");
+  std::vector<DeviceInfo> gpus(count);
+  for (int ordinal = 0; ordinal < count; ++ordinal) gpus[ordinal] = describe(ordinal);
+  return gpus;
+}
+
+std::unique_ptr<Backend> open(Watch& watch, int ordinal, const std::string& kernel_path) {
+  return std::make_unique<CudaBackend>(watch, ordinal, kernel_path);
+}
+
+constexpr GpuModule entry_points{HULLSCOPE_VERSION, list, open};
+
+}  // namespace
+}  // namespace hullscope::detail
+
+const hullscope::detail::GpuModule* hullscope_gpu_module() { return &hullscope::detail::entry_points; }

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cuda/runtime.hpp"
+#include "cuda/scan/fused_block.hpp"
+#include "cuda/scan/ptx.cuh"
+
+namespace hullscope::detail {
+
+template <class Shape, ProductPass::Kind kind>
+__global__ void __launch_bounds__(Shape::threads, Shape::blocks_per_multiprocessor)
+    fused_kernel(const __grid_constant__ ProductPass pass, const FusedGrid grid) {
+#if __CUDA_ARCH__ >= 800
+  extern __shared__ __align__(128) std::byte tiles[];
+  FusedBlock<Ptx, Shape, kind>({}, pass, grid, static_cast<int>(blockIdx.x), tiles).run();
+#endif
+}
+
+template <class Shape>
+void launch_fused(const Gpu& gpu, const ProductPass& pass) {
+  using Kind = ProductPass::Kind;
+  auto kernel = fused_kernel<Shape, Kind::collect>;
+  if (pass.kind == Kind::group_maxima) kernel = fused_kernel<Shape, Kind::group_maxima>;
+  if (pass.kind == Kind::collect_both_ways) kernel = fused_kernel<Shape, Kind::collect_both_ways>;
+  const int steps = pass.rows.columns / step_columns;
+  const bool resident = Shape::keeps_queries(steps, gpu.shared_bytes);
+  const FusedGrid grid(pass, Shape::query_tiles, gpu.multiprocessors * Shape::blocks_per_multiprocessor, resident);
+  const int shared = Shape::shared_bytes(resident, steps);
+  gpu.allow_shared_memory(reinterpret_cast<const void*>(kernel), shared);
+  kernel<<<static_cast<unsigned>(grid.blocks()), Shape::threads, shared, gpu.stream>>>(pass, grid);
+  check(cudaGetLastError(), "launching the fused scan");
+}
+
+}  // namespace hullscope::detail

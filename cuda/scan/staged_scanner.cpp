@@ -1,0 +1,161 @@
+#include "cuda/scan/staged_scanner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "host/backend/buffer.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+using Kind = ProductPass::Kind;
+using Step = SelectSurvivors::Step;
+
+/// A pass leaves about 4.6 keep survivors at most, with the spread of a gamma variable.
+int usual_capacity(int keep) { return 10 * keep + 64; }
+
+struct OwnedOperand {
+  Buffer<std::uint16_t> values;
+  Buffer<float> bias;
+  Operand view;
+};
+
+/// How one scan proceeds.
+struct Plan {
+  int capacity = 0;
+  /// The first pass; without it every row is a survivor, and the capacity allows for that.
+  int groups = 0;
+  int sample_tiles = 0;
+  /// The share of the rows that each query has met at the end of each collecting pass.
+  std::vector<double> shares{1};
+};
+
+class StagedScanner final : public Scanner {
+ public:
+  StagedScanner(Backend& backend, ScanDevice& device, const ScanRows& rows)
+      : backend_(backend), device_(device), source_(rows), rows_(pack(rows, true)) {}
+
+  void scan(const ScanRequest& request) override {
+    const Plan plan = make_plan(request);
+    if (is_nearest() && request.queries == source_.values && request.count == source_.count &&
+        source_.dropped == nullptr && plan.groups > 0) {
+      return run(request, plan, rows_.view, device_.is_fused());
+    }
+    const int size = backend_.batch_size(
+        request.count, sizeof(ScoreKey) * plan.capacity + sizeof(std::uint16_t) * rows_.view.columns);
+    for (std::ptrdiff_t first = 0; first < request.count; first += size) {
+      ScanRequest part = request;
+      part.queries += first * source_.width;
+      part.count = std::min(size, request.count - static_cast<int>(first));
+      if (part.thresholds != nullptr) part.thresholds += first;
+      part.lists = {request.lists.rows + first * request.lists.keep, request.lists.counts + first,
+                    request.lists.ceilings + first, request.lists.keep};
+      run(part, plan, pack({part.queries, part.count, source_.width}, false).view, false);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_nearest() const { return source_.bias == nullptr; }
+
+  /// The multiply-adds of some tiles, counting the comparisons as more columns.
+  [[nodiscard]] double work(int queries, int tiles) const {
+    return 1.0 * round_up(queries, tile_rows) * tiles * tile_rows * (rows_.view.columns + 32);
+  }
+
+  OwnedOperand pack(const ScanRows& rows, bool scattered) {
+    Operand view{.count = rows.count,
+                 .positions = round_up(rows.count, position_padding),
+                 .columns = round_up(rows.width, step_columns),
+                 .tiled = device_.is_fused()};
+    // Steps of the golden ratio spread every run of positions most evenly.
+    if (scattered) view.scatter = std::llround(rows.count * 0.6180339887);
+    while (std::gcd(view.scatter, rows.count) != 1) ++view.scatter;
+    OwnedOperand owned{Buffer<std::uint16_t>(backend_, std::size_t{1} * view.positions * view.columns),
+                       Buffer<float>(backend_, view.positions), view};
+    owned.view.values = owned.values.data();
+    owned.view.bias = owned.bias.data();
+    device_.pack({rows.values, rows.width, rows.dropped, rows.bias, is_nearest(), owned.view},
+                 {view.positions});
+    return owned;
+  }
+
+  [[nodiscard]] Plan make_plan(const ScanRequest& request) const {
+    constexpr double small_work = 2e10;
+    const int keep = request.lists.keep;
+    const int tiles = source_.count / tile_rows;
+    const int runs = std::min(divide_up(4 * keep, ProductPass::groups_per_run), tiles);
+    if (runs * ProductPass::groups_per_run < 2 * keep) return {source_.count};
+    Plan plan{usual_capacity(keep), runs * ProductPass::groups_per_run, tiles / runs * runs};
+    if (work(request.count, tiles) > small_work && tiles >= 8 * runs) {
+      plan.sample_tiles = round_up(divide_up(tiles, 32), runs);
+      plan.shares = {0.125, 0.375, 1};
+      if (plan.sample_tiles * 12 >= tiles) plan.shares = {0.33, 1};
+    }
+    return plan;
+  }
+
+  void run(const ScanRequest& request, const Plan& plan, const Operand& queries, bool symmetric) {
+    const Buffer<ScoreKey> keys(backend_, std::size_t{1} * queries.count * plan.capacity);
+    const Buffer<int> counts(backend_, queries.positions);
+    const Buffer<float> thresholds(backend_, queries.positions);
+    const Survivors survivors{keys.data(), counts.data(), thresholds.data(), plan.capacity};
+    const auto select = [&](Step step) {
+      const SelectSurvivors kernel{step,         plan.groups,        queries,   rows_.view,
+                                   is_nearest(), request.thresholds, survivors, request.lists};
+      device_.select(kernel, {queries.positions, kernel.scratch_bytes(), request.lists.keep / 2});
+    };
+    ProductPass pass{Kind::group_maxima, queries, rows_.view, survivors, 0, plan.sample_tiles, plan.groups};
+    if (plan.groups > 0) device_.product(pass);
+    select(Step::begin);
+
+    // A self-join goes just over half way round, in whole blocks of queries.
+    constexpr int block_tiles = position_padding / tile_rows;
+    const int tiles = rows_.view.tiles();
+    const int total = symmetric ? (tiles / block_tiles / 2 + 1) * block_tiles : tiles;
+    // Launches are kept to a fraction of a second, so that the call can be stopped between them.
+    constexpr double most_work = 4e13;
+    const int most_tiles = static_cast<int>(std::clamp<double>(most_work / work(queries.count, 1), 1, total));
+    pass.kind = symmetric ? Kind::collect_both_ways : Kind::collect;
+    pass.last_tile = 0;
+    for (const double share : plan.shares) {
+      while (pass.last_tile < static_cast<int>(share * total)) {
+        pass.first_tile = pass.last_tile;
+        pass.last_tile = std::min(pass.first_tile + most_tiles, static_cast<int>(share * total));
+        device_.product(pass);
+        if (most_tiles == total) continue;
+        backend_.synchronize();
+        if (request.progress) request.progress(1.0 * pass.last_tile / total);
+        backend_.watch().poll();
+      }
+      select(share < 1 ? Step::tighten : Step::finish);
+    }
+  }
+
+  Backend& backend_;
+  ScanDevice& device_;
+  ScanRows source_;
+  OwnedOperand rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scanner> make_staged_scanner(Backend& backend, ScanDevice& device,
+                                             const ScanRows& rows) {
+  return std::make_unique<StagedScanner>(backend, device, rows);
+}
+
+// Values are rounded to float32 and then to float16, whose subnormal numbers are 2^-24 apart.
+// Their products are exact. Tensor cores add them by aligning to the largest and truncating, which
+// loses up to a unit in the last place, 2^-23, for each term; the bound allows twice that.
+ScanError staged_scan_error(int width) {
+  return {0x1p-11 + 0x1p-23, std::sqrt(width) * 0x1p-25, (width + 16) * 0x1p-22};
+}
+
+std::size_t staged_scan_bytes(int width, int keep) {
+  return sizeof(ScoreKey) * (usual_capacity(keep) + 2) +
+         sizeof(std::uint16_t) * round_up(width, step_columns);
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "host/backend/kernel_list.hpp"
+#include "host/backend/scan.hpp"
+#include "host/backend/watch.hpp"
+#include "hullscope/matrix_view.hpp"
+
+namespace hullscope::detail {
+
+struct BackendTraits {
+  std::string device;
+  std::string kernel_path;
+  /// The CUDA device whose memory kernels read, or `host_memory`.
+  int cuda_device = host_memory;
+  /// Memory that is faster than the rest and private to a team; 0 if there is none.
+  std::size_t fast_bytes = 0;
+  /// The most that one batch's state can usefully take.
+  std::size_t batch_bytes = 0;
+  /// The size of the float64 pieces in which rows pass through `gram` and `multiply`.
+  std::size_t chunk_bytes = 0;
+  /// The most rows in one block.
+  std::int64_t block_rows = std::int64_t{1} << 28;
+  /// Whether the scan skips rows by their leading coordinates, so that principal axes pay.
+  bool prunes = false;
+};
+
+/// How a kernel runs: `kernel(team, item, scratch)` once for each item, in any order.
+struct Launch {
+  std::int64_t items = 0;
+  /// Uninitialised bytes for each team, aligned to 16.
+  std::size_t scratch_bytes = 0;
+  /// About how many threads one item can keep busy.
+  int parallelism = 1;
+};
+
+/// What the estimators need from a device. Operations take effect in the order they are called.
+class Backend {
+ public:
+  explicit Backend(Watch& watch) : watch_(watch) {}
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] const BackendTraits& traits() const { return traits_; }
+  [[nodiscard]] Watch& watch() const { return watch_; }
+
+  /// Uninitialised memory, aligned to 64 bytes. Throws `OutOfMemory`.
+  void* allocate(std::size_t bytes) {
+    if (memory_limit_ != 0 && used_bytes_ + bytes > memory_limit_) {
+      throw OutOfMemory("the job needs more than memory_limit, " + std::to_string(memory_limit_) +
+                        " bytes, on " + traits_.device);
+    }
+    void* memory = acquire(bytes);
+    used_bytes_ += bytes;
+    return memory;
+  }
+
+  void deallocate(void* memory, std::size_t bytes) noexcept {
+    release(memory, bytes);
+    used_bytes_ -= bytes;
+  }
+
+  void set_memory_limit(std::size_t bytes) { memory_limit_ = bytes; }
+
+  /// What one more structure may take: half of what is left.
+  [[nodiscard]] std::size_t room() {
+    const std::size_t free = free_bytes();
+    return (memory_limit_ == 0 ? free : std::min(free, memory_limit_ - used_bytes_)) / 2;
+  }
+
+  /// How many of `wanted` items of this size to put in each of some equal batches: at least one.
+  [[nodiscard]] int batch_size(std::int64_t wanted, std::size_t item_bytes) {
+    const auto fit = static_cast<std::int64_t>(std::min(room(), traits_.batch_bytes) / item_bytes);
+    if (wanted < 1 || fit < 1) return 1;
+    return static_cast<int>(
+        divide_up(wanted, divide_up(wanted, std::min(fit, traits_.block_rows))));
+  }
+
+  template <class Kernel>
+  void launch(const Kernel& kernel, const Launch& shape) {
+    if (shape.items > 0) run(AnyKernel(&kernel), shape);
+  }
+
+  /// Copies between any two of host and back-end memory. Host memory is done with on return.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void zero(void* memory, std::size_t bytes) = 0;
+  /// Waits for every operation so far.
+  virtual void synchronize() = 0;
+  /// Orders later operations on the caller's stream, where the device has streams.
+  virtual void use_stream(void* /*stream*/) {}
+
+  /// Adds a'a to the lower triangle of `sum`, and may change the rest of it. `a` is rows x width,
+  /// `sum` is width x width, both row-major, and width is a multiple of `dense_padding`.
+  virtual void gram(const double* a, int rows, int width, double* sum) = 0;
+  /// product = a b, for row-major a (rows x inner) and b (inner x width), where width is a
+  /// multiple of `dense_padding`.
+  virtual void multiply(const double* a, const double* b, int rows, int inner, int width,
+                        double* product) = 0;
+  static constexpr int dense_padding = 8;
+
+  virtual std::unique_ptr<Scanner> make_scanner(const ScanRows& rows) = 0;
+  [[nodiscard]] virtual ScanError scan_error(int width) const = 0;
+  /// The working memory that a scan takes for each query, beside its lists.
+  [[nodiscard]] virtual std::size_t scan_bytes(int width, int keep) const = 0;
+
+ protected:
+  virtual void* acquire(std::size_t bytes) = 0;
+  virtual void release(void* memory, std::size_t bytes) noexcept = 0;
+  [[nodiscard]] virtual std::size_t free_bytes() = 0;
+  virtual void run(const AnyKernel& kernel, const Launch& shape) = 0;
+
+  BackendTraits traits_;
+
+ private:
+  Watch& watch_;
+  std::size_t memory_limit_ = 0;
+  std::size_t used_bytes_ = 0;
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+// The interface between the core and the CUDA module that it opens at run time. They are built
+// together, and the module refuses a core of another version.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/backend/backend.hpp"
+
+namespace hullscope::detail {
+
+struct GpuModule {
+  const char* version;
+  /// The GPUs, each with the kernel paths that it should be able to run. Throws `DeviceError`.
+  std::vector<DeviceInfo> (*list)();
+  /// Throws `DeviceError`.
+  std::unique_ptr<Backend> (*open)(Watch& watch, int ordinal, const std::string& kernel_path);
+};
+
+}  // namespace hullscope::detail
+
+extern "C" [[gnu::visibility("default")]] const hullscope::detail::GpuModule*
+hullscope_gpu_module();

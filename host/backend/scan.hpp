@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "host/kernels/scan_lists.hpp"
+
+namespace hullscope::detail {
+
+/// One block of rows to scan, in back-end memory that outlives the scanner. A query q scores
+/// q . row + bias. No value of a row or query may exceed `largest_scan_value`.
+struct ScanRows {
+  const float* values = nullptr;
+  int count = 0;
+  int width = 0;
+  /// One bias per row. Null asks for a scan for nearest rows, in which the score is
+  /// -|q - row|^2 / 2.
+  const float* bias = nullptr;
+  /// If not null, rows with a nonzero entry are never listed.
+  const std::uint8_t* dropped = nullptr;
+};
+
+/// Asks for each query's best rows. All pointers are to back-end memory.
+struct ScanRequest {
+  /// count x width values. Passing the scanner's own rows allows it to use the symmetry.
+  const float* queries = nullptr;
+  int count = 0;
+  /// If not null, rows that score below a query's entry need not be listed.
+  const float* thresholds = nullptr;
+  /// If not null, a query's scan may stop, with an infinite ceiling, once `quota` rows score above
+  /// its entry.
+  const float* sufficient = nullptr;
+  int quota = 0;
+  ScanLists lists;
+  /// If set, it is told the share that is done.
+  std::function<void(double)> progress;
+};
+
+/// A block of rows in the form that one back end scans fastest.
+class Scanner {
+ public:
+  virtual ~Scanner() = default;
+  virtual void scan(const ScanRequest& request) = 0;
+};
+
+}  // namespace hullscope::detail

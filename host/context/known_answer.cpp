@@ -1,0 +1,59 @@
+#include "host/context/known_answer.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "host/reference/training_set.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+// Enough rows to take the scan's main path.
+constexpr int points = 1536;
+
+// More columns than one step of the product takes.
+constexpr int width = 40;
+
+/// The first `count` corners of a regular polygon, turned by `turn` of a step.
+std::vector<double> circle(int count, double radius, double turn) {
+  std::vector<double> rows(std::size_t{1} * count * width);
+  for (std::size_t i = 0; i < rows.size() / width; ++i) {
+    const double angle = 2 * std::numbers::pi * (static_cast<double>(i) + turn) / points;
+    rows[i * width + 1] = radius * std::cos(angle);
+    rows[i * width + width - 1] = radius * std::sin(angle);
+  }
+  return rows;
+}
+
+}  // namespace
+
+void check_known_answers(Backend& backend) {
+  const auto require = [&](bool right, const char* what) {
+    if (right) return;
+    throw DeviceError(fmt::format("{} gave wrong {} in the known-answer run of its {} scan",
+                                  backend.traits().device, what, backend.traits().kernel_path));
+  };
+  const std::vector<double> polygon = circle(points, 1, 0);
+  TrainingSet train({&backend, ""}, {polygon.data(), points, width});
+
+  const KnnResult neighbours = train.knn(std::nullopt, {.k = 2});
+  const double side = 2 * std::sin(std::numbers::pi / points);
+  for (int i = 0; i < 2 * points; ++i) {
+    const std::int64_t steps = (neighbours.indices[i] - i / 2 + points) % points;
+    require((steps == 1 || steps == points - 1) && std::abs(neighbours.distances[i] - side) < 1e-12,
+            "neighbours");
+  }
+
+  for (const double radius : {0.9, 1.1}) {
+    constexpr int queries = 8;
+    const std::vector<double> ring = circle(queries, radius, 0.5);
+    const MembershipResult verdicts = train.hull_membership({ring.data(), queries, width}, {});
+    require(verdicts.undecided == 0 && verdicts.inside_count == (radius < 1 ? queries : 0),
+            "verdicts");
+  }
+}
+
+}  // namespace hullscope::detail

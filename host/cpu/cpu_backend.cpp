@@ -1,0 +1,109 @@
+#include "host/cpu/cpu_backend.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "host/cpu/linear_scanner.hpp"
+#include "host/cpu/nearest_scanner.hpp"
+
+namespace hullscope::detail {
+
+CpuBackend::CpuBackend(Watch& watch, int threads, SimdPath path)
+    : Backend(watch), pool_(threads), path_(path), kernels_(scan_kernels(path)) {
+  traits_.device = "cpu";
+  traits_.kernel_path = simd_path_name(path);
+  traits_.batch_bytes = std::size_t{64 + 8} << 20U;
+  traits_.chunk_bytes = std::size_t{2} << 20U;
+  traits_.prunes = true;
+}
+
+void* CpuBackend::acquire(std::size_t bytes) {
+  // Huge pages spare a large array most of its page faults, which cost as much as filling it.
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  const std::size_t alignment = bytes >= huge_page ? huge_page : 64;
+  const std::size_t size = round_up(bytes, alignment);
+  void* memory = std::aligned_alloc(alignment, size);
+  if (memory == nullptr) {
+    throw OutOfMemory("cannot allocate " + std::to_string(bytes) + " bytes of host memory");
+  }
+  if (alignment == huge_page) madvise(memory, size, MADV_HUGEPAGE);
+  return memory;
+}
+
+void CpuBackend::release(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+
+// Batches are far smaller than this, and the system reclaims its file cache as needed.
+std::size_t CpuBackend::free_bytes() {
+  static const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * getpagesize());
+  return installed / 2;
+}
+
+void CpuBackend::copy(void* to, const void* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+void CpuBackend::zero(void* memory, std::size_t bytes) { std::memset(memory, 0, bytes); }
+
+void CpuBackend::parallel(std::int64_t count, const std::function<void(std::int64_t)>& task,
+                          const std::function<void(double)>& progress) {
+  pool_.run(count, task, [&](double share) {
+    if (progress) progress(share);
+    watch().poll();
+  });
+}
+
+void CpuBackend::run(const AnyKernel& kernel, const Launch& shape) {
+  // Heavy items go out a few at a time, which balances them and keeps the call responsive.
+  const std::int64_t most = shape.parallelism > 1024 ? 1 : shape.parallelism > 1 ? 16 : 256;
+  const std::int64_t grain = std::clamp<std::int64_t>(shape.items / (threads() * 16LL), 1, most);
+  parallel(divide_up(shape.items, grain), [&](std::int64_t task) {
+    const auto scratch = std::make_unique_for_overwrite<std::byte[]>(shape.scratch_bytes);
+    run_items(path_, kernel, task * grain, std::min((task + 1) * grain, shape.items),
+              scratch.get());
+  });
+}
+
+void CpuBackend::gram(const double* a, int rows, int width, double* sum) {
+  constexpr int band = 24;
+  const int bands = divide_up(width, band);
+  parallel(bands, [&](std::int64_t task) {
+    // The longest bands go first.
+    const int first = (bands - 1 - static_cast<int>(task)) * band;
+    const int last = std::min(first + band, width);
+    multiply_dense(path_, {a + first, 1, width, a, sum + std::ptrdiff_t{first} * width, width,
+                           last - first, rows, last, true});
+  });
+}
+
+void CpuBackend::multiply(const double* a, const double* b, int rows, int inner, int width,
+                          double* product) {
+  const int band = std::clamp(round_up(divide_up(rows, 2 * threads()), 6), 24, 192);
+  parallel(divide_up(rows, band), [&](std::int64_t task) {
+    const std::ptrdiff_t first = task * band;
+    multiply_dense(path_, {a + first * inner, inner, 1, b, product + first * width, width,
+                           std::min(band, rows - static_cast<int>(first)), inner, width, false});
+  });
+}
+
+std::unique_ptr<Scanner> CpuBackend::make_scanner(const ScanRows& rows) {
+  return rows.bias != nullptr ? make_linear_scanner(*this, rows)
+                              : make_nearest_scanner(*this, rows);
+}
+
+ScanError CpuBackend::scan_error(int width) const {
+  // A chain of `width` multiply-adds, the bias, and the two additions that mirror a score.
+  // The absolute term allows for processors set to flush subnormal numbers to zero.
+  const double chain = (width + 6) * float32_roundoff;
+  return {float32_roundoff, 0x1p-50, chain / (1 - chain)};
+}
+
+std::size_t CpuBackend::scan_bytes(int /*width*/, int keep) const {
+  return sizeof(double) * (keep + 8);
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,168 @@
+#include "host/cpu/nearest_scanner.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "host/cpu/box_tree.hpp"
+#include "host/cpu/panels.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// One group of nearby queries on its way through the tree.
+class GroupSearch {
+ public:
+  GroupSearch(const ScanKernels& kernels, const BoxTree& tree, const Panels& panels,
+              RunningLists& lists)
+      : kernels_(kernels), tree_(tree), panels_(panels), lists_(lists) {
+    for (int i = 0; i < lists.count(); ++i) {
+      for (int axis = 0; axis < tree.axes; ++axis) {
+        const float value = lists.view().queries[i][axis];
+        points_[axis * group_size + i] = value;
+        centre_[axis] += value / static_cast<float>(lists.count());
+      }
+      update_reach(i);
+    }
+    visit(tree.nodes[0], ~std::uint64_t{0} >> (group_size - lists.count()));
+  }
+
+  /// How many times a query met a leaf.
+  [[nodiscard]] std::int64_t visits() const { return visits_; }
+
+ private:
+  /// The factor covers the rounding of the float32 distance to a box.
+  void update_reach(int i) { reach_[i] = static_cast<float>(-2 * lists_.threshold(i) * 1.00001); }
+
+  void visit(const BoxTree::Node& node, std::uint64_t active) {
+    active =
+        kernels_.within_reach(points_.data(), tree_.axes, node.box.data(), reach_.data(), active);
+    if (active == 0) return;
+    if (node.child != 0) {
+      const int nearer = centre_[node.axis] < node.split ? 0 : 1;
+      visit(tree_.nodes[node.child + nearer], active);
+      visit(tree_.nodes[node.child + 1 - nearer], active);
+      return;
+    }
+    std::array<int, group_size> members{};
+    int count = 0;
+    for (; active != 0; active &= active - 1) members[count++] = std::countr_zero(active);
+    kernels_.sweep(panels_.view(), node.first, round_up(node.last, group_size), lists_.view(),
+                   members.data(), count);
+    for (int i = 0; i < count; ++i) update_reach(members[i]);
+    visits_ += count;
+  }
+
+  const ScanKernels& kernels_;
+  const BoxTree& tree_;
+  const Panels& panels_;
+  RunningLists& lists_;
+  std::array<float, std::size_t{box_axes} * group_size> points_{};
+  std::array<float, box_axes> centre_{};
+  std::array<float, group_size> reach_{};
+  std::int64_t visits_ = 0;
+};
+
+class NearestScanner final : public Scanner {
+ public:
+  NearestScanner(CpuBackend& backend, const ScanRows& rows)
+      : backend_(backend), rows_(rows), tree_(backend, rows), panels_(backend, rows, tree_.order) {}
+
+  void scan(const ScanRequest& request) override {
+    const bool self_join = request.queries == rows_.values && request.count == rows_.count &&
+                           std::ssize(tree_.order) == rows_.count;
+    if (self_join && !boxes_pay(request)) return scan_pairs(request);
+    const std::vector<int> queries = self_join ? tree_.order : neighbours_together(request);
+    const int size = std::clamp(round_up(request.count / backend_.threads(), 6), 6, group_size);
+    backend_.parallel(
+        divide_up(request.count, size),
+        [&](std::int64_t group) { scan_group(request, queries, group * size, size); },
+        request.progress);
+  }
+
+ private:
+  [[nodiscard]] std::vector<int> neighbours_together(const ScanRequest& request) const {
+    std::vector<int> leaves(request.count);
+    for (std::ptrdiff_t i = 0; i < request.count; ++i) {
+      leaves[i] = tree_.locate(request.queries + i * rows_.width);
+    }
+    std::vector<int> queries(request.count);
+    std::iota(queries.begin(), queries.end(), 0);
+    std::ranges::stable_sort(queries, {}, [&](int query) { return leaves[query]; });
+    return queries;
+  }
+
+  std::int64_t scan_group(const ScanRequest& request, const std::vector<int>& queries,
+                          std::int64_t first, std::int64_t size) const {
+    const auto members =
+        std::span(queries).subspan(first, std::min(size, std::ssize(queries) - first));
+    RunningLists lists(request, rows_.width, true, {members.begin(), members.end()});
+    const GroupSearch search(backend_.kernels(), tree_, panels_, lists);
+    for (int i = 0; i < lists.count(); ++i) lists.deliver(i, panels_);
+    return search.visits();
+  }
+
+  /// Whether a sample of the rows needs fewer pairs with boxes than symmetry would leave. Meeting
+  /// near rows first also saves insertions, which count for more when the rows are narrow.
+  [[nodiscard]] bool boxes_pay(const ScanRequest& request) const {
+    constexpr int samples = 8;
+    constexpr int sample_size = 6;
+    std::atomic<std::int64_t> visits = 0;
+    backend_.parallel(samples, [&](std::int64_t i) {
+      visits += scan_group(request, tree_.order, i * rows_.count / samples, sample_size);
+    });
+    const double pairs = static_cast<double>(visits) * group_size / (samples * sample_size);
+    return pairs < 0.5 * rows_.count + 1000.0 * request.lists.keep / (rows_.width + 8);
+  }
+
+  /// A round-robin tournament of blocks: the pairs of one round share no block, so they update
+  /// both blocks' lists without locks.
+  void scan_pairs(const ScanRequest& request) const {
+    const int positions = panels_.positions();
+    const int most = std::min(49152 / rows_.width, positions / (4 * backend_.threads()));
+    const int size = std::clamp(most / 192 * 192, 192, 768);
+    const int blocks = divide_up(positions, size) | 1;
+    RunningLists lists(request, rows_.width, true, tree_.order, positions);
+    std::vector<int> everyone(rows_.count);
+    std::iota(everyone.begin(), everyone.end(), 0);
+    const auto meet = [&](int a, int b) {
+      const int queries = std::min(size, rows_.count - a * size);
+      if (queries <= 0) return;
+      const auto sweep = a == b ? backend_.kernels().sweep : backend_.kernels().sweep_both_ways;
+      sweep(panels_.view(), b * size, std::min((b + 1) * size, positions), lists.view(),
+            &everyone[std::size_t{1} * a * size], queries);
+    };
+
+    backend_.parallel(blocks, [&](std::int64_t block) {
+      meet(static_cast<int>(block), static_cast<int>(block));
+    });
+    for (int round = 0; round < blocks; ++round) {
+      backend_.parallel(blocks / 2, [&](std::int64_t pair) {
+        const int gap = static_cast<int>(pair) + 1;
+        meet((round + gap) % blocks, (round + blocks - gap) % blocks);
+      });
+      if (request.progress) request.progress((round + 1.0) / blocks);
+    }
+    backend_.parallel(blocks, [&](std::int64_t block) {
+      const int first = static_cast<int>(block) * size;
+      for (int i = first; i < std::min(first + size, rows_.count); ++i) lists.deliver(i, panels_);
+    });
+  }
+
+  CpuBackend& backend_;
+  ScanRows rows_;
+  BoxTree tree_;
+  Panels panels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scanner> make_nearest_scanner(CpuBackend& backend, const ScanRows& rows) {
+  return std::make_unique<NearestScanner>(backend, rows);
+}
+
+}  // namespace hullscope::detail

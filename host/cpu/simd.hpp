@@ -1,0 +1,100 @@
+#pragma once
+
+// The functions that are compiled once for each instruction set, and the choice among them.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "host/backend/kernel_list.hpp"
+
+namespace hullscope::detail {
+
+/// `baseline` is what the compiler may assume of every processor: NEON on AArch64.
+enum class SimdPath { avx512, avx2, baseline };
+
+/// The paths that this processor can run, fastest first.
+std::vector<SimdPath> supported_simd_paths();
+std::string simd_path_name(SimdPath path);
+
+/// In a file that Highway compiles for each target: the address of one path's `function`.
+#define HULLSCOPE_CHOOSE_SIMD(path, function)            \
+  choose_simd<decltype(&HWY_STATIC_DISPATCH(function))>( \
+      path, HWY_CHOOSE_AVX3(function), HWY_CHOOSE_AVX2(function), &HWY_STATIC_DISPATCH(function))
+
+template <class Pointer>
+Pointer choose_simd(SimdPath path, Pointer avx512, Pointer avx2, Pointer baseline) {
+  Pointer chosen = path == SimdPath::avx512 ? avx512 : path == SimdPath::avx2 ? avx2 : baseline;
+  return chosen != nullptr ? chosen : baseline;
+}
+
+/// Runs items first to last - 1 of a kernel on the calling thread.
+void run_items(SimdPath path, const AnyKernel& kernel, std::int64_t first, std::int64_t last,
+               std::byte* scratch);
+
+/// A float64 product: out (rows x width) is, or gains, a b. Element (r, k) of a is
+/// a[r * a_row_step + k * a_inner_step]. The width is a multiple of 8.
+struct DenseProduct {
+  const double* a;
+  std::ptrdiff_t a_row_step;
+  std::ptrdiff_t a_inner_step;
+  const double* b;
+  double* out;
+  /// The distance between rows of b, and of out.
+  std::ptrdiff_t stride;
+  int rows;
+  int inner;
+  int width;
+  bool accumulate;
+};
+
+void multiply_dense(SimdPath path, const DenseProduct& product);
+
+/// Rows packed for the scan: coordinate c of the row at position p of panel i is
+/// values[(i * width + c) * panel_rows + p].
+struct PanelView {
+  const float* values;
+  /// By position; minus infinity for padding.
+  const float* bias;
+  int width;
+};
+
+/// Queries with their best positions so far. A key is a score widened to float64, with the
+/// position in its 29 spare bits, so that sorting keys sorts both.
+struct TopLists {
+  const float* const* queries;
+  /// What a score must exceed to enter each list.
+  float* thresholds;
+  /// For each query, plus infinity and then `keep` keys, descending; minus infinity where empty.
+  double* keys;
+  /// A multiple of 4.
+  int keep;
+
+  [[nodiscard]] double* list(int query) const {
+    return keys + std::ptrdiff_t{query} * (keep + 1) + 1;
+  }
+  static constexpr std::uint64_t position_mask = (1U << 29U) - 1;
+};
+
+/// A tree's boxes cover this many leading coordinates, and it takes queries in groups of this many.
+inline constexpr int box_axes = 16;
+inline constexpr int group_size = 64;
+
+struct ScanKernels {
+  int panel_rows;
+  /// Offers positions first to last - 1, whole panels, to the lists of the `active` queries.
+  void (*sweep)(const PanelView& panels, int first, int last, const TopLists& lists,
+                const int* active, int count);
+  /// The same where query i is the row at position i, and each score also serves the row's list.
+  void (*sweep_both_ways)(const PanelView& panels, int first, int last, const TopLists& lists,
+                          const int* active, int count);
+  /// Which of a group's `active` queries are within reach of a box. `points` is axes x group_size,
+  /// `box` has box_axes lows then as many highs, and `reach` is a squared distance.
+  std::uint64_t (*within_reach)(const float* points, int axes, const float* box, const float* reach,
+                                std::uint64_t active);
+};
+
+ScanKernels scan_kernels(SimdPath path);
+
+}  // namespace hullscope::detail

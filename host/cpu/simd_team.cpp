@@ -1,0 +1,255 @@
+// The CPU's team, which is one thread with SIMD, and every kernel compiled for it.
+
+#include <algorithm>
+#include <array>
+
+#include "host/cpu/simd.hpp"
+#include "host/kernels/all.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "host/cpu/simd_team.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace hullscope::detail::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// `CooperativeTeam` documents the operations.
+class SimdTeam {
+ public:
+  template <class Body>
+  void each(int count, Body body) {
+#pragma GCC ivdep
+    for (int i = 0; i < count; ++i) body(i);
+  }
+
+  template <class Body>
+  void each_cell(int rows, int columns, Body body) {
+    for (int row = 0; row < rows; ++row) each(columns, [&](int column) { body(row, column); });
+  }
+
+  template <class Body>
+  void once(Body body) {
+    body();
+  }
+
+  
+
+  template <class Term>
+  double sum(int count, Term term) {
+    double total = 0;
+    for (int i = 0; i < count; ++i) total += term(i);
+    return total;
+  }
+
+  static double dot(const double* a, const double* b, int count) {
+    auto even = hn::Zero(Doubles());
+    auto odd = even;
+    int i = 0;
+    for (; i + 2 * lanes <= count; i += 2 * lanes) {
+      even = hn::MulAdd(load(a + i), load(b + i), even);
+      odd = hn::MulAdd(load(a + i + lanes), load(b + i + lanes), odd);
+    }
+    if (i + lanes <= count) {
+      even = hn::MulAdd(load(a + i), load(b + i), even);
+      i += lanes;
+    }
+    double total = hn::GetLane(hn::SumOfLanes(Doubles(), hn::Add(even, odd)));
+    for (; i < count; ++i) total += a[i] * b[i];
+    return total;
+  }
+
+  template <class T>
+  Maximum<T> maximum(const T* values, int count) {
+    const hn::CappedTag<T, 32 / sizeof(T)> tag;
+    constexpr int step = hn::MaxLanes(tag);
+    Maximum<T> best{static_cast<T>(-infinity), 0};
+    if (count < step) {
+      for (int i = 0; i < count; ++i) {
+        if (values[i] > best.value) best = {values[i], i};
+      }
+      return best;
+    }
+    // The last vector overlaps the one before it.
+    const int last = count - step;
+    auto largest = hn::LoadU(tag, values + last);
+    for (int i = 0; i < last; i += step) largest = hn::Max(hn::LoadU(tag, values + i), largest);
+    largest = hn::MaxOfLanes(tag, largest);
+    for (int i = 0; i < count; i += step) {
+      const int first = std::min(i, last);
+      const auto lane = hn::FindFirstTrue(tag, hn::Eq(hn::LoadU(tag, values + first), largest));
+      if (lane >= 0) return {hn::GetLane(largest), first + static_cast<int>(lane)};
+    }
+    return best;
+  }
+
+  template <class Test, class Emit>
+  int compact(int count, Test test, Emit emit) {
+    int total = 0;
+    for (int i = 0; i < count; ++i) {
+      if (test(i)) emit(total++, i);
+    }
+    return total;
+  }
+
+  template <class RowOf, class Store>
+  void row_sums(int count, int length, RowOf row_of, Store store) {
+    for (int i = 0; i < count; ++i) {
+      const auto term = row_of(i);
+      std::array<double, partial_sums> parts{};
+      const auto add = [&](int first, int part) {
+        const Factors factors = term(first + part);
+        parts[part] = std::fma(factors.left, factors.right, parts[part]);
+      };
+      int first = 0;
+      for (; first + partial_sums <= length; first += partial_sums) {
+#pragma GCC unroll 1
+        for (int part = 0; part < partial_sums; ++part) add(first, part);
+      }
+      for (int part = 0; first + part < length; ++part) add(first, part);
+      store(i, ((parts[0] + parts[4]) + (parts[2] + parts[6])) +
+                   ((parts[1] + parts[5]) + (parts[3] + parts[7])));
+    }
+  }
+
+  static void multiply(double* out, const double* matrix, int rows, int stride,
+                       const double* vector) {
+    by_rows(out, matrix, rows, stride, [=](const double* /*row*/, int c) { return vector + c; });
+  }
+
+  static void squared_norms(double* out, const double* matrix, int rows, int stride) {
+    by_rows(out, matrix, rows, stride, [](const double* row, int c) { return row + c; });
+  }
+
+  template <class Out, class Element>
+  void combine(Out* out, const Element* matrix, int rows, int stride, const Out* weights,
+               int length) {
+    constexpr int padding = sizeof(Element) == 4 ? float_vector_padding : vector_padding;
+    const hn::CappedTag<Out, padding> tag;
+    constexpr int step = hn::MaxLanes(tag);
+    int c = 0;
+    for (; c + 7 * step < length; c += 8 * step) {
+      combine_strip<8>(tag, out + c, matrix + c, rows, stride, weights);
+    }
+    for (; c + 3 * step < length; c += 4 * step) {
+      combine_strip<4>(tag, out + c, matrix + c, rows, stride, weights);
+    }
+    for (; c + step < length; c += 2 * step) {
+      combine_strip<2>(tag, out + c, matrix + c, rows, stride, weights);
+    }
+    if (c < length) combine_strip<1>(tag, out + c, matrix + c, rows, stride, weights);
+  }
+
+  static void subtract_outer(double* matrix, int rows, int stride, const double* left,
+                             const double* right) {
+    int c = 0;
+    for (; c + 4 * lanes <= stride; c += 4 * lanes) {
+      subtract_strip<4>(matrix + c, rows, stride, left, right + c);
+    }
+    for (; c < stride; c += lanes) subtract_strip<1>(matrix + c, rows, stride, left, right + c);
+  }
+
+  /// A scan's candidates arrive nearly sorted, which suits insertion.
+  static void sort(KeyedRow* entries, int count) {
+    std::int64_t moves_left = std::int64_t{16} * count;
+    for (int i = 1; i < count; ++i) {
+      const KeyedRow entry = entries[i];
+      int j = i;
+      for (; j > 0 && entry < entries[j - 1]; --j) entries[j] = entries[j - 1];
+      entries[j] = entry;
+      moves_left -= i - j;
+      if (moves_left < 0) return std::sort(entries, entries + count);
+    }
+  }
+
+ private:
+  using Doubles = hn::CappedTag<double, vector_padding>;
+  static constexpr int lanes = hn::MaxLanes(Doubles());
+
+  static hn::Vec<Doubles> load(const double* from) { return hn::LoadU(Doubles(), from); }
+
+  /// out[r] = row r . the vector at other(row, c), four rows at a time.
+  template <class Other>
+  static void by_rows(double* out, const double* matrix, int rows, int stride, Other other) {
+    for (int first = 0; first < rows; first += 4) {
+      const double* row[4];
+      hn::Vec<Doubles> sums[4];
+      for (int i = 0; i < 4; ++i) {
+        row[i] = matrix + std::min(first + i, rows - 1) * stride;
+        sums[i] = hn::Zero(Doubles());
+      }
+      for (int c = 0; c < stride; c += lanes) {
+        for (int i = 0; i < 4; ++i) {
+          sums[i] = hn::MulAdd(load(row[i] + c), load(other(row[i], c)), sums[i]);
+        }
+      }
+      for (int i = 0; i < 4; ++i) {
+        out[std::min(first + i, rows - 1)] = hn::GetLane(hn::SumOfLanes(Doubles(), sums[i]));
+      }
+    }
+  }
+
+  template <int Vectors, class Tag, class Out, class Element>
+  static void combine_strip(Tag tag, Out* out, const Element* matrix, int rows, int stride,
+                            const Out* weights) {
+    constexpr int step = hn::MaxLanes(Tag());
+    hn::Vec<Tag> sums[Vectors];
+    for (auto& sum : sums) sum = hn::Zero(tag);
+    for (int r = 0; r < rows; ++r, matrix += stride) {
+      const auto weight = hn::Set(tag, weights[r]);
+      for (int v = 0; v < Vectors; ++v) {
+        const auto stored = hn::LoadU(hn::Rebind<Element, Tag>(), matrix + v * step);
+        if constexpr (sizeof(Element) == sizeof(Out)) {
+          sums[v] = hn::MulAdd(weight, stored, sums[v]);
+        } else {
+          sums[v] = hn::MulAdd(weight, hn::PromoteTo(tag, stored), sums[v]);
+        }
+      }
+    }
+    for (int v = 0; v < Vectors; ++v) hn::StoreU(sums[v], tag, out + v * step);
+  }
+
+  template <int Vectors>
+  static void subtract_strip(double* matrix, int rows, int stride, const double* left,
+                             const double* right) {
+    hn::Vec<Doubles> factors[Vectors];
+    for (int v = 0; v < Vectors; ++v) factors[v] = load(right + v * lanes);
+    for (int r = 0; r < rows; ++r, matrix += stride) {
+      const auto weight = hn::Set(Doubles(), left[r]);
+      for (int v = 0; v < Vectors; ++v) {
+        double* cell = matrix + v * lanes;
+        hn::StoreU(hn::NegMulAdd(weight, factors[v], load(cell)), Doubles(), cell);
+      }
+    }
+  }
+};
+
+/// Flattening compiles the kernel's code, which has no target of its own, for this one.
+template <class Kernel>
+[[gnu::flatten, gnu::noinline]] void run_kernel(const Kernel& shared, std::int64_t first,
+                                                std::int64_t last, std::byte* scratch) {
+  // A local copy lets the compiler see that stores to the data leave the arguments alone.
+  const Kernel kernel = shared;
+  SimdTeam team;
+  for (std::int64_t item = first; item < last; ++item) kernel(team, item, scratch);
+}
+
+void run_any(const AnyKernel& kernel, std::int64_t first, std::int64_t last, std::byte* scratch) {
+  std::visit([=](const auto* typed) { run_kernel(*typed, first, last, scratch); }, kernel);
+}
+
+}  // namespace hullscope::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hullscope::detail {
+
+void run_items(SimdPath path, const AnyKernel& kernel, std::int64_t first, std::int64_t last,
+               std::byte* scratch) {
+  HULLSCOPE_CHOOSE_SIMD(path, run_any)(kernel, first, last, scratch);
+}
+
+}  // namespace hullscope::detail
+#endif

@@ -1,0 +1,90 @@
+#include "host/frame/affine_map.hpp"
+
+#include <algorithm>
+
+namespace hullscope::detail {
+
+AffineMap AffineMap::centring(const Dataset& data) {
+  AffineMap map;
+  for (const Column& column : data.columns()) map.centre.push_back(column.mean);
+  map.scale.assign(data.width(), data.scan_scale());
+  map.outputs = map.kept = data.width();
+  return map;
+}
+
+Mapper::Mapper(Backend& backend, const AffineMap& map)
+    : backend_(&backend),
+      width_(map.width()),
+      shifted_(!map.shift.empty()),
+      centred_stride_(round_up(width_ + (shifted_ ? 1 : 0), Backend::dense_padding)),
+      mapped_stride_(round_up(map.outputs, Backend::dense_padding)),
+      kept_(map.kept),
+      centre_(backend, map.centre),
+      scale_(backend, map.scale) {
+  if (map.matrix.empty()) return;
+  std::vector<double> padded(std::size_t{1} * centred_stride_ * mapped_stride_);
+  for (std::size_t c = 0; c < map.centre.size(); ++c) {
+    std::copy_n(&map.matrix[c * map.outputs], map.outputs, &padded[c * mapped_stride_]);
+  }
+  for (std::size_t i = 0; i < map.shift.size(); ++i) {
+    padded[map.centre.size() * mapped_stride_ + i] = -map.shift[i];
+  }
+  matrix_ = Buffer<double>(backend, padded);
+}
+
+int Mapper::piece_rows(int rows) const {
+  const std::size_t bytes = std::min(backend_->traits().chunk_bytes, backend_->room() / 2);
+  const std::size_t fit = bytes / (sizeof(double) * std::max(centred_stride_, mapped_stride_));
+  // Whole multiples of 128 rows, so that sums are taken in one order whatever the size.
+  return static_cast<int>(std::min<std::size_t>(std::max<std::size_t>(fit / 128, 1) * 128, rows));
+}
+
+template <class Use>
+void Mapper::centre_in_pieces(const RowBlock& rows, Use use) const {
+  const int piece = piece_rows(rows.count);
+  const Buffer<double> centred(*backend_, std::size_t{1} * piece * centred_stride_);
+  for (int first = 0; first < rows.count; first += piece) {
+    const int count = std::min(piece, rows.count - first);
+    backend_->launch(CentreRows{slice(rows, first, count), centre_.data(), scale_.data(),
+                                centred.data(), centred_stride_, shifted_},
+                     {count});
+    use(centred.data(), first, count);
+  }
+}
+
+void Mapper::apply(const RowBlock& rows, const CoordinateOutputs& out) const {
+  Buffer<double> mapped;
+  centre_in_pieces(rows, [&](const double* centred, int first, int count) {
+    if (matrix_.size() > 0) {
+      if (first == 0) mapped = Buffer<double>(*backend_, std::size_t{1} * count * mapped_stride_);
+      backend_->multiply(centred, matrix_.data(), count, centred_stride_, mapped_stride_,
+                         mapped.data());
+    }
+    backend_->launch(
+        StoreCoordinates{centred, centred_stride_, matrix_.size() > 0 ? mapped.data() : centred,
+                         mapped_stride_, kept_, first, out},
+        {count});
+  });
+}
+
+std::vector<double> Mapper::scatter(const std::vector<RowBlock>& blocks) const {
+  const std::size_t stride = centred_stride_;
+  Buffer<double> sum(*backend_, stride * stride);
+  sum.zero();
+  for (const RowBlock& block : blocks) {
+    centre_in_pieces(block, [&](const double* centred, int /*first*/, int count) {
+      backend_->gram(centred, count, centred_stride_, sum.data());
+    });
+  }
+  const std::vector<double> lower = sum.download();
+  const std::size_t width = width_;
+  std::vector<double> full(width * width);
+  for (std::size_t r = 0; r < width; ++r) {
+    for (std::size_t c = 0; c <= r; ++c) {
+      full[r * width + c] = full[c * width + r] = lower[r * stride + c];
+    }
+  }
+  return full;
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "host/frame/dataset.hpp"
+#include "host/kernels/coordinates.hpp"
+
+namespace hullscope::detail {
+
+/// row -> ((row - centre) * scale) matrix - shift, in float64. The first `kept` results are
+/// coordinates; any others measure what those leave out.
+struct AffineMap {
+  std::vector<double> centre;
+  std::vector<double> scale;
+  /// width x outputs, row-major; empty for the identity.
+  std::vector<double> matrix;
+  int outputs = 0;
+  int kept = 0;
+  /// One value for each output, or none. It needs a matrix.
+  std::vector<double> shift;
+
+  /// Centres on the mean and multiplies by `Dataset::scan_scale`.
+  static AffineMap centring(const Dataset& data);
+
+  [[nodiscard]] int width() const { return static_cast<int>(centre.size()); }
+};
+
+/// An `AffineMap` on a back end. Rows pass through it in pieces, so that no float64 copy of the
+/// data exists.
+class Mapper {
+ public:
+  Mapper(Backend& backend, const AffineMap& map);
+
+  void apply(const RowBlock& rows, const CoordinateOutputs& out) const;
+
+  /// The sum over the rows of z z', for z = (row - centre) * scale: width x width, symmetric. Sums
+  /// over disjoint rows add up.
+  [[nodiscard]] std::vector<double> scatter(const std::vector<RowBlock>& blocks) const;
+
+ private:
+  /// Calls use(centred rows, first, count) for each piece of a block.
+  template <class Use>
+  void centre_in_pieces(const RowBlock& rows, Use use) const;
+  [[nodiscard]] int piece_rows(int rows) const;
+
+  Backend* backend_;
+  int width_;
+  bool shifted_;
+  int centred_stride_;
+  int mapped_stride_;
+  int kept_;
+  Buffer<double> centre_;
+  Buffer<double> scale_;
+  /// The matrix, with minus the shift as one more row if there is one.
+  Buffer<double> matrix_;
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,174 @@
+#include "host/frame/dataset.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "host/cpu/simd.hpp"
+#include "host/kernels/column_summary.hpp"
+#include "host/kernels/coordinates.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+constexpr std::int64_t most_columns = 32768;
+constexpr double largest_value = 1e290;
+
+void check_shape(const MatrixView& view, const std::string& name, const BackendTraits& traits) {
+  if (view.rows < 1) throw InvalidInput(fmt::format("{} has no rows", name));
+  if (view.columns < 1) throw InvalidInput(fmt::format("{} has no columns", name));
+  if (view.columns > most_columns) {
+    throw InvalidInput(
+        fmt::format("{} has {} columns; the limit is {}", name, view.columns, most_columns));
+  }
+  if (view.data == nullptr) throw InvalidInput(fmt::format("{} has a null data pointer", name));
+  if (reinterpret_cast<std::uintptr_t>(view.data) % element_size(view.type) != 0) {
+    throw InvalidInput(fmt::format("{} is not aligned to the size of its elements", name));
+  }
+  if (view.cuda_device != host_memory && view.cuda_device != traits.cuda_device) {
+    throw InvalidInput(fmt::format("{} is on cuda:{}, but this job runs on {}", name,
+                                   view.cuda_device, traits.device));
+  }
+}
+
+std::vector<ColumnSummary> summarise_block(Backend& backend, const RowBlock& block) {
+  const int width = block.width;
+  const int run_length = std::max(128, divide_up(block.count, 4096));
+  int count = divide_up(block.count, run_length);
+  Buffer<ColumnSummary> summaries(backend, std::size_t{1} * count * width);
+  backend.launch(SummariseColumns{block, run_length, summaries.data()}, {count, 0, width});
+  while (count > 1) {
+    const int fewer = divide_up(count, MergeSummaries::fan_in);
+    Buffer<ColumnSummary> merged(backend, std::size_t{1} * fewer * width);
+    backend.launch(MergeSummaries{summaries.data(), count, width, merged.data()},
+                   {fewer, 0, width});
+    summaries = std::move(merged);
+    count = fewer;
+  }
+  return summaries.download();
+}
+
+bool is_sound(const ColumnSummary& summary) {
+  return std::isfinite(summary.sum) && std::max(summary.highest, -summary.lowest) <= largest_value;
+}
+
+}  // namespace
+
+Dataset::Dataset(Backend& backend, MatrixView view, std::string name)
+    : backend_(&backend), view_(view), name_(std::move(name)) {
+  check_shape(view_, name_, backend.traits());
+  const std::int64_t step = backend.traits().block_rows;
+  for (std::int64_t first = 0; first < rows(); first += step) {
+    blocks_.push_back(load_block(first, static_cast<int>(std::min(step, rows() - first))));
+  }
+  summarise();
+}
+
+RowBlock Dataset::load_block(std::int64_t first, int count) {
+  const MatrixView part = view_.slice(first, count);
+  const bool readable = part.cuda_device == backend_->traits().cuda_device;
+  if (readable && part.column_stride == 1) {
+    return {part.data, part.type, count, width(), part.row_stride, first};
+  }
+  const std::size_t row_bytes = element_size(part.type) * width();
+  std::byte* copy = copies_.emplace_back(*backend_, row_bytes * count).data();
+  const auto gather = [&](const MatrixView& from, void* to) {
+    return GatherRows{from.data,
+                      static_cast<int>(element_size(from.type)),
+                      width(),
+                      from.row_stride,
+                      from.column_stride,
+                      nullptr,
+                      to};
+  };
+  if (readable) {
+    backend_->launch(gather(part, copy), {count});
+    return {copy, part.type, count, width(), width(), first};
+  }
+
+  const int piece =
+      static_cast<int>(std::max<std::size_t>(1, (std::size_t{64} << 20U) / row_bytes));
+  std::vector<std::byte> packed;
+  for (int row = 0; row < count; row += piece) {
+    MatrixView from = part.slice(row, std::min(piece, count - row));
+    if (from.column_stride != 1 || from.row_stride != width()) {
+      packed.resize(row_bytes * from.rows);
+      const GatherRows kernel = gather(from, packed.data());
+      run_items(SimdPath::baseline, &kernel, 0, from.rows, nullptr);
+      from.data = packed.data();
+    }
+    backend_->copy(copy + row_bytes * row, from.data, row_bytes * from.rows);
+    backend_->watch().poll();
+  }
+  return {copy, part.type, count, width(), width(), first};
+}
+
+void Dataset::summarise() {
+  std::vector<ColumnSummary> totals(width());
+  for (const RowBlock& block : blocks_) {
+    const std::vector<ColumnSummary> part = summarise_block(*backend_, block);
+    for (int c = 0; c < width(); ++c) totals[c].merge(part[c]);
+  }
+  for (const ColumnSummary& total : totals) {
+    if (!is_sound(total)) report_non_finite();
+    Column& column = columns_.emplace_back();
+    column.mean = std::clamp(total.sum / static_cast<double>(rows()), total.lowest, total.highest);
+    column.deviation = std::max(total.highest - column.mean, column.mean - total.lowest);
+    column.magnitude = std::max(total.highest, -total.lowest);
+    column.roundoff = total.beyond_float32 == 0 ? float32_roundoff : float64_roundoff;
+    if (total.beyond_integer == 0 && column.magnitude * column.roundoff < 1) column.roundoff = 0;
+  }
+}
+
+/// Finds the first bad value by bisection, wherever the rows lie.
+void Dataset::report_non_finite() const {
+  const auto sound = [&](const RowBlock& part) {
+    return std::ranges::all_of(summarise_block(*backend_, part), is_sound);
+  };
+  RowBlock part = *std::ranges::find_if_not(blocks_, sound);
+  while (part.count > 1) {
+    const RowBlock front = slice(part, 0, part.count / 2);
+    part = sound(front) ? slice(part, front.count, part.count - front.count) : front;
+  }
+  const std::vector<ColumnSummary> row = summarise_block(*backend_, part);
+  const auto bad = std::ranges::find_if_not(row, is_sound);
+  std::string what = fmt::format("a value beyond {}", largest_value);
+  if (!std::isfinite(bad->sum)) what = std::isnan(bad->sum) ? "NaN" : "infinity";
+  throw InvalidInput(fmt::format("{} has {} at row {}, column {} (counting from 0)", name_, what,
+                                 part.first, bad - row.begin()));
+}
+
+double Dataset::scan_scale() const {
+  double bound = 0;
+  for (const Column& column : columns_) bound = std::hypot(bound, column.deviation);
+  return bound == 0 ? 1 : std::ldexp(1.0, std::min(9 - std::ilogb(bound), 1000));
+}
+
+RowBlock slice(const RowBlock& block, int first, int count, int step) {
+  const auto offset = first * block.stride * static_cast<std::int64_t>(element_size(block.type));
+  return {static_cast<const std::byte*>(block.data) + offset,
+          block.type,
+          count,
+          block.width,
+          block.stride * step,
+          block.first + first};
+}
+
+MatrixView evenly_spaced(const MatrixView& view, std::int64_t count) {
+  const std::int64_t step = divide_up(view.rows, count);
+  MatrixView sample = view;
+  sample.rows = divide_up(view.rows, step);
+  sample.row_stride *= step;
+  return sample;
+}
+
+Buffer<float> gather_rows(Backend& backend, const float* values, int width, const int* picks,
+                          int count) {
+  Buffer<float> out(backend, std::size_t{1} * count * width);
+  backend.launch(GatherRows{values, sizeof(float), width, width, 1, picks, out.data()}, {count});
+  return out;
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/backend/buffer.hpp"
+#include "host/kernels/rows.hpp"
+
+namespace hullscope::detail {
+
+/// What one pass over the rows tells of a column.
+struct Column {
+  double mean = 0;
+  /// The largest distance of a value from the mean; 0 for a constant column.
+  double deviation = 0;
+  double magnitude = 0;
+  /// The relative error that storing a value may have caused: that of float32 if float32 holds
+  /// every value, and none for small integers. It depends on the values alone, not on their type.
+  double roundoff = 0;
+};
+
+/// The caller's rows, validated, as blocks in a back end's memory. Rows that the back end can read
+/// in place are not copied.
+class Dataset {
+ public:
+  /// `name` says which argument this is in error messages.
+  Dataset(Backend& backend, MatrixView view, std::string name);
+
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] const MatrixView& view() const { return view_; }
+  [[nodiscard]] std::int64_t rows() const { return view_.rows; }
+  [[nodiscard]] int width() const { return static_cast<int>(view_.columns); }
+  [[nodiscard]] const std::vector<RowBlock>& blocks() const { return blocks_; }
+  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+
+  /// The power of two that brings every centred row's length to at most 1,024: well inside
+  /// float16's range, with room for queries that lie farther out.
+  [[nodiscard]] double scan_scale() const;
+
+ private:
+  RowBlock load_block(std::int64_t first, int count);
+  void summarise();
+  [[noreturn]] void report_non_finite() const;
+
+  Backend* backend_;
+  MatrixView view_;
+  std::string name_;
+  std::vector<Buffer<std::byte>> copies_;
+  std::vector<RowBlock> blocks_;
+  std::vector<Column> columns_;
+};
+
+/// `count` rows of a block, every `step`-th from row `first` of it.
+RowBlock slice(const RowBlock& block, int first, int count, int step = 1);
+
+/// At most `count` evenly spaced rows of a view, starting with its first.
+MatrixView evenly_spaced(const MatrixView& view, std::int64_t count);
+
+/// The picked rows of a contiguous float matrix.
+Buffer<float> gather_rows(Backend& backend, const float* values, int width, const int* picks,
+                          int count);
+
+}  // namespace hullscope::detail

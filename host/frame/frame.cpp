@@ -1,0 +1,145 @@
+#include "host/frame/frame.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/frame/linear_algebra.hpp"
+
+namespace hullscope::detail {
+
+struct Frame::Moments {
+  /// The covariance of the columns, each divided by its unit, which is about its deviation.
+  Matrix covariance;
+  Vector units;
+  /// Of the covariance in the units of `AffineMap::centring`.
+  std::optional<Spectrum> principal;
+
+  [[nodiscard]] Vector spreads() const {
+    return covariance.diagonal().cwiseSqrt().cwiseProduct(units);
+  }
+
+  /// The variation in each column that means nothing.
+  [[nodiscard]] Vector noise(const Dataset& data, double rank_tolerance) const {
+    // A covariance in float64 cannot resolve a direction thinner than this.
+    const double resolution = 1e-7 * std::sqrt(data.width());
+    Vector noise = spreads() * std::max(rank_tolerance, resolution);
+    const double least = std::max(1e-60 / data.scan_scale(), 1e-300);
+    for (int c = 0; c < data.width(); ++c) {
+      const Column& column = data.columns()[c];
+      noise[c] += 4 * std::max(column.roundoff, float64_roundoff) * column.magnitude + least;
+    }
+    return noise;
+  }
+};
+
+namespace {
+
+void bound_rounding(const Dataset& data, Subspace& space) {
+  const AffineMap& map = space.whitening;
+  for (std::size_t c = 0; c < map.centre.size() && map.kept > 0; ++c) {
+    const Column& column = data.columns()[c];
+    const double gain =
+        map.scale[c] * Eigen::Map<const Vector>(&map.matrix[c * map.outputs], map.kept).norm();
+    // Columns round independently, and rarely at their largest magnitude.
+    space.input_rounding =
+        std::hypot(space.input_rounding, gain * column.roundoff * column.magnitude);
+    space.arithmetic_rounding += (data.width() + 2) * float64_roundoff * gain * column.deviation;
+  }
+}
+
+}  // namespace
+
+Frame::Frame(const Dataset& data) : data_(data), moments_(std::make_unique<Moments>()) {
+  AffineMap map = AffineMap::centring(data);
+  moments_->units.resize(data.width());
+  for (int c = 0; c < data.width(); ++c) {
+    const double deviation = data.columns()[c].deviation;
+    moments_->units[c] =
+        std::ldexp(1.0, deviation > 0 ? std::max(std::ilogb(deviation), -1000) : 0);
+    map.scale[c] = 1 / moments_->units[c];
+    if (deviation == 0) moments_->units[c] = 0;
+  }
+  moments_->covariance =
+      from_row_major(Mapper(data.backend(), map).scatter(data.blocks()), data.width()) /
+      static_cast<double>(data.rows());
+}
+
+Frame::~Frame() = default;
+
+Subspace Frame::affine_hull(double rank_tolerance) const {
+  const int width = data_.width();
+  const Vector noise = moments_->noise(data_, rank_tolerance);
+  std::vector<int> varying;
+  std::vector<int> constant;
+  for (int c = 0; c < width; ++c) (moments_->units[c] > 0 ? varying : constant).push_back(c);
+  const int count = static_cast<int>(varying.size());
+  const Vector to_noise = moments_->units.cwiseQuotient(noise)(varying);
+  const Matrix covariance =
+      to_noise.asDiagonal() * moments_->covariance(varying, varying) * to_noise.asDiagonal();
+
+  // In units of noise, a direction is flat when its variance is below 1.
+  Subspace space;
+  int rank = count;
+  Matrix axes;
+  if (count == 0 || is_positive_definite(covariance - Matrix::Identity(count, count))) {
+    if (count > 0) axes = cholesky_whitening(covariance);
+    for (int i = 0; i < count; ++i)
+      space.log_unit_volume += std::log(noise[varying[i]] / axes(i, i));
+  } else {
+    const Spectrum spectrum = symmetric_spectrum(covariance);
+    rank = static_cast<int>((spectrum.values.array() > 1).count());
+    axes = spectrum.vectors;
+    space.log_unit_volume = log_spanned_volume(noise(varying).asDiagonal() * axes.leftCols(rank));
+    for (int i = 0; i < rank; ++i) {
+      axes.col(i) /= std::sqrt(spectrum.values[i]);
+      space.log_unit_volume += std::log(spectrum.values[i]) / 2;
+    }
+  }
+
+  space.isometry = space.whitening = AffineMap::centring(data_);
+  Matrix matrix = Matrix::Zero(width, width);
+  for (int i = 0; i < count; ++i) matrix.row(varying[i]).head(count) = axes.row(i);
+  for (int i = count; i < width; ++i) matrix(constant[i - count], i) = 1;
+  space.whitening.matrix = to_row_major(matrix);
+  space.whitening.kept = rank;
+  for (int c = 0; c < width; ++c) space.whitening.scale[c] = 1 / noise[c];
+  space.radius = (moments_->spreads() * data_.scan_scale()).norm() / data_.scan_scale();
+  bound_rounding(data_, space);
+  return space;
+}
+
+Subspace Frame::principal(int components, double rank_tolerance) {
+  const double scale = data_.scan_scale();
+  if (!moments_->principal) {
+    const Vector factors = moments_->units * scale;
+    moments_->principal =
+        symmetric_spectrum(factors.asDiagonal() * moments_->covariance * factors.asDiagonal());
+  }
+  const Spectrum& spectrum = *moments_->principal;
+  const Vector noise = moments_->noise(data_, rank_tolerance) * scale;
+  const auto resolved = [&](int i) {
+    const double noise_variance = spectrum.vectors.col(i).cwiseProduct(noise).squaredNorm();
+    return spectrum.values[i] > std::max(noise_variance, 1e-13 * spectrum.values[0]);
+  };
+  int rank = 0;
+  while (rank < components && resolved(rank)) ++rank;
+
+  Subspace space;
+  space.components = components;
+  space.isometry = space.whitening = AffineMap::centring(data_);
+  space.isometry.matrix = to_row_major(spectrum.vectors);
+  space.isometry.kept = space.whitening.kept = space.whitening.outputs = rank;
+  Matrix axes = spectrum.vectors.leftCols(rank);
+  for (int i = 0; i < rank; ++i) {
+    axes.col(i) /= std::sqrt(spectrum.values[i]);
+    space.log_unit_volume += std::log(std::sqrt(spectrum.values[i]) / scale);
+  }
+  space.whitening.matrix = to_row_major(axes);
+  const double variance = spectrum.values.head(rank).sum();
+  space.radius = std::sqrt(variance) / scale;
+  if (rank > 0) space.explained_variance = std::min(variance / spectrum.values.sum(), 1.0);
+  bound_rounding(data_, space);
+  return space;
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "host/frame/affine_map.hpp"
+
+namespace hullscope::detail {
+
+/// The space in which a hull is measured: the rows' affine hull, or their first principal
+/// directions.
+struct Subspace {
+  /// Its `kept` outputs, as many as the rank, have mean 0 and covariance I. In the affine hull the
+  /// other outputs are the flat directions, in units of the columns' noise.
+  AffineMap whitening;
+  /// Keeps lengths, up to its scale. With principal directions, its other outputs span the rest.
+  AffineMap isometry;
+  std::optional<int> components;
+  double explained_variance = 1;
+  /// The rows' root-mean-square distance from their mean, within the subspace.
+  double radius = 0;
+  /// The log volume, in the caller's units, of the whitened unit cube.
+  double log_unit_volume = 0;
+  /// In whitened units: how far storing a row may have moved it, and how far whitening may.
+  double input_rounding = 0;
+  double arithmetic_rounding = 0;
+
+  [[nodiscard]] int rank() const { return whitening.kept; }
+};
+
+/// The rows' second moments, and their eigenvectors once something needs those.
+class Frame {
+ public:
+  static constexpr double default_rank_tolerance = 1e-5;
+
+  explicit Frame(const Dataset& data);
+  ~Frame();
+
+  [[nodiscard]] Subspace affine_hull(double rank_tolerance) const;
+  /// `components` is below the width.
+  [[nodiscard]] Subspace principal(int components, double rank_tolerance);
+
+ private:
+  struct Moments;
+
+  const Dataset& data_;
+  std::unique_ptr<Moments> moments_;
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+// The host's factorisations. Eigen's solvers are slow to compile, so one file instantiates them.
+
+#include <Eigen/Core>
+#include <optional>
+#include <vector>
+
+namespace hullscope::detail {
+
+using Matrix = Eigen::MatrixXd;
+using Vector = Eigen::VectorXd;
+using RowMajorMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+Matrix from_row_major(const std::vector<double>& values, Eigen::Index columns);
+std::vector<double> to_row_major(const Matrix& matrix);
+Matrix product(const Matrix& a, const Matrix& b);
+double determinant(const Matrix& square);
+
+/// Eigenvalues in descending order, and their eigenvectors as columns.
+struct Spectrum {
+  Vector values;
+  Matrix vectors;
+};
+
+Spectrum symmetric_spectrum(const Matrix& symmetric);
+
+/// Orthonormal columns close to the first `count` eigenvectors, and the variance along each.
+Spectrum leading_spectrum(const Matrix& covariance, Eigen::Index count);
+
+bool is_positive_definite(const Matrix& symmetric);
+
+/// The upper triangular W with W' covariance W = I.
+Matrix cholesky_whitening(const Matrix& covariance);
+
+/// If the columns, which span the space, are all combinations of a square matrix of them with
+/// weights above -tolerance, that matrix.
+std::optional<Matrix> spanning_cone(const Matrix& columns, double tolerance);
+
+/// The log of the volume that the columns span, accurate even if the rows' scales differ greatly.
+double log_spanned_volume(const Matrix& columns);
+
+}  // namespace hullscope::detail

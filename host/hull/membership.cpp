@@ -1,0 +1,99 @@
+#include "host/hull/membership.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/backend/output.hpp"
+#include "host/hull/distances.hpp"
+#include "host/hull/verdicts.hpp"
+#include "host/theory/statistics.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// The shortest and longest of a sample of rows, in units of 1 / `scale`.
+std::ranges::minmax_result<double> length_range(const Dataset& data, double scale) {
+  constexpr int sample_rows = 256;
+  const RowBlock& block = data.blocks().front();
+  const int step = divide_up(block.count, sample_rows);
+  const RowBlock sample = slice(block, 0, block.count / step, step);
+  const AffineMap uncentred{std::vector<double>(data.width()),
+                            std::vector(data.width(), scale),
+                            {},
+                            data.width(),
+                            data.width()};
+  const Buffer<double> norms(data.backend(), sample.count);
+  Mapper(data.backend(), uncentred).apply(sample, {.norms = norms.data()});
+  return std::ranges::minmax(norms.download());
+}
+
+std::string explain_none_inside(const Hull& hull, const Dataset& queries) {
+  const Dataset& data = hull.data();
+  constexpr const char* advice = "distances to the hull say how far out the test rows are";
+  if (!hull.space().components) {
+    const auto train = length_range(data, data.scan_scale());
+    const auto test = length_range(queries, data.scan_scale());
+    // Loose enough for rows that were normalised and then stored as bfloat16.
+    if (data.rows() > 2 && std::max(train.max, test.max) < 1.01 * std::min(train.min, test.min)) {
+      return fmt::format(
+          "the rows all have about the same length, and no point of a sphere is inside the hull of "
+          "other points of it; {}",
+          advice);
+    }
+  }
+  const int rank = hull.space().rank();
+  if (std::log2(static_cast<double>(data.rows())) >= rank) return "";
+  return fmt::format("{} rows enclose almost none of a space of {} dimensions; {}", data.rows(),
+                     std::max(rank, hull.space().whitening.outputs), advice);
+}
+
+}  // namespace
+
+void check_membership_options(const Dataset& queries, const MembershipOptions& options) {
+  if (options.tolerance && !(*options.tolerance >= 0 && std::isfinite(*options.tolerance))) {
+    throw InvalidInput(fmt::format("tolerance must be 0 or more, not {}", *options.tolerance));
+  }
+  if (options.distances_out.data != nullptr && !options.distances) {
+    throw InvalidInput("distances_out needs distances = true");
+  }
+  check_output(queries.backend(), options.status_out, queries.rows(), "status_out");
+  check_output(queries.backend(), options.distances_out, queries.rows(), "distances_out");
+}
+
+void count_verdicts(const std::vector<Status>& status, MembershipResult& result) {
+  result.rows = std::ssize(status);
+  result.inside_count = std::ranges::count(status, Status::inside);
+  result.undecided = std::ranges::count(status, Status::undecided);
+  result.probability = static_cast<double>(result.inside_count) / static_cast<double>(result.rows);
+  result.interval = {wilson_interval(result.inside_count, result.rows)[0],
+                     wilson_interval(result.inside_count + result.undecided, result.rows)[1]};
+}
+
+MembershipResult measure_membership(Hull& hull, const Dataset& queries,
+                                    const MembershipOptions& options) {
+  Backend& backend = queries.backend();
+  Verdicts verdicts = decide(hull, queries, options.tolerance, options.certificates);
+  MembershipResult result;
+  count_verdicts(verdicts.status, result);
+  result.rank = hull.space().rank();
+  result.tolerance = verdicts.tolerance;
+  result.components = hull.space().components;
+  result.explained_variance = hull.space().explained_variance;
+  result.certificates = std::move(verdicts.certificates);
+  if (result.inside_count + result.undecided == 0) result.note = explain_none_inside(hull, queries);
+  if (result.components) result.residuals = subspace_residuals(hull, queries);
+  if (options.distances) {
+    std::vector<double> distances = distances_to_hull(hull, queries, verdicts.status);
+    result.undecided =
+        std::ranges::count_if(distances, [](double value) { return std::isnan(value); });
+    result.distances = deliver(backend, std::move(distances), options.distances_out);
+  }
+  result.status = deliver(backend, std::move(verdicts.status), options.status_out);
+  for (const Status status : result.status)
+    result.inside.push_back(status == Status::inside ? 1 : 0);
+  return result;
+}
+
+}  // namespace hullscope::detail

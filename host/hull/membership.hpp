@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "host/hull/hull.hpp"
+#include "hullscope/membership.hpp"
+
+namespace hullscope::detail {
+
+/// Throws `InvalidInput` if the options do not suit the queries.
+void check_membership_options(const Dataset& queries, const MembershipOptions& options);
+
+/// Sets the counts, the probability and its interval from the verdicts.
+void count_verdicts(const std::vector<Status>& status, MembershipResult& result);
+
+/// Everything in the result but its `RunInfo`.
+MembershipResult measure_membership(Hull& hull, const Dataset& queries,
+                                    const MembershipOptions& options);
+
+}  // namespace hullscope::detail

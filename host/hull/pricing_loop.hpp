@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+
+#include "host/hull/priced_rows.hpp"
+#include "host/kernels/working_set.hpp"
+
+namespace hullscope::detail {
+
+/// How many rows pricing brings.
+struct PricingPlan {
+  /// The most rows that one scan lists for a solver.
+  int keep = 0;
+  /// A scan may stop once this many rows exceed the solver's target.
+  int quota = 0;
+  /// The working set's size. It holds the `pinned` rows, the best row so far and a full list.
+  int capacity = 0;
+
+  PricingPlan(std::int64_t total_rows, int pinned, int wanted_keep, int wanted_quota,
+              int wanted_capacity);
+};
+
+/// A batch of solver states, and the rounds that advance them: each open solver runs until it
+/// needs pricing, one scan of each block answers them all, and the finished ones drop out.
+class PricingLoop {
+ public:
+  /// `shape` has no data yet.
+  PricingLoop(const PricedRows& rows, const PricingPlan& plan, const WorkingSetLayout& layout,
+              StateArray shape, int size);
+
+  static std::size_t bytes_per_item(const PricedRows& rows, const PricingPlan& plan,
+                                    const StateArray& shape);
+
+  [[nodiscard]] const StateArray& states() const { return states_; }
+
+  /// Runs `kernel` on the first `count` states until none is open, and tells `progress` how many
+  /// are. The time limit interrupts it.
+  template <class Kernel>
+  void run(Kernel kernel, int count, const std::function<void(int)>& progress) {
+    const Watch::Interruptible interruptible(backend_.watch());
+    kernel.layout.states = states_;
+    for (int round = 0; count > 0; ++round) {
+      progress(count);
+      kernel.round = begin_round(round);
+      backend_.launch(kernel, {count, states_.staged_bytes, std::min(std::max(layout_.capacity, 4 * layout_.width), 1024)});
+      count = answer(kernel.round.queue);
+    }
+  }
+
+ private:
+  Round begin_round(int round);
+  /// Prices the queued requests, and returns their number.
+  int answer(const PricingQueue& queue);
+
+  const PricedRows& rows_;
+  Backend& backend_;
+  PricingPlan plan_;
+  WorkingSetLayout layout_;
+  StateArray states_;
+  Buffer<std::byte> memory_;
+  Buffer<int> count_;
+  /// Two lists of open states: a round reads one and writes the other.
+  Buffer<int> items_;
+  Buffer<float> directions_;
+  Buffer<float> thresholds_;
+  Buffer<float> sufficient_;
+  ListBuffers candidates_;
+};
+
+}  // namespace hullscope::detail

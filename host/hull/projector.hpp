@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "host/hull/priced_rows.hpp"
+#include "host/kernels/projection.hpp"
+
+namespace hullscope::detail {
+
+/// Some queries' finished projections, by position in the batch.
+struct ProjectionBatch {
+  /// The queries, on the host and on the back end.
+  std::span<const int> picks;
+  const int* device_picks = nullptr;
+  /// An overflowed query appears again in a later batch.
+  std::vector<Outcome> outcomes;
+  Buffer<Outcome> device_outcomes;
+  Buffer<double> normals;
+  Buffer<double> offsets;
+  int support_capacity = 0;
+  Buffer<std::int64_t> support_rows;
+  Buffer<double> support_weights;
+
+  [[nodiscard]] ProjectionOutputs outputs() const {
+    return {device_outcomes.data(), normals.data(), offsets.data(), support_rows.data(),
+            support_weights.data()};
+  }
+};
+
+struct ProjectionJob {
+  double inside_radius = 0;
+  /// `ProjectionGoal::margin`.
+  double margin = 0;
+  /// In back-end memory: the queries' coordinates, and if not null the row that each leaves out.
+  const double* queries = nullptr;
+  const std::int64_t* excluded_rows = nullptr;
+  bool wants_normals = false;
+  bool wants_support = false;
+  /// What `consume` allocates for each query of a batch.
+  std::size_t consumer_bytes = 0;
+  std::function<void(const ProjectionBatch&)> consume;
+  /// Is told the share of the queries that are done.
+  std::function<void(double)> progress;
+};
+
+/// Projects the picked queries onto the hull, in batches that fit in memory. When the time limit
+/// passes, the queries that have not been consumed with a final outcome are left as they are.
+void project(const PricedRows& rows, const ProjectionJob& job, std::vector<int> picks);
+
+/// Calls use(slice) on consecutive slices of the queries whose float64 coordinates fit in memory.
+void in_slices(const Dataset& queries, const std::function<void(const RowBlock&)>& use);
+
+}  // namespace hullscope::detail

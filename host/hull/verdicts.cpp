@@ -1,0 +1,159 @@
+#include "host/hull/verdicts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "host/hull/projector.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+double length_of(std::span<const double> vector) {
+  double length = 0;
+  for (const double value : vector) length = std::hypot(length, value);
+  return length;
+}
+
+/// The hyperplane direction . y = offset, where y is a run of the map's outputs from
+/// `first_output`, in the caller's coordinates.
+Certificate hyperplane(const AffineMap& map, int first_output, std::span<const double> direction,
+                       double offset) {
+  Certificate certificate;
+  certificate.normal.resize(map.width());
+  for (std::size_t c = 0; c < map.centre.size(); ++c) {
+    const double* row = &map.matrix[c * map.outputs + first_output];
+    for (std::size_t i = 0; i < direction.size(); ++i)
+      certificate.normal[c] += row[i] * direction[i];
+    certificate.normal[c] *= map.scale[c];
+  }
+  const double length = length_of(certificate.normal);
+  certificate.offset = offset / length;
+  for (std::size_t c = 0; c < map.centre.size(); ++c) {
+    certificate.normal[c] /= length;
+    certificate.offset += certificate.normal[c] * map.centre[c];
+  }
+  return certificate;
+}
+
+class Judge {
+ public:
+  Judge(Hull& hull, std::int64_t total, std::optional<double> tolerance, bool certificates)
+      : map_(hull.space().whitening), rows_(hull.whitened()), backend_(rows_.backend()) {
+    // The solver sees rows that are up to `rounding` from the true ones, so each of its tests
+    // gives that much away. The two tests still overlap, so that every query passes one.
+    const double rounding = rows_.rounding() + 2 * hull.space().arithmetic_rounding;
+    const double least = 5 * rounding + 1e-7;
+    verdicts_.tolerance =
+        std::max(tolerance.value_or(least + 2 * hull.space().input_rounding), least);
+    job_.inside_radius = verdicts_.tolerance - rounding;
+    job_.margin = verdicts_.tolerance / 2 + rounding;
+    job_.wants_normals = job_.wants_support = certificates;
+    verdicts_.status.assign(total, Status::undecided);
+    if (certificates) verdicts_.certificates.resize(total);
+  }
+
+  Verdicts take() { return std::move(verdicts_); }
+
+  void decide(const RowBlock& queries) {
+    const Buffer<double> coordinates(backend_, std::size_t{1} * queries.count * map_.kept);
+    const Buffer<double> off_hull(backend_, map_.outputs > map_.kept ? queries.count : 0);
+    rows_.mapper().apply(queries, {.exact = coordinates.data(), .rest_norms = off_hull.data()});
+    const std::vector<int> picks = settle_flat_directions(queries, off_hull.download());
+    if (map_.kept == 0) {
+      for (const int pick : picks) {
+        verdicts_.status[queries.first + pick] = Status::inside;
+        if (job_.wants_support) verdicts_.certificates[queries.first + pick] = {{0}, {1.0}, {}, 0};
+      }
+      return;
+    }
+    job_.queries = coordinates.data();
+    job_.consume = [&](const ProjectionBatch& batch) { record(batch, queries.first); };
+    job_.progress = [&](double share) {
+      backend_.watch().report((static_cast<double>(queries.first) + share * queries.count) /
+                              static_cast<double>(verdicts_.status.size()));
+    };
+    project(rows_, job_, picks);
+  }
+
+ private:
+  /// A query is off the affine hull if it leaves it by more than the training rows do, and by more
+  /// than every column's noise could explain. Returns the other queries.
+  std::vector<int> settle_flat_directions(const RowBlock& queries,
+                                          const std::vector<double>& off_hull) {
+    const double limit = std::max(2 * rows_.largest_rest(), std::sqrt(map_.width()));
+    std::vector<int> picks;
+    std::vector<double> mapped;
+    for (int i = 0; i < queries.count; ++i) {
+      if (off_hull.empty() || off_hull[i] <= limit) {
+        picks.push_back(i);
+        continue;
+      }
+      verdicts_.status[queries.first + i] = Status::outside;
+      if (!job_.wants_normals) continue;
+      if (mapped.empty()) mapped = all_outputs(queries);
+      const auto flat = std::span(mapped).subspan(std::size_t{1} * i * map_.outputs + map_.kept,
+                                                  map_.outputs - map_.kept);
+      const double length = length_of(flat);
+      for (double& value : flat) value /= length;
+      verdicts_.certificates[queries.first + i] =
+          hyperplane(map_, map_.kept, flat, (rows_.largest_rest() + length) / 2);
+    }
+    return picks;
+  }
+
+  [[nodiscard]] std::vector<double> all_outputs(const RowBlock& queries) const {
+    AffineMap whole = map_;
+    whole.kept = whole.outputs;
+    const Buffer<double> values(backend_, std::size_t{1} * queries.count * whole.outputs);
+    Mapper(backend_, whole).apply(queries, {.exact = values.data()});
+    return values.download();
+  }
+
+  void record(const ProjectionBatch& batch, std::int64_t first) {
+    for (std::size_t i = 0; i < batch.picks.size(); ++i) {
+      Status& status = verdicts_.status[first + batch.picks[i]];
+      if (batch.outcomes[i] == Outcome::inside) status = Status::inside;
+      if (batch.outcomes[i] == Outcome::separated) status = Status::outside;
+    }
+    if (job_.wants_support) record_certificates(batch, first);
+  }
+
+  void record_certificates(const ProjectionBatch& batch, std::int64_t first) {
+    const std::vector<double> normals = batch.normals.download();
+    const std::vector<double> offsets = batch.offsets.download();
+    const std::vector<std::int64_t> rows = batch.support_rows.download();
+    const std::vector<double> weights = batch.support_weights.download();
+    for (std::size_t i = 0; i < batch.picks.size(); ++i) {
+      Certificate& certificate = verdicts_.certificates[first + batch.picks[i]];
+      if (batch.outcomes[i] == Outcome::separated) {
+        certificate =
+            hyperplane(map_, 0, std::span(normals).subspan(i * map_.kept, map_.kept), offsets[i]);
+      }
+      if (batch.outcomes[i] != Outcome::inside) continue;
+      for (std::size_t j = i * batch.support_capacity; j < (i + 1) * batch.support_capacity; ++j) {
+        if (rows[j] < 0) break;
+        certificate.indices.push_back(rows[j]);
+        certificate.weights.push_back(weights[j]);
+      }
+    }
+  }
+
+  const AffineMap& map_;
+  const PricedRows& rows_;
+  Backend& backend_;
+  ProjectionJob job_;
+  Verdicts verdicts_;
+};
+
+}  // namespace
+
+Verdicts decide(Hull& hull, const Dataset& queries, std::optional<double> tolerance,
+                bool certificates) {
+  Judge judge(hull, queries.rows(), tolerance, certificates);
+  queries.backend().watch().begin_stage("membership");
+  in_slices(queries, [&](const RowBlock& slice) { judge.decide(slice); });
+  return judge.take();
+}
+
+}  // namespace hullscope::detail

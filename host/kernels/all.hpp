@@ -1,0 +1,13 @@
+#pragma once
+
+// The definitions of every alternative of `AnyKernel`, for the back ends.
+
+#include "host/kernels/admit_rows.hpp"
+#include "host/kernels/column_summary.hpp"
+#include "host/kernels/coordinates.hpp"
+#include "host/kernels/local_dimension.hpp"
+#include "host/kernels/particle.hpp"
+#include "host/kernels/projection.hpp"
+#include "host/kernels/rank_neighbours.hpp"
+#include "host/kernels/resample.hpp"
+#include "host/kernels/subtract_support.hpp"

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "host/kernels/rows.hpp"
+
+namespace hullscope::detail {
+
+/// What is known of one column over some rows. Summaries of disjoint rows merge.
+struct ColumnSummary {
+  /// Not finite if any value is not.
+  double sum = 0;
+  double lowest = infinity;
+  double highest = -infinity;
+  /// The largest distance of a value from a float32, and from an integer.
+  double beyond_float32 = 0;
+  double beyond_integer = 0;
+
+  HULLSCOPE_PORTABLE static ColumnSummary of(double value) {
+    return {value, value, value, std::fabs(value - static_cast<float>(value)),
+            std::fabs(value - std::rint(value))};
+  }
+
+  HULLSCOPE_PORTABLE void merge(const ColumnSummary& other) {
+    sum += other.sum;
+    lowest = smaller(lowest, other.lowest);
+    highest = larger(highest, other.highest);
+    beyond_float32 = larger(beyond_float32, other.beyond_float32);
+    beyond_integer = larger(beyond_integer, other.beyond_integer);
+  }
+};
+
+/// Item i summarises the i-th run of rows into summaries[i * width ...].
+struct SummariseColumns {
+  RowBlock rows;
+  int run_length;
+  ColumnSummary* summaries;
+
+  template <class Team>
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* /*scratch*/) const {
+    // Several rows per visit to a summary keep it in registers, and the columns vectorise.
+    constexpr int group = 8;
+    ColumnSummary* out = summaries + item * rows.width;
+    const int end = static_cast<int>(smaller<std::int64_t>((item + 1) * run_length, rows.count));
+    const std::int64_t stride = rows.stride;
+    team.each(rows.width, [&](int c) { out[c] = {}; });
+    rows.visit([&](const auto* values) {
+      auto row = static_cast<int>(item * run_length);
+      for (; row + group <= end; row += group) {
+        const auto* first = values + row * stride;
+        team.each(rows.width, [=](int c) {
+          ColumnSummary summary = out[c];
+          for (int i = 0; i < group; ++i) {
+            summary.merge(ColumnSummary::of(static_cast<double>(first[i * stride + c])));
+          }
+          out[c] = summary;
+        });
+      }
+      for (; row < end; ++row) {
+        team.each(rows.width, [&](int c) {
+          out[c].merge(ColumnSummary::of(static_cast<double>(values[row * stride + c])));
+        });
+      }
+    });
+  }
+};
+
+/// Item i merges the i-th `fan_in` of the `count` rows of summaries into row i of `merged`.
+struct MergeSummaries {
+  static constexpr int fan_in = 32;
+  const ColumnSummary* summaries;
+  int count;
+  int width;
+  ColumnSummary* merged;
+
+  template <class Team>
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* /*scratch*/) const {
+    const std::int64_t end = smaller<std::int64_t>((item + 1) * fan_in, count);
+    team.each(width, [&](int c) {
+      ColumnSummary total;
+      for (std::int64_t i = item * fan_in; i < end; ++i) total.merge(summaries[i * width + c]);
+      merged[item * width + c] = total;
+    });
+  }
+};
+
+}  // namespace hullscope::detail

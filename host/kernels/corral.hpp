@@ -1,0 +1,184 @@
+#pragma once
+
+#include "host/kernels/solver_state.hpp"
+
+namespace hullscope::detail {
+
+struct CorralLayout {
+  /// The length of a column, padded.
+  int stride = 0;
+  int capacity = 0;
+  Field<int> slots;
+  Field<double> weights;
+  Field<double> trial;
+  Field<double> coefficients;
+  Field<double> residual;
+  Field<double> column;
+  Field<double> spare;
+  Field<double> triangle;
+  Field<double> basis;
+
+  CorralLayout() = default;
+
+  CorralLayout(StatePlanner& planner, int length, int capacity)
+      : stride(round_up(length, vector_padding)),
+        capacity(capacity),
+        slots(planner.add<int>(capacity)),
+        weights(planner.add<double>(capacity)),
+        trial(planner.add<double>(capacity)),
+        coefficients(planner.add<double>(capacity)),
+        residual(planner.add<double>(stride)),
+        column(planner.add<double>(stride)),
+        spare(planner.add<double>(stride)),
+        triangle(planner.add<double>(std::size_t{1} * capacity * (capacity + 1) / 2)),
+        basis(planner.add<double>(std::size_t{1} * capacity * stride)) {}
+};
+
+/// The active columns of min |A w - e| over w >= 0, where e is the unit vector of one coordinate,
+/// with their QR factorisation. This is Wolfe's corral, in Lawson and Hanson's form. QR rather
+/// than Cholesky keeps nearly coplanar rows apart, because it does not square their condition.
+template <class Team>
+class Corral {
+ public:
+  HULLSCOPE_PORTABLE Corral(Team& team, const CorralLayout& layout, std::byte* fields,
+                            int unit_coordinate, int size)
+      : team_(team), layout_(layout), fields_(fields), unit_(unit_coordinate), size_(size) {}
+
+  [[nodiscard]] HULLSCOPE_PORTABLE int size() const { return size_; }
+  [[nodiscard]] HULLSCOPE_PORTABLE int* slots() const { return layout_.slots.in(fields_); }
+  [[nodiscard]] HULLSCOPE_PORTABLE double* weights() const { return layout_.weights.in(fields_); }
+  /// e - A w.
+  [[nodiscard]] HULLSCOPE_PORTABLE double* residual() const { return layout_.residual.in(fields_); }
+  /// Where the caller writes a column, with its padding, before `add`.
+  [[nodiscard]] HULLSCOPE_PORTABLE double* column() const { return layout_.column.in(fields_); }
+
+  HULLSCOPE_PORTABLE void clear() {
+    size_ = 0;
+    team_.each(layout_.stride, [&](int c) { residual()[c] = c == unit_ ? 1 : 0; });
+  }
+
+  /// Adds `column`, moves to the best weights, and drops the columns whose weights reach zero,
+  /// keeping `pinned` in step. Returns false, with nothing changed, if rounding leaves no gain.
+  HULLSCOPE_PORTABLE bool add(int slot, std::uint8_t* pinned) {
+    double* incoming = column();
+    double* factors = triangle_column(size_);
+    const int last = size_;
+    const double* coefficients = layout_.coefficients.in(fields_);
+    const double squared_before = team_.dot(incoming, incoming, layout_.stride);
+    orthogonalise(incoming);
+    team_.each(last, [&](int i) { factors[i] = coefficients[i]; });
+    double squared = team_.dot(incoming, incoming, layout_.stride);
+    if (squared < 0.05 * squared_before) {
+      orthogonalise(incoming);
+      team_.each(last, [&](int i) { factors[i] += coefficients[i]; });
+      squared = team_.dot(incoming, incoming, layout_.stride);
+    }
+    const double length = std::sqrt(squared);
+    const double gain = team_.dot(incoming, residual(), layout_.stride) / length;
+    if (!(squared > 1e-28 * squared_before && gain > 0)) return false;
+
+    team_.each(layout_.stride, [&, inverse = 1 / length](int c) {
+      basis(last)[c] = incoming[c] * inverse;
+      residual()[c] -= gain * basis(last)[c];
+    });
+    team_.once([&] {
+      factors[last] = length;
+      slots()[last] = slot;
+      weights()[last] = 0;
+      pinned[slot] = 1;
+    });
+    ++size_;
+    settle(pinned);
+    // Cancellation has cost a small residual its direction; one more projection restores it.
+    if (team_.dot(residual(), residual(), layout_.stride) < 1e-4) orthogonalise(residual());
+    return true;
+  }
+
+ private:
+  [[nodiscard]] HULLSCOPE_PORTABLE double* basis(int i) const {
+    return layout_.basis.in(fields_) + i * layout_.stride;
+  }
+
+  /// Column j of R, which has j + 1 entries.
+  [[nodiscard]] HULLSCOPE_PORTABLE double* triangle_column(int j) const {
+    return layout_.triangle.in(fields_) + j * (j + 1) / 2;
+  }
+
+  /// Removes the basis's part of `vector`, and leaves its coefficients in their field.
+  HULLSCOPE_PORTABLE void orthogonalise(double* vector) {
+    double* coefficients = layout_.coefficients.in(fields_);
+    double* part = layout_.spare.in(fields_);
+    team_.multiply(coefficients, basis(0), size_, layout_.stride, vector);
+    team_.combine(part, basis(0), size_, layout_.stride, coefficients, layout_.stride);
+    team_.each(layout_.stride, [&](int c) { vector[c] -= part[c]; });
+  }
+
+  /// Walks towards the unconstrained optimum, dropping the first column to reach zero each time.
+  HULLSCOPE_PORTABLE void settle(std::uint8_t* pinned) {
+    double* trial = layout_.trial.in(fields_);
+    double* steps = layout_.coefficients.in(fields_);
+    double* current = weights();
+    while (size_ > 0) {
+      team_.each(size_, [&](int i) { steps[i] = basis(i)[unit_]; });
+      for (int j = size_ - 1; j >= 0; --j) {
+        const double* factors = triangle_column(j);
+        const double weight = steps[j] / factors[j];
+        team_.each(j, [&](int i) { steps[i] -= weight * factors[i]; });
+      }
+      team_.each(size_, [&](int i) {
+        trial[i] = steps[i] / triangle_column(i)[i];
+        steps[i] = trial[i] > 0 ? -infinity : -current[i] / (current[i] - trial[i] + 1e-300);
+      });
+      const Maximum<double> blocking = team_.maximum(steps, size_);
+      if (blocking.value == -infinity) {
+        team_.each(size_, [&](int i) { current[i] = trial[i]; });
+        return;
+      }
+      team_.each(size_, [&](int i) {
+        current[i] = larger(current[i] - blocking.value * (trial[i] - current[i]), 0.0);
+      });
+      remove(blocking.index, pinned);
+    }
+  }
+
+  /// Deletes a column, and restores the triangle by Givens rotations.
+  HULLSCOPE_PORTABLE void remove(int position, std::uint8_t* pinned) {
+    team_.once([&] {
+      pinned[slots()[position]] = 0;
+      for (int i = position; i + 1 < size_; ++i) {
+        slots()[i] = slots()[i + 1];
+        weights()[i] = weights()[i + 1];
+      }
+    });
+    for (int j = position; j + 1 < size_; ++j) {
+      const double* next = triangle_column(j + 1);
+      const double length = std::sqrt(square(next[j]) + square(next[j + 1]));
+      const double cosine = next[j] / length;
+      const double sine = next[j + 1] / length;
+      const auto rotate = [=](double& upper, double& lower) {
+        const double rotated = cosine * upper + sine * lower;
+        lower = cosine * lower - sine * upper;
+        upper = rotated;
+      };
+      team_.each(j + 1, [&](int i) { triangle_column(j)[i] = i < j ? next[i] : length; });
+      team_.each(size_ - j - 2, [&](int i) {
+        double* later = triangle_column(j + 2 + i);
+        rotate(later[j], later[j + 1]);
+      });
+      team_.each(layout_.stride, [&, upper = basis(j), lower = basis(j + 1)](int c) {
+        rotate(upper[c], lower[c]);
+      });
+    }
+    --size_;
+    const double* freed = basis(size_);
+    team_.each(layout_.stride, [&](int c) { residual()[c] += freed[unit_] * freed[c]; });
+  }
+
+  Team& team_;
+  const CorralLayout& layout_;
+  std::byte* fields_;
+  int unit_;
+  int size_;
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,274 @@
+#pragma once
+
+// One particle of the volume sampler. With g the hull's gauge, which the simplex solver evaluates,
+// Hamiltonian Monte Carlo samples the density exp(-h^2 / 2), h = |x|^(1 - b) g(x)^b. The direction
+// u of x then has a density proportional to r(u)^(b d), where r = 1 / g(u) is the ray's length.
+
+#include "host/kernels/random.hpp"
+#include "host/kernels/simplex.hpp"
+
+namespace hullscope::detail {
+
+/// What the rest of the sampler reads of a particle.
+struct ParticleReport {
+  /// The log of the ray's length at the particle; NaN if the solver failed.
+  double log_ray;
+  /// The cosine between the particle's direction and its direction when it was last anchored.
+  double anchor_cosine;
+  /// The sum of the acceptance probabilities of its last run of moves.
+  double acceptance;
+};
+
+/// A run of moves at one temperature. A run of no moves draws new, uniform directions.
+struct Moves {
+  double temperature = 0;
+  double step_size = 0;
+  int leapfrog_steps = 0;
+  int count = 0;
+  /// The number of the first move, among all of a particle's moves.
+  std::uint32_t first = 0;
+  /// Whether to anchor the particles at their present directions.
+  bool anchor = false;
+};
+
+struct ParticleProgress {
+  double log_ray;
+  double start_energy;
+  double step_size;
+  double acceptance;
+  int move;
+  int step;
+};
+
+struct ParticleLayout {
+  SimplexLayout simplex;
+  Field<ParticleProgress> progress;
+  /// The accepted unit direction and the gauge's gradient there; then the trajectory in flight.
+  Field<double> direction, gradient, anchor, position, momentum;
+  StateArray states;
+
+  ParticleLayout(const SimplexProblem& problem, int working_capacity, std::int64_t total_rows) {
+    StatePlanner planner;
+    simplex = SimplexLayout(planner, problem, working_capacity, total_rows);
+    progress = planner.add<ParticleProgress>();
+    for (Field<double>* vector : {&direction, &gradient, &anchor, &position, &momentum}) {
+      *vector = planner.add<double>(problem.dimension);
+    }
+    states = simplex.working.states(planner);
+  }
+};
+
+/// How a batch's particles are numbered: population after population.
+struct Populations {
+  std::uint64_t seed = 0;
+  std::uint32_t first = 0;
+  int size = 0;
+};
+
+/// Each item carries one particle through a run of moves, until it ends or needs pricing.
+/// Particles do not wait for each other between leapfrog steps.
+struct AdvanceParticle {
+  ParticleLayout layout;
+  Populations populations;
+  Moves moves;
+  /// `Simplex::request_pricing`'s slack.
+  double slack;
+  ParticleReport* reports;
+  Round round;
+
+  template <class Team>
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
+    const int index = round.state_of(item);
+    layout.states.open(team, index, scratch, [&](std::byte* fields, const float* rows) {
+      Particle<Team>(team, *this, index, fields, rows).advance();
+    });
+  }
+
+  template <class Team>
+  class Particle {
+   public:
+    HULLSCOPE_PORTABLE Particle(Team& team, const AdvanceParticle& kernel, int index,
+                                std::byte* fields, const float* rows)
+        : team_(team),
+          kernel_(kernel),
+          fields_(fields),
+          index_(index),
+          dimension_(kernel.layout.simplex.problem.dimension),
+          simplex_(team, kernel.layout.simplex, fields, rows, is_newborn()),
+          progress_(is_newborn() ? ParticleProgress{} : *kernel.layout.progress.in(fields)) {}
+
+    HULLSCOPE_PORTABLE void advance() {
+      if (is_newborn()) {
+        draw_direction();
+        look_ahead();
+      } else {
+        travel();
+      }
+      simplex_.save();
+      team_.once([&] { *kernel_.layout.progress.in(fields_) = progress_; });
+    }
+
+   private:
+    /// Without scans to wait for, a particle still pauses this often, so that a call can be
+    /// stopped.
+    static constexpr int rays_per_round = 8;
+
+    [[nodiscard]] HULLSCOPE_PORTABLE bool is_newborn() const {
+      return kernel_.round.is_first() && kernel_.moves.count == 0;
+    }
+
+    [[nodiscard]] HULLSCOPE_PORTABLE double* at(Field<double> field) const {
+      return field.in(fields_);
+    }
+    [[nodiscard]] HULLSCOPE_PORTABLE double* position() const {
+      return at(kernel_.layout.position);
+    }
+    [[nodiscard]] HULLSCOPE_PORTABLE double* momentum() const {
+      return at(kernel_.layout.momentum);
+    }
+    [[nodiscard]] HULLSCOPE_PORTABLE double* direction() const {
+      return at(kernel_.layout.direction);
+    }
+    [[nodiscard]] HULLSCOPE_PORTABLE double* gradient() const {
+      return at(kernel_.layout.gradient);
+    }
+
+    [[nodiscard]] HULLSCOPE_PORTABLE RandomStream random() const {
+      const Populations& populations = kernel_.populations;
+      return {populations.seed, populations.first + index_ / populations.size,
+              static_cast<std::uint32_t>(index_ % populations.size),
+              kernel_.moves.first + progress_.move};
+    }
+
+    HULLSCOPE_PORTABLE double norm(const double* vector) {
+      return std::sqrt(team_.dot(vector, vector, dimension_));
+    }
+
+    HULLSCOPE_PORTABLE void draw_normals() {
+      team_.each(dimension_, [&, stream = random()](int c) {
+        const RandomStream::Pair pair = stream.normals(c);
+        position()[c] = pair.first;
+        momentum()[c] = pair.second;
+      });
+    }
+
+    HULLSCOPE_PORTABLE void draw_direction() {
+      draw_normals();
+      simplex_.set_target(position());
+    }
+
+    /// Fetches the rows that lie farthest along the particle before solving for its ray.
+    HULLSCOPE_PORTABLE void look_ahead() {
+      const WorkingSet& set = simplex_.working_set();
+      const double length = norm(position());
+      team_.each(dimension_, [&](int c) { set.direction()[c] = position()[c] / length; });
+      set.request(team_, kernel_.round.queue, index_, 0, -infinity);
+    }
+
+    HULLSCOPE_PORTABLE void travel() {
+      const Moves& moves = kernel_.moves;
+      bool between_moves = kernel_.round.is_first();
+      if (between_moves) {
+        progress_.move = 0;
+        progress_.acceptance = 0;
+        if (moves.anchor) {
+          team_.each(dimension_, [&](int c) { at(kernel_.layout.anchor)[c] = direction()[c]; });
+        }
+      }
+      for (int rays = 0;; ++rays) {
+        if (between_moves) begin_move();
+        if (rays == rays_per_round) return look_ahead();
+        const SimplexStatus status = simplex_.solve();
+        if (status == SimplexStatus::needs_pricing) {
+          return simplex_.request_pricing(kernel_.round.queue, index_, kernel_.slack);
+        }
+        const double gauge = simplex_.objective();
+        if (status == SimplexStatus::failed || !(gauge > 0)) return report(not_a_number, 0);
+        if (moves.count == 0) {
+          accept(gauge);
+          return report(progress_.log_ray, 1);
+        }
+        between_moves = end_step(gauge);
+        if (between_moves && ++progress_.move == moves.count) {
+          return report(progress_.log_ray,
+                        team_.dot(direction(), at(kernel_.layout.anchor), dimension_));
+        }
+      }
+    }
+
+    /// Given the direction, h has the chi distribution, so the radius is redrawn exactly.
+    HULLSCOPE_PORTABLE void begin_move() {
+      draw_normals();
+      const double height = norm(position());
+      const double radius = height * std::exp(kernel_.moves.temperature * progress_.log_ray);
+      team_.each(dimension_, [&](int c) { position()[c] = radius * direction()[c]; });
+      progress_.start_energy = (square(height) + square(norm(momentum()))) / 2;
+      // A jittered step avoids resonance, and lets a particle in a sharp corner leave it.
+      progress_.step_size = kernel_.moves.step_size * (0.6 + 0.8 * chances().first);
+      progress_.step = 0;
+      kick(gradient(), radius * std::exp(-progress_.log_ray), 0.5);
+      drift();
+    }
+
+    /// Completes a leapfrog step with the gauge at its end. Returns whether the move is over.
+    HULLSCOPE_PORTABLE bool end_step(double gauge) {
+      const bool last = ++progress_.step == kernel_.moves.leapfrog_steps;
+      const double potential = kick(simplex_.duals(), gauge, last ? 0.5 : 1);
+      if (!last) {
+        drift();
+        return false;
+      }
+      const double energy = potential + square(norm(momentum())) / 2;
+      const double probability = std::exp(smaller(progress_.start_energy - energy, 0.0));
+      progress_.acceptance += probability;
+      if (chances().second < probability) accept(gauge);
+      return true;
+    }
+
+    [[nodiscard]] HULLSCOPE_PORTABLE RandomStream::Pair chances() const {
+      return random().uniforms(dimension_);
+    }
+
+    /// Applies the force at `position` for a share of a step, and returns the potential there.
+    HULLSCOPE_PORTABLE double kick(const double* gauge_gradient, double gauge, double share) {
+      const double temperature = kernel_.moves.temperature;
+      const double squared = team_.dot(position(), position(), dimension_);
+      const double height_squared = squared * std::pow(square(gauge) / squared, temperature);
+      const double impulse = share * progress_.step_size * height_squared;
+      const double radial = impulse * (1 - temperature) / squared;
+      const double facial = impulse * temperature / gauge;
+      team_.each(dimension_, [&](int c) {
+        momentum()[c] -= radial * position()[c] + facial * gauge_gradient[c];
+      });
+      return height_squared / 2;
+    }
+
+    HULLSCOPE_PORTABLE void drift() {
+      team_.each(dimension_, [&](int c) { position()[c] += progress_.step_size * momentum()[c]; });
+      simplex_.set_target(position());
+    }
+
+    HULLSCOPE_PORTABLE void accept(double gauge) {
+      const double length = norm(position());
+      team_.each(dimension_, [&](int c) {
+        direction()[c] = position()[c] / length;
+        gradient()[c] = simplex_.duals()[c];
+      });
+      progress_.log_ray = std::log(length / gauge);
+    }
+
+    HULLSCOPE_PORTABLE void report(double log_ray, double anchor_cosine) {
+      team_.once([&] { kernel_.reports[index_] = {log_ray, anchor_cosine, progress_.acceptance}; });
+    }
+
+    Team& team_;
+    const AdvanceParticle& kernel_;
+    std::byte* fields_;
+    int index_;
+    int dimension_;
+    Simplex<Team> simplex_;
+    ParticleProgress progress_;
+  };
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,220 @@
+#pragma once
+
+// Wolfe's minimum-norm point, by column generation. With p = row - query, the point of the hull
+// nearest to the query has the weights w / sum(w) for the w >= 0 that minimises
+// |sum(w p) / lift|^2 + (sum(w) - 1)^2, whatever the positive lift.
+
+#include "host/kernels/corral.hpp"
+#include "host/kernels/working_set.hpp"
+
+namespace hullscope::detail {
+
+enum class Outcome : int {
+  /// Still running, or stopped by the time limit.
+  open = 0,
+  /// The weights come within `inside_radius` of the query.
+  inside,
+  /// A hyperplane is proven to meet the goal.
+  separated,
+  /// The corral is too small; solve it again with a larger one.
+  overflow,
+  /// Rounding stopped all progress.
+  stalled,
+};
+
+/// When a projection may stop.
+struct ProjectionGoal {
+  double inside_radius = 0;
+  /// If positive, the first hyperplane with this margin is enough. If zero, the distance is wanted.
+  double margin = 0;
+  /// The rows' typical length, and the largest.
+  double typical_norm = 0;
+  double largest_norm = 0;
+};
+
+/// What finished projections leave, by query. Null pointers are skipped.
+struct ProjectionOutputs {
+  Outcome* outcomes = nullptr;
+  /// For a separated query: the unit normal, and a value between the rows' scores and the query's.
+  double* normals = nullptr;
+  double* offsets = nullptr;
+  /// The corral, in rows of the layout's capacity, padded with zero weights.
+  std::int64_t* support_rows = nullptr;
+  double* support_weights = nullptr;
+};
+
+struct ProjectionProgress {
+  int corral_size;
+  int pivots;
+};
+
+struct ProjectionLayout {
+  WorkingSetLayout working;
+  Field<ProjectionProgress> progress;
+  CorralLayout corral;
+  StateArray states;
+
+  ProjectionLayout(int width, int corral_capacity, int working_capacity, std::int64_t total_rows) {
+    StatePlanner planner;
+    working = WorkingSetLayout(planner, width, working_capacity, total_rows);
+    progress = planner.add<ProjectionProgress>();
+    corral = CorralLayout(planner, width + 1, corral_capacity);
+    states = working.states(planner);
+  }
+};
+
+/// Each item runs one query's projection until it ends or needs pricing.
+struct AdvanceProjection {
+  ProjectionLayout layout;
+  ProjectionGoal goal;
+  /// State i projects query picks[i]; outputs are indexed by i.
+  const double* queries;
+  const int* picks;
+  /// If not null, the row to leave out of the hull, by query.
+  const std::int64_t* excluded_rows;
+  ProjectionOutputs out;
+  Round round;
+
+  template <class Team>
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
+    const int index = round.state_of(item);
+    layout.states.open(team, index, scratch, [&](std::byte* fields, const float* rows) {
+      Solver<Team>(team, *this, index, fields, rows).advance();
+    });
+  }
+
+  template <class Team>
+  class Solver {
+   public:
+    HULLSCOPE_PORTABLE Solver(Team& team, const AdvanceProjection& kernel, int index,
+                              std::byte* fields, const float* rows)
+        : team_(team),
+          kernel_(kernel),
+          index_(index),
+          width_(kernel.layout.working.width),
+          query_(kernel.queries + std::int64_t{kernel.picks[index]} * width_),
+          query_norm_(std::sqrt(team.dot(query_, query_, width_))),
+          progress_(*kernel.layout.progress.in(fields)),
+          pivots_(kernel.round.is_first() ? 0 : progress_.pivots),
+          set_(kernel.layout.working, fields, rows),
+          corral_(team, kernel.layout.corral, fields, width_,
+                  kernel.round.is_first() ? 0 : progress_.corral_size) {}
+
+    HULLSCOPE_PORTABLE void advance() {
+      Outcome outcome = Outcome::open;
+      if (kernel_.round.is_first()) {
+        start();
+      } else {
+        outcome = set_.target_holds() ? Outcome::separated : descend();
+      }
+      team_.once([&] { progress_ = {corral_.size(), pivots_}; });
+      if (outcome != Outcome::open) finish(outcome);
+    }
+
+   private:
+    /// The first direction is from the rows' mean, which is the origin, to the query.
+    HULLSCOPE_PORTABLE void start() {
+      const std::int64_t* excluded = kernel_.excluded_rows;
+      set_.clear(team_, excluded != nullptr ? excluded[kernel_.picks[index_]] : -1);
+      corral_.clear();
+      const bool at_origin = !(query_norm_ > 1e-100);
+      team_.each(width_, [&](int c) {
+        set_.direction()[c] = at_origin ? static_cast<double>(c == 0) : query_[c] / query_norm_;
+      });
+      // A distance needs weights, so it sets a target that every row exceeds.
+      const double target = kernel_.goal.margin > 0 ? query_norm_ - kernel_.goal.margin
+                                                    : -2 * kernel_.goal.largest_norm - 1;
+      set_.request(team_, kernel_.round.queue, index_, target, -infinity);
+    }
+
+    /// Pivots until the working set has nothing more to give.
+    HULLSCOPE_PORTABLE Outcome descend() {
+      const ProjectionGoal& goal = kernel_.goal;
+      const double lift = goal.typical_norm + query_norm_;
+      Maximum<double> best = team_.maximum(set_.scores(), set_.size());
+      while (true) {
+        if (corral_.size() == kernel_.layout.corral.capacity) return Outcome::overflow;
+        team_.each(kernel_.layout.corral.stride, [&](int c) {
+          corral_.column()[c] = c < width_ ? (set_.value(best.index, c) - query_[c]) / lift
+                                           : static_cast<double>(c == width_);
+        });
+        if (++pivots_ > 200 * (width_ + 10) || !corral_.add(best.index, set_.pinned())) {
+          return Outcome::stalled;
+        }
+
+        const double* residual = corral_.residual();
+        const double length = std::sqrt(team_.dot(residual, residual, width_));
+        const double distance = lift * length / weight_sum();
+        if (distance <= goal.inside_radius && weights_reach_query()) return Outcome::inside;
+        if (!(length > 0)) return Outcome::stalled;
+        team_.each(width_, [&](int c) { set_.direction()[c] = residual[c] / length; });
+        set_.price(team_);
+        best = team_.maximum(set_.scores(), set_.size());
+
+        // The corral's rows all score `level`, and a row that scores more shortens the distance.
+        const double query_score = team_.dot(set_.direction(), query_, width_);
+        const double level = set_.scores()[corral_.slots()[0]];
+        const double target = goal.margin > 0 ? query_score - goal.margin : level + 1e-10 * lift;
+        // A nearly optimal normal is the most likely to separate all the rows.
+        if (best.value > smaller(target, level + 0.1 * distance)) continue;
+        if (set_.complete()) {
+          team_.once([&] { set_.header().bound = best.value; });
+          return Outcome::separated;
+        }
+        set_.request(team_, kernel_.round.queue, index_, target, level);
+        return Outcome::open;
+      }
+    }
+
+    HULLSCOPE_PORTABLE double weight_sum() {
+      return team_.sum(corral_.size(), [&](int i) { return corral_.weights()[i]; });
+    }
+
+    /// Checks the weights against the rows themselves, without the factorisation.
+    HULLSCOPE_PORTABLE bool weights_reach_query() {
+      const double total = weight_sum();
+      const double squared = team_.sum(width_, [&](int c) {
+        double point = 0;
+        for (int i = 0; i < corral_.size(); ++i) {
+          point += corral_.weights()[i] * set_.value(corral_.slots()[i], c);
+        }
+        return square(point / total - query_[c]);
+      });
+      return squared <= square(kernel_.goal.inside_radius);
+    }
+
+    HULLSCOPE_PORTABLE void finish(Outcome outcome) {
+      const ProjectionOutputs& out = kernel_.out;
+      if (out.normals != nullptr && outcome == Outcome::separated) {
+        double* normal = out.normals + std::int64_t{index_} * width_;
+        const double query_score = team_.dot(set_.direction(), query_, width_);
+        team_.each(width_, [&](int c) { normal[c] = set_.direction()[c]; });
+        team_.once([&] { out.offsets[index_] = (set_.header().bound + query_score) / 2; });
+      }
+      if (out.support_rows != nullptr) {
+        const int capacity = kernel_.layout.corral.capacity;
+        const std::int64_t first = std::int64_t{index_} * capacity;
+        const double total = weight_sum();
+        team_.each(capacity, [&](int i) {
+          const bool used = i < corral_.size();
+          out.support_rows[first + i] = used ? set_.row_numbers()[corral_.slots()[i]] : -1;
+          out.support_weights[first + i] = used ? corral_.weights()[i] / total : 0;
+        });
+      }
+      team_.once([&] { out.outcomes[index_] = outcome; });
+    }
+
+    Team& team_;
+    const AdvanceProjection& kernel_;
+    int index_;
+    int width_;
+    const double* query_;
+    double query_norm_;
+    ProjectionProgress& progress_;
+    int pivots_;
+    WorkingSet set_;
+    Corral<Team> corral_;
+  };
+};
+
+}  // namespace hullscope::detail

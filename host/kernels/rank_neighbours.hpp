@@ -1,0 +1,145 @@
+#pragma once
+
+#include "host/kernels/rows.hpp"
+#include "host/kernels/scan_lists.hpp"
+#include "host/kernels/team.hpp"
+
+namespace hullscope::detail {
+
+/// The k nearest rows found so far for each query, nearest first. Lists from different blocks of
+/// rows merge. Empty slots have an infinite distance.
+struct NeighbourLists {
+  double* distances;
+  std::int64_t* rows;
+  int k;
+};
+
+/// Item i measures one query's candidates in float64, from the caller's own values, and merges
+/// them into its list if the scan's ceiling proves that no other row of the block belongs there.
+/// Otherwise the list is left alone and the query is queued for another attempt.
+struct RankNeighbours {
+  RowBlock queries;
+  /// Item i is query picks[i] of `queries`.
+  const int* picks;
+  /// The length of each row of `queries`, centred and scaled.
+  const double* norms;
+  RowBlock rows;
+  const std::uint8_t* dropped;
+  /// Whether `queries` and `rows` are blocks of one set, so that a row must not list itself.
+  bool same_set;
+  /// Whether this is the first block, so that the lists hold nothing yet.
+  bool first_block;
+  /// A power of two that keeps squares in range.
+  double scale;
+  /// With null `rows` here, every row of the block is measured, `keep` at a time.
+  ScanLists candidates;
+  ScanError error;
+  NeighbourLists lists;
+  /// The queries that were not proven, and the score that their next scan must reach down to.
+  int* retry_count;
+  int* retry_picks;
+  float* retry_thresholds;
+
+  [[nodiscard]] std::size_t scratch_bytes() const {
+    return sizeof(KeyedRow) * (lists.k + candidates.keep) +
+           sizeof(double) * (rows.width + candidates.keep);
+  }
+
+  template <class Team>
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
+    const int k = lists.k;
+    const int pick = picks[item];
+    const std::int64_t list = (queries.first + pick) * k;
+    Search search{reinterpret_cast<KeyedRow*>(scratch), nullptr, nullptr,
+                  same_set ? queries.first + pick : -1, first_block ? 0 : k};
+    search.query = reinterpret_cast<double*>(search.best + k + candidates.keep);
+    search.measured = search.query + rows.width;
+    queries.visit([&](const auto* values) {
+      const auto* from = values + pick * queries.stride;
+      team.each(rows.width, [&](int c) { search.query[c] = static_cast<double>(from[c]); });
+    });
+    team.each(search.size, [&](int i) {
+      search.best[i] = {lists.distances[list + i], lists.rows[list + i]};
+    });
+
+    if (candidates.rows != nullptr) {
+      merge(team, search, candidates.rows + item * candidates.keep, 0, candidates.counts[item]);
+      if (!proven(team, item, search.limit(k).key)) return;
+    } else {
+      // Rows come in order and ties go to the lower one, so k rows at distance 0 end the search.
+      for (int first = 0; first < rows.count && search.limit(k).key > 0; first += candidates.keep) {
+        merge(team, search, nullptr, first, smaller(candidates.keep, rows.count - first));
+      }
+    }
+    team.each(k, [&](int i) {
+      const KeyedRow entry = i < search.size ? search.best[i] : KeyedRow{infinity, no_row};
+      lists.distances[list + i] = entry.key;
+      lists.rows[list + i] = entry.row;
+    });
+  }
+
+  static constexpr std::int64_t no_row = std::numeric_limits<std::int64_t>::max();
+
+  struct Search {
+    KeyedRow* best;
+    double* query;
+    double* measured;
+    std::int64_t own_row;
+    int size;
+
+    /// What a row must beat to enter the list.
+    [[nodiscard]] HULLSCOPE_PORTABLE KeyedRow limit(int k) const {
+      return size < k ? KeyedRow{infinity, no_row} : best[k - 1];
+    }
+  };
+
+  /// Merges `count` rows: those in `listed`, or if that is null, the run from `first`.
+  template <class Team>
+  HULLSCOPE_PORTABLE void merge(Team& team, Search& search, const int* listed, int first,
+                                int count) const {
+    const auto row_at = [&](int i) { return listed != nullptr ? listed[i] : first + i; };
+    rows.visit([&](const auto* values) {
+      team.row_sums(
+          count, rows.width,
+          [&](int i) {
+            return [row = values + row_at(i) * rows.stride, query = search.query,
+                    factor = scale](int c) {
+              const double difference = (static_cast<double>(row[c]) - query[c]) * factor;
+              return Factors{difference, difference};
+            };
+          },
+          [&](int i, double total) { search.measured[i] = total; });
+ });
+ team.each(count, [&, unit = 1 / scale](int i) { search.measured[i] = std::sqrt(search.measured[i]) * unit; });
+    const auto entry = [&](int i) { return KeyedRow{search.measured[i], rows.first + row_at(i)}; };
+    const KeyedRow limit = search.limit(lists.k);
+    const int added = team.compact(
+        count,
+        [&](int i) {
+          return entry(i) < limit && entry(i).row != search.own_row &&
+                 (dropped == nullptr || dropped[row_at(i)] == 0);
+        },
+        [&](int position, int i) { search.best[search.size + position] = entry(i); });
+    if (added > 0) team.sort(search.best, search.size + added);
+    search.size = smaller(search.size + added, lists.k);
+  }
+
+  template <class Team>
+  HULLSCOPE_PORTABLE bool proven(Team& team, std::int64_t item, double distance) const {
+    const float ceiling = candidates.ceilings[item];
+    if (ceiling == -float_infinity) return true;
+    const int pick = picks[item];
+    // A longer query may have been clamped, and then the scan proves nothing.
+    const bool bounded = norms[pick] < largest_scan_value && distance < infinity;
+    const double least = bounded ? error.least_score(norms[pick], distance * scale) : 0;
+    if (bounded && ceiling < least) return true;
+    team.once([&] {
+      const int position = take_ticket(*retry_count);
+      retry_picks[position] = pick;
+      retry_thresholds[position] = bounded ? float_below(least) : -float_infinity;
+    });
+    return false;
+  }
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,90 @@
+#pragma once
+
+// A solver's state is one block of bytes per item, so that it can be paused between scans, copied
+// to another item, and staged in fast memory.
+
+#include "host/kernels/team.hpp"
+
+namespace hullscope::detail {
+
+/// An array's place in a state.
+template <class T>
+struct Field {
+  std::size_t offset = 0;
+
+  HULLSCOPE_PORTABLE T* in(std::byte* state) const { return reinterpret_cast<T*>(state + offset); }
+};
+
+/// Hands out the fields of a state, each aligned to 32 bytes.
+class StatePlanner {
+ public:
+  template <class T>
+  Field<T> add(std::size_t count = 1) {
+    const Field<T> field{bytes_};
+    bytes_ += round_up<std::size_t>(count * sizeof(T), 32);
+    return field;
+  }
+
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::size_t bytes_ = 0;
+};
+
+/// `bytes` and both addresses are multiples of 16.
+template <class Team>
+HULLSCOPE_PORTABLE void copy_state(Team& team, std::byte* to, const std::byte* from,
+                                   std::size_t bytes) {
+#ifdef __CUDA_ARCH__
+  using Piece = uint4;
+#else
+  struct [[gnu::may_alias]] Piece {
+    std::uint64_t low, high;
+  };
+#endif
+  // Each member has several loads in flight.
+  constexpr int together = 4;
+  const int count = static_cast<int>(bytes / sizeof(Piece));
+  const int part = divide_up(count, together);
+  team.each(part, [&](int first) {
+    Piece pieces[together];
+    for (int i = 0; i < together; ++i) {
+      pieces[i] = reinterpret_cast<const Piece*>(from)[smaller(first + i * part, count - 1)];
+    }
+    for (int i = 0; i < together; ++i) {
+      if (first + i * part < count) reinterpret_cast<Piece*>(to)[first + i * part] = pieces[i];
+    }
+  });
+}
+
+/// The states of a batch. Each has the solver's fields, then its working rows, which a solver
+/// only reads.
+struct StateArray {
+  std::byte* data = nullptr;
+  std::size_t field_bytes = 0;
+  std::size_t item_bytes = 0;
+  /// How much of a state a solver works on in scratch: nothing, the fields or all of it.
+  std::size_t staged_bytes = 0;
+
+  /// Stages as much as fits in `fast_bytes`.
+  void plan_staging(std::size_t fast_bytes) {
+    staged_bytes = field_bytes <= fast_bytes ? field_bytes : 0;
+    if (item_bytes <= fast_bytes) staged_bytes = item_bytes;
+  }
+
+  [[nodiscard]] HULLSCOPE_PORTABLE std::byte* at(std::int64_t item) const {
+    return data + item * item_bytes;
+  }
+
+  /// Calls body(fields, working rows), on a staged copy where that was planned.
+  template <class Team, class Body>
+  HULLSCOPE_PORTABLE void open(Team& team, std::int64_t item, std::byte* scratch, Body body) const {
+    std::byte* home = at(item);
+    if (staged_bytes > 0) copy_state(team, scratch, home, staged_bytes);
+    std::byte* rows = (staged_bytes == item_bytes ? scratch : home) + field_bytes;
+    body(staged_bytes > 0 ? scratch : home, reinterpret_cast<const float*>(rows));
+    if (staged_bytes > 0) copy_state(team, home, scratch, field_bytes);
+  }
+};
+
+}  // namespace hullscope::detail

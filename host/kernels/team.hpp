@@ -1,0 +1,244 @@
+#pragma once
+
+// A team runs one item of a kernel. Every member executes the kernel's code, with equal values in
+// its local variables, and memory is written only inside the operations below. Each operation
+// synchronises before and after, so kernels contain no barriers of their own.
+//
+// `CooperativeTeam` is the form for many threads: a GPU warp or block, or real threads in tests.
+// The CPU back end has the same operations for one thread with SIMD.
+
+#include "host/kernels/portable.hpp"
+
+namespace hullscope::detail {
+
+/// Rows of the matrices and the vectors given to `combine` and `subtract_outer` are padded with
+/// zeros to a multiple of this, and a team may process the padding.
+inline constexpr int vector_padding = 4;
+/// The same for float matrices.
+inline constexpr int float_vector_padding = 16;
+/// `row_sums` adds term c into partial sum c % 8, then adds those in a butterfly.
+inline constexpr int partial_sums = 8;
+
+template <class T>
+struct Maximum {
+  T value;
+  int index;
+};
+
+/// The higher of two maxima, and of equal ones the first.
+struct HigherOf {
+  template <class T>
+  HULLSCOPE_PORTABLE Maximum<T> operator()(Maximum<T> a, Maximum<T> b) const {
+    return b.value > a.value || (b.value == a.value && b.index < a.index) ? b : a;
+  }
+};
+
+/// Two factors of a term in a sum.
+struct Factors {
+  double left;
+  double right;
+};
+
+/// Orders by key, then by row.
+struct KeyedRow {
+  double key;
+  std::int64_t row;
+
+  HULLSCOPE_PORTABLE bool operator<(const KeyedRow& other) const {
+    return key < other.key || (key == other.key && row < other.row);
+  }
+};
+
+/// How many members before this one, and in all, raised a flag.
+struct FlagCount {
+  int before;
+  int total;
+};
+
+/// `Lanes` provides rank(), size() (a multiple of 8) and sync() for the team, and within each warp
+/// reduce(value, operation), count(flag), and exchange(value, mask), which returns the value of
+/// member rank ^ mask. Every warp repeats a whole reduction, which is faster than a barrier.
+template <class Lanes>
+class CooperativeTeam {
+ public:
+  HULLSCOPE_PORTABLE explicit CooperativeTeam(Lanes lanes) : lanes_(lanes) {}
+
+  /// Calls body(i) for each i below count; the calls must be independent.
+  template <class Body>
+  HULLSCOPE_PORTABLE void each(int count, Body body) {
+    lanes_.sync();
+    HULLSCOPE_UNROLL(1)
+for (int i = lanes_.rank(); i < count; i += lanes_.size()) body(i);
+    lanes_.sync();
+  }
+
+  /// Calls body(row, column) over a grid; the calls must be independent.
+  template <class Body>
+  HULLSCOPE_PORTABLE void each_cell(int rows, int columns, Body body) {
+    lanes_.sync();
+    const int row_step = lanes_.size() / columns;
+    const int column_step = lanes_.size() % columns;
+    int column = lanes_.rank() % columns;
+    for (int row = lanes_.rank() / columns; row < rows; row += row_step) {
+      body(row, column);
+      column += column_step;
+      if (column >= columns) {
+        column -= columns;
+        ++row;
+      }
+    }
+    lanes_.sync();
+  }
+
+  /// Calls body() on one member.
+  template <class Body>
+  HULLSCOPE_PORTABLE void once(Body body) {
+    each(1, [&](int) { body(); });
+  }
+
+  /// The sum of term(i), which writes nothing.
+  template <class Term>
+  HULLSCOPE_PORTABLE double sum(int count, Term term) {
+    double total = 0;
+    for (int i = lane(); i < count; i += warp_size()) total += term(i);
+    return lanes_.reduce(total, [](double a, double b) { return a + b; });
+  }
+
+  HULLSCOPE_PORTABLE double dot(const double* a, const double* b, int count) {
+    return sum(count, [&](int i) { return a[i] * b[i]; });
+  }
+
+  /// The largest value and its first position; minus infinity if there is none.
+  template <class T>
+  HULLSCOPE_PORTABLE Maximum<T> maximum(const T* values, int count) {
+    Maximum<T> best{static_cast<T>(-infinity), 0};
+    for (int i = lane(); i < count; i += warp_size()) {
+ if (values[i] > best.value) best = {values[i], i};
+    }
+    return lanes_.reduce(best, HigherOf{});
+  }
+
+  /// How many i pass test(i), which writes nothing.
+  template <class Test>
+  HULLSCOPE_PORTABLE int count(int count, Test test) {
+    int total = 0;
+    for (int first = 0; first < count; first += warp_size()) {
+      total += lanes_.count(first + lane() < count && test(first + lane())).total;
+    }
+    return total;
+  }
+
+  /// Calls emit(position, i) for the i that pass test(i), numbered in order, and counts them.
+  /// `test` reads nothing that `emit` writes.
+  template <class Test, class Emit>
+  HULLSCOPE_PORTABLE int compact(int count, Test test, Emit emit) {
+    lanes_.sync();
+    int total = 0;
+    for (int first = 0; first < count; first += warp_size()) {
+      const int i = first + lane();
+      const bool passes = i < count && test(i);
+      const FlagCount flags = lanes_.count(passes);
+      if (passes && lanes_.rank() < warp_size()) emit(total + flags.before, i);
+      total += flags.total;
+    }
+    lanes_.sync();
+    return total;
+  }
+
+  /// Calls store(i, sum over c of the product of row_of(i)(c)'s factors). The order of summation
+  /// is the same for every kind of team, so the bits are too.
+  template <class RowOf, class Store>
+  HULLSCOPE_PORTABLE void row_sums(int count, int length, RowOf row_of, Store store) {
+    lanes_.sync();
+    const int part = lanes_.rank() % partial_sums;
+    for (int first = 0; first < count; first += lanes_.size() / partial_sums) {
+      const int i = first + lanes_.rank() / partial_sums;
+      double total = 0;
+      if (i < count) {
+        const auto term = row_of(i);
+        HULLSCOPE_UNROLL(4)
+for (int c = part; c < length; c += partial_sums) {
+          const Factors factors = term(c);
+          total = std::fma(factors.left, factors.right, total);
+        }
+      }
+      for (int mask = partial_sums / 2; mask > 0; mask /= 2) total += lanes_.exchange(total, mask);
+      if (i < count && part == 0) store(i, total);
+    }
+    lanes_.sync();
+  }
+
+  /// out = matrix vector, for `rows` rows of padded length `stride`.
+  HULLSCOPE_PORTABLE void multiply(double* out, const double* matrix, int rows, int stride,
+                                   const double* vector) {
+    row_sums(
+        rows, stride,
+        [&](int i) {
+          return [row = matrix + i * stride, vector](int c) { return Factors{row[c], vector[c]}; };
+        },
+        [&](int i, double total) { out[i] = total; });
+  }
+
+  /// out = the squared length of each row.
+  HULLSCOPE_PORTABLE void squared_norms(double* out, const double* matrix, int rows, int stride) {
+    row_sums(
+        rows, stride,
+        [&](int i) {
+          return [row = matrix + i * stride](int c) { return Factors{row[c], row[c]}; };
+        },
+        [&](int i, double total) { out[i] = total; });
+  }
+
+  /// out = the sum of weights[r] times row r, over the first `length` columns, in Out's precision.
+  template <class Out, class Element>
+  HULLSCOPE_PORTABLE void combine(Out* out, const Element* matrix, int rows, int stride,
+                                  const Out* weights, int length) {
+    each(length, [&](int c) {
+      Out total = 0;
+      HULLSCOPE_UNROLL(8)
+for (int r = 0; r < rows; ++r) total += weights[r] * matrix[r * stride + c];
+      out[c] = total;
+    });
+  }
+
+  /// matrix -= left right', for `rows` rows of padded length `stride`.
+  HULLSCOPE_PORTABLE void subtract_outer(double* matrix, int rows, int stride, const double* left,
+                                         const double* right) {
+    // Eight members share a row, as in `row_sums`, and each has two cells in flight.
+    each(rows * partial_sums, [&](int i) {
+      double* row = matrix + i / partial_sums * stride;
+      const double factor = left[i / partial_sums];
+      for (int c = i % partial_sums * 2; c < stride; c += 2 * partial_sums) {
+        const double first = row[c] - factor * right[c];
+        const double second = row[c + 1] - factor * right[c + 1];
+        row[c] = first;
+        row[c + 1] = second;
+      }
+    });
+  }
+
+  /// Sorts ascending, by a bitonic network whose missing inputs count as the largest.
+  HULLSCOPE_PORTABLE void sort(KeyedRow* entries, int count) {
+    for (int run = 2; run / 2 < count; run *= 2) {
+      for (int gap = run / 2; gap > 0; gap /= 2) {
+        const int mask = gap == run / 2 ? run - 1 : gap;
+        each(count, [&](int i) {
+          const int partner = i ^ mask;
+          if (partner > i && partner < count && entries[partner] < entries[i]) {
+            const KeyedRow lower = entries[partner];
+            entries[partner] = entries[i];
+            entries[i] = lower;
+          }
+        });
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] HULLSCOPE_PORTABLE int warp_size() const { return smaller(lanes_.size(), 32); }
+  [[nodiscard]] HULLSCOPE_PORTABLE int lane() const { return lanes_.rank() & (warp_size() - 1); }
+
+  Lanes lanes_;
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,94 @@
+// `TrainingSet::analyze`: the three measures, and the context that a probability of 0 needs.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/hull/distances.hpp"
+#include "host/hull/membership.hpp"
+#include "host/hull/verdicts.hpp"
+#include "host/neighbours/dimension.hpp"
+#include "host/reference/training_set.hpp"
+#include "host/theory/statistics.hpp"
+#include "host/volume/volume.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+constexpr int default_volume_components = 16;
+
+DistanceSummary summarise_distances(Hull& hull, const Dataset& test,
+                                    const AnalysisOptions& options) {
+  const Dataset sample(test.backend(), evenly_spaced(test.view(), options.distance_sample), "test");
+  DistanceSummary summary;
+  summary.radius = hull.space().radius;
+  summary.sample = distances_to_hull(
+      hull, sample, decide(hull, sample, options.membership.tolerance, false).status);
+  const bool whole =
+      std::erase_if(summary.sample, [](double value) { return std::isnan(value); }) == 0;
+  for (double& distance : summary.sample) distance = distance == 0 ? 0 : distance / summary.radius;
+  for (std::size_t i = 0; i < summary.levels.size(); ++i) {
+    summary.quantiles[i] = whole ? quantile(summary.sample, summary.levels[i]) : not_a_number;
+  }
+  std::ranges::sort(summary.sample);
+  return summary;
+}
+
+}  // namespace
+
+AnalysisResult TrainingSet::analyze(const std::optional<MatrixView>& test,
+                                    const AnalysisOptions& options) {
+  // Bad input is refused before any of the work.
+  std::optional<Dataset> queries;
+  if (test) {
+    queries = load_queries(*test, "test");
+    check_membership_options(*queries, options.membership);
+    hull(options.membership.components, options.membership.rank_tolerance);
+  }
+  if (options.distance_sample < 0) {
+    throw InvalidInput(
+        fmt::format("distance_sample must be 0 or more, not {}", options.distance_sample));
+  }
+  check_dimension_options(data_, options.dimension);
+  check_volume_options(options.volume);
+  VolumeOptions volume = options.volume;
+  if (hull(volume.components, volume.rank_tolerance).space().rank() > default_volume_components &&
+      !volume.components) {
+    volume.components = default_volume_components;
+  }
+
+  AnalysisResult result;
+  // Each part reports its own time rather than the time so far.
+  const auto timed = [&](auto measure) {
+    const double start = watch().seconds();
+    auto part = measure();
+    part.seconds -= start;
+    return part;
+  };
+  result.dimension = timed([&] { return intrinsic_dimension(options.dimension); });
+  if (!reused_) search_.reset();
+  if (queries) result.membership = timed([&] { return membership(*queries, options.membership); });
+  result.volume = timed([&] { return hull_volume(volume); });
+  if (queries) add_profile(*queries, options, result);
+  return stamped(std::move(result));
+}
+
+void TrainingSet::add_profile(const Dataset& test, const AnalysisOptions& options,
+                              AnalysisResult& result) {
+  const MembershipOptions& settings = options.membership;
+  Hull& whole = hull(std::nullopt, settings.rank_tolerance);
+  for (const int components : options.profile_components) {
+    if (components >= whole.space().rank()) continue;
+    Hull& projected = hull(components, settings.rank_tolerance);
+    MembershipResult counts;
+    count_verdicts(decide(projected, test, settings.tolerance, false).status, counts);
+    result.probability_by_components.push_back({components, counts.probability, counts.interval,
+                                                counts.undecided,
+                                                projected.space().explained_variance});
+  }
+  if (options.distance_sample > 0)
+    result.relative_distances = summarise_distances(whole, test, options);
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,148 @@
+// The public functions and `Reference`: each starts the clock, picks a device and delegates.
+
+#include <algorithm>
+
+#include "host/reference/training_set.hpp"
+#include "hullscope/hullscope.hpp"
+
+namespace hullscope {
+namespace {
+
+using detail::TrainingSet;
+
+/// The multiply-adds of scanning `rows` for this many queries.
+double scan_work(const MatrixView& rows, double queries) {
+  // Selecting and solving cost about as much as this many more columns.
+  constexpr double overhead = 32;
+  return queries * static_cast<double>(rows.rows) * (static_cast<double>(rows.columns) + overhead);
+}
+
+double scan_work(const MatrixView& rows, const MatrixView& queries) {
+  return scan_work(rows, static_cast<double>(queries.rows));
+}
+
+/// A few scans for each of the sampler's linear programs, whose number grows with the dimension.
+double volume_work(const MatrixView& rows, std::optional<int> components) {
+  MatrixView measured = rows;
+  measured.columns = std::min<std::int64_t>(rows.columns, components.value_or(all_components));
+  measured.rows = std::max(rows.rows, 64 * measured.columns);
+  return scan_work(measured, 400 * detail::square(static_cast<double>(measured.columns)));
+}
+
+TrainingSet prepare(Context& context, MatrixView rows, const char* name, double work,
+                    std::initializer_list<int> devices) {
+  detail::Engine& engine = context.engine();
+  engine.watch().start();
+  return {engine.place(work, devices), rows, name};
+}
+
+AnalysisResult run_analysis(Context& context, MatrixView train,
+                            const std::optional<MatrixView>& test, const AnalysisOptions& options) {
+  const double work = scan_work(train, train) +
+                      volume_work(train, options.volume.components.value_or(16)) +
+                      (test ? 8 * scan_work(train, *test) : 0);
+  return prepare(
+             context, train, "train", work,
+             {train.cuda_device, test ? test->cuda_device : host_memory,
+              options.dimension.local_out.cuda_device, options.membership.status_out.cuda_device,
+              options.membership.distances_out.cuda_device})
+      .analyze(test, options);
+}
+
+KnnResult run_knn(Context& context, MatrixView x, const std::optional<MatrixView>& queries,
+                  const KnnOptions& options) {
+  const MatrixView asked = queries.value_or(x);
+  return prepare(context, x, "the data", scan_work(x, asked),
+                 {x.cuda_device, asked.cuda_device, options.distances_out.cuda_device,
+                  options.indices_out.cuda_device})
+      .knn(queries, options);
+}
+
+TrainingSet& restarted(TrainingSet& train) {
+  train.watch().start();
+  return train;
+}
+
+}  // namespace
+
+KnnResult knn(Context& context, MatrixView x, const KnnOptions& options) {
+  return run_knn(context, x, std::nullopt, options);
+}
+
+KnnResult knn(Context& context, MatrixView x, MatrixView queries, const KnnOptions& options) {
+  return run_knn(context, x, queries, options);
+}
+
+DimensionResult intrinsic_dimension(Context& context, MatrixView x,
+                                    const DimensionOptions& options) {
+  return prepare(context, x, "the data", scan_work(x, x),
+                 {x.cuda_device, options.local_out.cuda_device})
+      .intrinsic_dimension(options);
+}
+
+MembershipResult hull_membership(Context& context, MatrixView train, MatrixView test,
+                                 const MembershipOptions& options) {
+  return prepare(context, train, "train", 2 * scan_work(train, test),
+                 {train.cuda_device, test.cuda_device, options.status_out.cuda_device,
+                  options.distances_out.cuda_device})
+      .hull_membership(test, options);
+}
+
+VolumeResult hull_volume(Context& context, MatrixView x, const VolumeOptions& options) {
+  return prepare(context, x, "the data", volume_work(x, options.components), {x.cuda_device})
+      .hull_volume(options);
+}
+
+AnalysisResult analyze(Context& context, MatrixView train, const AnalysisOptions& options) {
+  return run_analysis(context, train, std::nullopt, options);
+}
+
+AnalysisResult analyze(Context& context, MatrixView train, MatrixView test,
+                       const AnalysisOptions& options) {
+  return run_analysis(context, train, test, options);
+}
+
+Reference::Reference(Context& context, MatrixView train) {
+  detail::Engine& engine = context.engine();
+  engine.watch().start();
+  train_ = std::make_unique<TrainingSet>(engine.place(scan_work(train, train), {train.cuda_device}),
+                                         train, "train", true);
+}
+
+Reference::Reference(Reference&&) noexcept = default;
+Reference& Reference::operator=(Reference&&) noexcept = default;
+Reference::~Reference() = default;
+
+KnnResult Reference::knn(const KnnOptions& options) {
+  return restarted(*train_).knn(std::nullopt, options);
+}
+
+KnnResult Reference::knn(MatrixView queries, const KnnOptions& options) {
+  return restarted(*train_).knn(queries, options);
+}
+
+DimensionResult Reference::intrinsic_dimension(const DimensionOptions& options) {
+  return restarted(*train_).intrinsic_dimension(options);
+}
+
+MembershipResult Reference::hull_membership(MatrixView test, const MembershipOptions& options) {
+  return restarted(*train_).hull_membership(test, options);
+}
+
+VolumeResult Reference::hull_volume(const VolumeOptions& options) {
+  return restarted(*train_).hull_volume(options);
+}
+
+AnalysisResult Reference::analyze(const AnalysisOptions& options) {
+  return restarted(*train_).analyze(std::nullopt, options);
+}
+
+AnalysisResult Reference::analyze(MatrixView test, const AnalysisOptions& options) {
+  return restarted(*train_).analyze(test, options);
+}
+
+NoveltyResult Reference::novelty(MatrixView queries, const NoveltyOptions& options) {
+  return restarted(*train_).novelty(queries, options);
+}
+
+}  // namespace hullscope

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "host/context/engine.hpp"
+#include "host/hull/hull.hpp"
+#include "host/neighbours/search.hpp"
+#include "hullscope/reference.hpp"
+
+namespace hullscope::detail {
+
+/// A training set on one back end, and whatever has been prepared from it so far. The public
+/// functions and `Reference` are both thin layers over this.
+class TrainingSet {
+ public:
+  /// `name` is for error messages. `reused` says that many more queries are likely to come.
+  TrainingSet(Placement placement, MatrixView rows, std::string name = "train",
+              bool reused = false);
+
+  [[nodiscard]] Watch& watch() const { return data_.backend().watch(); }
+
+  KnnResult knn(const std::optional<MatrixView>& queries, const KnnOptions& options);
+  DimensionResult intrinsic_dimension(const DimensionOptions& options);
+  MembershipResult hull_membership(MatrixView test, const MembershipOptions& options);
+  VolumeResult hull_volume(const VolumeOptions& options);
+  AnalysisResult analyze(const std::optional<MatrixView>& test, const AnalysisOptions& options);
+  NoveltyResult novelty(MatrixView queries, const NoveltyOptions& options);
+
+ private:
+  [[nodiscard]] Dataset load_queries(MatrixView view, const std::string& name) const;
+  const NeighbourSearch& search(std::int64_t queries, int k);
+  Hull& hull(std::optional<int> components, std::optional<double> rank_tolerance);
+  MembershipResult membership(const Dataset& test, const MembershipOptions& options);
+  void add_profile(const Dataset& test, const AnalysisOptions& options, AnalysisResult& result);
+
+  /// Stamps a finished result with its `RunInfo`.
+  template <class Result>
+  [[nodiscard]] Result stamped(Result result) const {
+    placement_.describe(result);
+    return result;
+  }
+
+  Placement placement_;
+  std::string name_;
+  bool reused_;
+  Dataset data_;
+  std::optional<NeighbourSearch> search_;
+  std::optional<Frame> frame_;
+  /// By components (0 for the affine hull) and rank tolerance.
+  std::map<std::pair<int, double>, Hull> hulls_;
+  /// Ascending, by the number of rows that were asked for.
+  std::map<int, std::vector<double>> held_out_;
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,81 @@
+#include "host/volume/exact.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/frame/linear_algebra.hpp"
+#include "host/theory/statistics.hpp"
+#include "host/volume/qhull.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// Qhull takes about a second for the first, and about 2 GB for the second.
+constexpr double cheap_facets = 1.5e5;
+constexpr double most_facets = 4e6;
+
+/// The log of a bound on the facets of any hull of n points, from the upper bound theorem.
+double log_most_facets(double n, int dimension) {
+  const int half = dimension / 2;
+  const double choices = n - (dimension - half);
+  return std::log(2.0) + log_factorial(choices) - log_factorial(half) -
+         log_factorial(choices - half);
+}
+
+bool may_be_cheap(std::int64_t rows, int rank) {
+  return rank <= 6 || (rank <= 8 && rows <= 256) ||
+         log_most_facets(static_cast<double>(rows), rank) <= std::log(cheap_facets * 8 / rank);
+}
+
+std::vector<double> whitened_rows(const Hull& hull) {
+  const Dataset& data = hull.data();
+  const int rank = hull.space().rank();
+  const Mapper mapper(data.backend(), hull.space().whitening);
+  const Buffer<double> values(data.backend(), data.rows() * rank);
+  for (const RowBlock& block : data.blocks()) {
+    mapper.apply(block, {.exact = values.data() + block.first * rank});
+  }
+  return values.download();
+}
+
+}  // namespace
+
+std::optional<double> exact_log_volume(const Hull& hull, bool required) {
+  const int rank = hull.space().rank();
+  const std::int64_t rows = hull.data().rows();
+  if (rank == 0) return 0;
+  const bool use_qhull = required || may_be_cheap(rows, rank);
+  // Sampling is slowest on a simplex, and the more so the wider it is.
+  const double search_work = static_cast<double>(rows) * rank * rank;
+  const bool seek_simplex = rows == rank + 1 || search_work <= (rank > 40 || required ? 2e9 : 1e7);
+  if (!use_qhull && !seek_simplex) return std::nullopt;
+  const double unit = hull.space().log_unit_volume;
+  const std::vector<double> points = whitened_rows(hull);
+  if (rank == 1) return unit + std::log(std::ranges::max(points) - std::ranges::min(points));
+  if (seek_simplex) {
+    Matrix lifted = Matrix::Ones(rank + 1, rows);
+    lifted.topRows(rank) = Matrix::Map(points.data(), rank, rows);
+    if (const std::optional<Matrix> corners = spanning_cone(lifted, 1e-11)) {
+      return unit + log_spanned_volume(*corners) - log_factorial(rank);
+    }
+  }
+  if (!use_qhull) return std::nullopt;
+
+  Watch& watch = hull.data().backend().watch();
+  watch.begin_stage("exact volume");
+  const Watch::Interruptible interruptible(watch);
+  // A facet's size grows with the dimension. Up to 3 dimensions their number is linear in the rows.
+  const double facets =
+      (required || rank <= 3 ? most_facets : cheap_facets) * 8 / std::max(rank, 8);
+  const QhullOutcome outcome = qhull_volume(points, rank, static_cast<int>(facets), watch);
+  if (outcome.failure.empty()) return unit + outcome.log_volume;
+  if (!required) return std::nullopt;
+  throw InvalidInput(fmt::format(
+      "there is no exact volume for these {} rows in {} dimensions: {}; use method monte_carlo, or "
+      "fewer components",
+      rows, rank, outcome.failure));
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,60 @@
+#include "host/volume/sampler.hpp"
+
+#include "host/kernels/resample.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+PricingPlan plan_for(const PricedRows& rows) {
+  // The basis always reaches the target, so it takes up part of every list.
+  const int d = rows.width();
+  return {rows.rows(), d, static_cast<int>(2 * d) + 8,
+          static_cast<int>(0.5 * d) + 2, static_cast<int>(6 * d) + 16};
+}
+
+ParticleLayout layout_for(const PricedRows& rows, const PricingPlan& plan, double ray_tolerance) {
+  // The hull contains the ball of radius 1 / R, so no dual value exceeds R.
+  const SimplexProblem gauge{.dimension = rows.width(),
+                             .artificial_cost = 2 * rows.largest_norm(),
+                             .tolerance = ray_tolerance / 2};
+  return {gauge, plan.capacity, rows.rows()};
+}
+
+}  // namespace
+
+Sampler::Sampler(const PricedRows& rows, double ray_tolerance, Populations populations, int count)
+    : backend_(rows.backend()),
+      populations_(populations),
+      particles_(count * populations.size),
+      plan_(plan_for(rows)),
+      layout_(layout_for(rows, plan_, ray_tolerance)),
+      loop_(rows, plan_, layout_.simplex.working, layout_.states, particles_),
+      reports_(backend_, particles_),
+      log_totals_(backend_, count),
+      parents_(backend_, particles_) {
+  log_totals_.zero();
+}
+
+std::size_t Sampler::bytes_per_particle(const PricedRows& rows) {
+  const PricingPlan plan = plan_for(rows);
+  return PricingLoop::bytes_per_item(rows, plan, layout_for(rows, plan, 0).states) +
+         sizeof(ParticleReport) + sizeof(int);
+}
+
+void Sampler::move(const Moves& moves) {
+  const double slack = 0.1;
+  loop_.run(AdvanceParticle{layout_, populations_, moves, slack, reports_.data(), {}}, particles_,
+            [&](int /*open*/) { backend_.watch().poll(); });
+}
+
+void Sampler::resample(double rise, std::uint32_t next_move) {
+  const ResamplePopulation resample{populations_,       rise * layout_.simplex.problem.dimension,
+                                    next_move,          reports_.data(),
+                                    log_totals_.data(), parents_.data()};
+  backend_.launch(resample,
+                  {particles_ / populations_.size, resample.scratch_bytes(), populations_.size});
+  backend_.launch(CopyParticle{loop_.states(), parents_.data(), reports_.data()},
+                  {particles_, 0, 256});
+}
+
+}  // namespace hullscope::detail

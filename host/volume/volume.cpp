@@ -1,0 +1,60 @@
+#include "host/volume/volume.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "host/volume/exact.hpp"
+#include "host/volume/monte_carlo.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// Returns whether the result is settled, by an exact answer or by the time limit.
+bool try_exact(const Hull& hull, bool required, VolumeResult& result) {
+  try {
+    const std::optional<double> log_volume = exact_log_volume(hull, required);
+    if (!log_volume) return false;
+    result.log_volume = *log_volume;
+    result.interval = {*log_volume, *log_volume};
+    result.converged = true;
+  } catch (const TimeLimitExceeded&) {
+    result.log_volume = not_a_number;
+    result.std_error = infinity;
+    result.interval = {-infinity, infinity};
+  }
+  return true;
+}
+
+}  // namespace
+
+void check_volume_options(const VolumeOptions& options) {
+  if (!(options.std_error > 0 && std::isfinite(options.std_error))) {
+    throw InvalidInput(fmt::format("std_error must be above 0, not {}", options.std_error));
+  }
+}
+
+VolumeResult measure_volume(Hull& hull, const VolumeOptions& options) {
+  const Subspace& space = hull.space();
+  if (!options.components && hull.data().rows() > 1000 && space.rank() > 64) {
+    throw InvalidInput(fmt::format(
+        "the volume of {} rows in {} dimensions can take hours; set components to a number, such "
+        "as 16, or to all",
+        hull.data().rows(), space.rank()));
+  }
+  VolumeResult result;
+  result.rank = space.rank();
+  result.scale = space.radius;
+  result.components = space.components;
+  result.explained_variance = space.explained_variance;
+  result.seed = options.seed;
+  const bool sample = options.method == VolumeMethod::monte_carlo && result.rank > 0;
+  if (sample || !try_exact(hull, options.method == VolumeMethod::exact, result)) {
+    estimate_volume(hull, options, result);
+  }
+  result.log_volume_normalized =
+      result.rank == 0 ? 0 : result.log_volume - result.rank * std::log(result.scale);
+  return result;
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "host/hull/hull.hpp"
+#include "hullscope/volume.hpp"
+
+namespace hullscope::detail {
+
+/// Throws `InvalidInput` if the options make no sense.
+void check_volume_options(const VolumeOptions& options);
+
+/// Everything in the result but its `RunInfo`.
+VolumeResult measure_volume(Hull& hull, const VolumeOptions& options);
+
+}  // namespace hullscope::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "hullscope/context.hpp"
+#include "hullscope/dimension.hpp"
+#include "hullscope/matrix_view.hpp"
+#include "hullscope/membership.hpp"
+#include "hullscope/volume.hpp"
+
+namespace hullscope {
+
+struct AnalysisOptions {
+  DimensionOptions dimension;
+  MembershipOptions membership;
+  /// Unless `components` is set here, the volume is measured in min(rank, 16) components.
+  VolumeOptions volume;
+  /// Also report the probability at each of these numbers of components that is below the rank.
+  std::vector<int> profile_components{2, 4, 8, 16, 32};
+  /// How many evenly spaced test rows have their distance to the hull measured.
+  int distance_sample = 256;
+};
+
+/// The interpolation probability in the first principal directions.
+struct ProjectedProbability {
+  int components = 0;
+  double probability = 0;
+  std::array<double, 2> interval{};
+  std::int64_t undecided = 0;
+  double explained_variance = 0;
+};
+
+/// How far a sample of test rows lies from the hull, in the full space.
+struct DistanceSummary {
+  /// The training rows' root-mean-square distance from their mean.
+  double radius = 0;
+  std::array<double, 5> levels{0.05, 0.25, 0.5, 0.75, 0.95};
+  /// The quantiles of `sample` at `levels`; NaN if the time limit left any of it unmeasured.
+  std::array<double, 5> quantiles{};
+  /// The sampled rows' distances over `radius`, ascending.
+  std::vector<double> sample;
+};
+
+struct AnalysisResult : RunInfo {
+  DimensionResult dimension;
+  VolumeResult volume;
+  /// This and the two below need test rows.
+  std::optional<MembershipResult> membership;
+  std::vector<ProjectedProbability> probability_by_components;
+  std::optional<DistanceSummary> relative_distances;
+};
+
+/// Dimension and volume of `train`, from one preparation of the data.
+AnalysisResult analyze(Context& context, MatrixView train, const AnalysisOptions& options = {});
+
+/// The same, and the interpolation probability of `test`.
+AnalysisResult analyze(Context& context, MatrixView train, MatrixView test,
+                       const AnalysisOptions& options = {});
+
+}  // namespace hullscope

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace hullscope {
+
+/// The base of every exception that hullscope throws. The `Context` stays usable after each.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The data or an option cannot be used. The message names the cause.
+class InvalidInput : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The requested device is missing, or a call to it failed.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The device's memory, or `ContextOptions::memory_limit`, is too small for the job.
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The progress callback asked to stop.
+class Cancelled : public Error {
+ public:
+  using Error::Error;
+};
+
+/// `ContextOptions::max_seconds` passed during a job that has no partial answer.
+class TimeLimitExceeded : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace hullscope

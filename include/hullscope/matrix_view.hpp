@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace hullscope {
+
+enum class ElementType { float64, float32, float16, bfloat16 };
+
+constexpr std::size_t element_size(ElementType type) {
+  if (type == ElementType::float64) return 8;
+  return type == ElementType::float32 ? 4 : 2;
+}
+
+/// The value of a `cuda_device` field for memory that is on the host.
+inline constexpr int host_memory = -1;
+
+/// Borrowed rows, one point each. Strides count elements and may be zero or negative.
+struct MatrixView {
+  const void* data = nullptr;
+  ElementType type = ElementType::float32;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t row_stride = 0;
+  std::int64_t column_stride = 1;
+  /// The CUDA device that holds `data`, or `host_memory`.
+  int cuda_device = host_memory;
+
+  MatrixView() = default;
+
+  /// Contiguous rows. Assign the strides afterwards for any other layout.
+  MatrixView(const void* data, ElementType type, std::int64_t rows, std::int64_t columns,
+             int cuda_device = host_memory)
+      : data(data),
+        type(type),
+        rows(rows),
+        columns(columns),
+        row_stride(columns),
+        cuda_device(cuda_device) {}
+
+  MatrixView(const float* data, std::int64_t rows, std::int64_t columns,
+             int cuda_device = host_memory)
+      : MatrixView(data, ElementType::float32, rows, columns, cuda_device) {}
+
+  MatrixView(const double* data, std::int64_t rows, std::int64_t columns,
+             int cuda_device = host_memory)
+      : MatrixView(data, ElementType::float64, rows, columns, cuda_device) {}
+
+  /// `count` consecutive rows, from row `first`.
+  [[nodiscard]] MatrixView slice(std::int64_t first, std::int64_t count) const {
+    MatrixView part = *this;
+    part.data = static_cast<const std::byte*>(data) +
+                first * row_stride * static_cast<std::int64_t>(element_size(type));
+    part.rows = count;
+    return part;
+  }
+};
+
+/// A caller's contiguous buffer for a per-row result. When one is given, the values go there and
+/// the result's own vector stays empty.
+template <class T>
+struct OutputView {
+  T* data = nullptr;
+  /// The number of elements; it must equal the result's.
+  std::int64_t size = 0;
+  /// The CUDA device that holds `data`, or `host_memory`.
+  int cuda_device = host_memory;
+};
+
+}  // namespace hullscope

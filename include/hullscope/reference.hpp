@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "hullscope/analysis.hpp"
+#include "hullscope/context.hpp"
+#include "hullscope/dimension.hpp"
+#include "hullscope/matrix_view.hpp"
+#include "hullscope/membership.hpp"
+#include "hullscope/neighbours.hpp"
+#include "hullscope/volume.hpp"
+
+namespace hullscope {
+
+namespace detail {
+class TrainingSet;
+}
+
+struct NoveltyOptions {
+  /// How many evenly spaced training rows are held out, one at a time, to set the scale.
+  int held_out = 512;
+};
+
+struct NoveltyResult : RunInfo {
+  /// For each query, the share of held-out rows that are nearer to the hull than it is: 0 inside
+  /// the hull, 1 beyond every held-out row.
+  std::vector<double> quantiles;
+  /// Each query's Euclidean distance to the hull.
+  std::vector<double> distances;
+  /// Each held-out row's distance to the hull of all the other rows, ascending.
+  std::vector<double> held_out_distances;
+  /// Queries that the time limit left with NaN.
+  std::int64_t undecided = 0;
+};
+
+/// A training set prepared once, for batch after batch of queries. Each method gives the result of
+/// the function of the same name, and keeps what it prepared for later calls.
+///
+/// It borrows `context` and the memory of `train`: both must outlive it, the rows unchanged.
+class Reference {
+ public:
+  Reference(Context& context, MatrixView train);
+  Reference(Reference&&) noexcept;
+  Reference& operator=(Reference&&) noexcept;
+  ~Reference();
+
+  KnnResult knn(const KnnOptions& options = {});
+  KnnResult knn(MatrixView queries, const KnnOptions& options = {});
+  DimensionResult intrinsic_dimension(const DimensionOptions& options = {});
+  MembershipResult hull_membership(MatrixView test, const MembershipOptions& options = {});
+  VolumeResult hull_volume(const VolumeOptions& options = {});
+  AnalysisResult analyze(const AnalysisOptions& options = {});
+  AnalysisResult analyze(MatrixView test, const AnalysisOptions& options = {});
+
+  /// Each query's distance to the hull, as a quantile of held-out training rows' distances.
+  NoveltyResult novelty(MatrixView queries, const NoveltyOptions& options = {});
+
+ private:
+  std::unique_ptr<detail::TrainingSet> train_;
+};
+
+}  // namespace hullscope
