@@ -42,6 +42,8 @@ class Scanner {
  public:
   virtual ~Scanner() = default;
   virtual void scan(const ScanRequest& request) = 0;
+  /// If not null, all the rows in an order that keeps near ones together, in back-end memory.
+  [[nodiscard]] virtual const int* near_order() const { return nullptr; }
 };
 
 }  // namespace hullscope::detail

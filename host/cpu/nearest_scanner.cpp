@@ -84,6 +84,10 @@ class NearestScanner final : public Scanner {
         request.progress);
   }
 
+ [[nodiscard]] const int* near_order() const override {
+    return std::ssize(tree_.order) == rows_.count ? tree_.order.data() : nullptr;
+  }
+
  private:
   [[nodiscard]] std::vector<int> neighbours_together(const ScanRequest& request) const {
     std::vector<int> leaves(request.count);

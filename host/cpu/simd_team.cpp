@@ -96,22 +96,11 @@ class SimdTeam {
 
   template <class RowOf, class Store>
   void row_sums(int count, int length, RowOf row_of, Store store) {
-    for (int i = 0; i < count; ++i) {
-      const auto term = row_of(i);
-      std::array<double, partial_sums> parts{};
-      const auto add = [&](int first, int part) {
-        const Factors factors = term(first + part);
-        parts[part] = std::fma(factors.left, factors.right, parts[part]);
-      };
-      int first = 0;
-      for (; first + partial_sums <= length; first += partial_sums) {
-#pragma GCC unroll 1
-        for (int part = 0; part < partial_sums; ++part) add(first, part);
-      }
-      for (int part = 0; first + part < length; ++part) add(first, part);
-      store(i, ((parts[0] + parts[4]) + (parts[2] + parts[6])) +
-                   ((parts[1] + parts[5]) + (parts[3] + parts[7])));
+    int i = 0;
+    for (; i + 4 <= count; i += 4) {
+      sum_rows(std::array{row_of(i), row_of(i + 1), row_of(i + 2), row_of(i + 3)}, i, length, store);
     }
+    for (; i < count; ++i) sum_rows(std::array{row_of(i)}, i, length, store);
   }
 
   static void multiply(double* out, const double* matrix, int rows, int stride,
@@ -169,6 +158,30 @@ class SimdTeam {
   static constexpr int lanes = hn::MaxLanes(Doubles());
 
   static hn::Vec<Doubles> load(const double* from) { return hn::LoadU(Doubles(), from); }
+
+  /// Several rows at a time overlap their cache misses and their chains of additions.
+  template <class Term, std::size_t Rows, class Store>
+  static void sum_rows(const std::array<Term, Rows>& terms, int first_row, int length, Store store) {
+    double parts[Rows][partial_sums] = {};
+    const auto add = [&](std::size_t row, int first, int part) {
+      const Factors factors = terms[row](first + part);
+      parts[row][part] = std::fma(factors.left, factors.right, parts[row][part]);
+    };
+    int first = 0;
+    for (; first + partial_sums <= length; first += partial_sums) {
+#pragma GCC unroll 4
+      for (std::size_t row = 0; row < Rows; ++row) {
+        // As a loop this is vectorised; unrolled, it would not be.
+#pragma GCC unroll 1
+        for (int part = 0; part < partial_sums; ++part) add(row, first, part);
+      }
+    }
+    for (std::size_t row = 0; row < Rows; ++row) {
+      for (int part = 0; first + part < length; ++part) add(row, first, part);
+      const double* p = parts[row];
+      store(first_row + static_cast<int>(row), ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7])));
+    }
+  }
 
   /// out[r] = row r . the vector at other(row, c), four rows at a time.
   template <class Other>

@@ -38,9 +38,11 @@ Spectrum leading_spectrum(const Matrix& covariance, Eigen::Index count) {
   Matrix basis = Matrix::Zero(width, count);
   for (Eigen::Index c = 0; c < width; ++c) basis.col(c % count) += covariance.col(c);
   Matrix image = product(covariance, basis);
-  basis.setIdentity();
-  basis.applyOnTheLeft(Eigen::ColPivHouseholderQR<Matrix>(image).householderQ());
-  image = product(covariance, basis);
+  for (int step = 0; step < 2; ++step) {
+    basis.setIdentity();
+    basis.applyOnTheLeft(Eigen::ColPivHouseholderQR<Matrix>(image).householderQ());
+    image = product(covariance, basis);
+  }
   const Spectrum within = symmetric_spectrum(product(basis.transpose(), image));
   return {within.values, product(basis, within.vectors)};
 }

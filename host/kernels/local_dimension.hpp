@@ -9,6 +9,8 @@ struct LocalEstimate {
   /// The paper's Eq. 6; NaN if the distances tie to within rounding.
   double dimension;
   double kth_distance;
+  /// Distances that differ by no more than this tie.
+  double tie_width;
   /// The nearest listed row with a lower number, and its distance (infinite if there is none).
   std::int64_t earlier_row;
   double earlier_distance;
@@ -31,28 +33,72 @@ struct EstimateLocalDimension {
     const std::int64_t* neighbours = lists.rows + row * k;
     const double farthest = distances[k - 1];
     const double logs = team.sum(k - 1, [&](int j) { return std::log(farthest / distances[j]); });
-    const bool tied = ties(team, item, farthest - distances[0], farthest);
+    const double width = tie_width(team, item, farthest - distances[0], farthest);
+ const bool tied = farthest - distances[0] <= width;
     team.once([&] {
       int j = 0;
       while (j < k && neighbours[j] > row) ++j;
-      estimates[row] = {tied ? not_a_number : (k - 1) / logs, farthest, j < k ? neighbours[j] : row,
+      estimates[row] = {tied ? not_a_number : (k - 1) / logs, farthest, width, j < k ? neighbours[j] : row,
                         j < k ? distances[j] : infinity};
     });
   }
 
-  /// Two distances from a row involve four roundings of a row, each about as large as its own.
+  /// Two distances from a row involve four roundings of a row, each about as large as its own. The
+  /// bound for all rows is enough where the distances are far from tying.
   template <class Team>
-  HULLSCOPE_PORTABLE bool ties(Team& team, std::int64_t item, double gap, double farthest) const {
-    const double share = gap / farthest - 4 * float32_roundoff;
-    if (!(share > 0)) return true;
-    if (share > 4 * largest_rounding / farthest) return false;
-    double squared = 0;
-    rows.visit([&](const auto* values) {
-      squared = team.sum(rows.width, [&](int c) {
-        return square(roundoff[c] * static_cast<double>(values[item * rows.stride + c]) / farthest);
+  HULLSCOPE_PORTABLE double tie_width(Team& team, std::int64_t item, double gap,
+                                      double farthest) const {
+    double rounding = largest_rounding;
+    if (gap < 1e3 * rounding && farthest > 0) {
+      rows.visit([&](const auto* values) {
+        const auto* row = values + item * rows.stride;
+        rounding = farthest * std::sqrt(team.sum(rows.width, [&](int c) {
+                     return square(roundoff[c] * static_cast<double>(row[c]) / farthest);
+                   }));
       });
-    });
-    return share <= 4 * std::sqrt(squared);
+    }
+    return 4 * (rounding + float32_roundoff * farthest);
+  }
+};
+
+/// The sum of some rows' estimates, or of their inverses, and how many there were.
+struct EstimateSum {
+  double sum = 0;
+  double count = 0;
+};
+
+/// Item i sums Eq. 6 at 2 to k neighbours over the i-th run of rows, into k - 1 entries of `sums`.
+struct SumEstimatesByK {
+  NeighbourLists lists;
+  const LocalEstimate* estimates;
+  const std::uint8_t* dropped;
+  std::int64_t rows;
+  std::int64_t run_length;
+  bool inverses;
+  EstimateSum* sums;
+
+  [[nodiscard]] std::size_t scratch_bytes() const { return sizeof(double) * lists.k; }
+
+  template <class Team>
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
+    const int count = lists.k - 1;
+    EstimateSum* out = sums + item * count;
+    auto* totals = reinterpret_cast<double*>(scratch);
+    team.each(count, [&](int i) { out[i] = {}; });
+    for (std::int64_t row = item * run_length; row < smaller((item + 1) * run_length, rows); ++row) {
+      if (dropped[row] != 0) continue;
+      const double* distances = lists.distances + row * lists.k;
+      // One more neighbour lengthens each of the i + 1 log ratios by the same amount.
+      team.each(count, [&](int i) { totals[i] = (i + 1) * std::log(distances[i + 1] / distances[i]); });
+      team.once([&] {
+        for (int i = 1; i < count; ++i) totals[i] += totals[i - 1];
+      });
+      team.each(count, [&](int i) {
+        if (distances[i + 1] - distances[0] <= estimates[row].tie_width) return;
+        out[i].sum += inverses ? totals[i] / (i + 1) : (i + 1) / totals[i];
+        out[i].count += 1;
+      });
+    }
   }
 };
 

@@ -39,6 +39,8 @@ struct RankNeighbours {
   int* retry_count;
   int* retry_picks;
   float* retry_thresholds;
+  /// If not null, the order in which to take the items, so that their candidates are in cache.
+  const int* order = nullptr;
 
   [[nodiscard]] std::size_t scratch_bytes() const {
     return sizeof(KeyedRow) * (lists.k + candidates.keep) +
@@ -47,7 +49,8 @@ struct RankNeighbours {
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
-    const int k = lists.k;
+ if (order != nullptr) item = order[item];
+ const int k = lists.k;
     const int pick = picks[item];
     const std::int64_t list = (queries.first + pick) * k;
     Search search{reinterpret_cast<KeyedRow*>(scratch), nullptr, nullptr,

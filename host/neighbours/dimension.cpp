@@ -15,7 +15,7 @@ namespace {
 
 constexpr double default_duplicate_tolerance = 1e-3;
 
-std::vector<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lists) {
+Buffer<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lists) {
   Backend& backend = data.backend();
   std::vector<double> roundoff;
   double largest_rounding = 0;
@@ -24,13 +24,13 @@ std::vector<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lis
     largest_rounding = std::hypot(largest_rounding, column.roundoff * column.magnitude);
   }
   const Buffer<double> column_roundoff(backend, roundoff);
-  const Buffer<LocalEstimate> estimates(backend, data.rows());
+  Buffer<LocalEstimate> estimates(backend, data.rows());
   for (const RowBlock& block : data.blocks()) {
     backend.launch(EstimateLocalDimension{block, lists, column_roundoff.data(), largest_rounding,
                                           estimates.data()},
                    {block.count});
   }
-  return estimates.download();
+  return estimates;
 }
 
 /// The rows dropped as repeats, each with an earlier row that it repeats.
@@ -117,12 +117,14 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   const NeighbourBuffers neighbours(backend, data.rows(), options.k);
   const NeighbourLists lists = neighbours.view();
   search.find(data, lists);
-  std::vector<LocalEstimate> estimates = estimate_rows(data, lists);
+  Buffer<LocalEstimate> on_device = estimate_rows(data, lists);
+ std::vector<LocalEstimate> estimates = on_device.download();
   Duplicates duplicates(data.rows());
   while (duplicates.drop(estimates, result.duplicate_tolerance)) {
     require_more_rows(options.k, data.rows() - duplicates.count(), "distinct rows");
     search.find_again(stale_rows(backend, lists, duplicates.mask()), duplicates.mask(), lists);
-    estimates = estimate_rows(data, lists);
+ on_device = estimate_rows(data, lists);
+ estimates = on_device.download();
   }
   result.duplicates = duplicates.count();
 
@@ -139,6 +141,7 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
         options.k));
   }
   pool(backend, lists, local, result);
+ result.by_k = pool_by_k(backend, lists, on_device.data(), duplicates.mask(), options.pooling);
   duplicates.copy_from_twins(local);
   result.local = deliver(backend, std::move(local), options.local_out);
   return result;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "host/backend/buffer.hpp"
-#include "host/kernels/local_dimension.hpp"
+
 #include "host/theory/statistics.hpp"
 
 namespace hullscope::detail {
@@ -66,6 +66,31 @@ void pool(Backend& backend, NeighbourLists lists, const std::vector<double>& loc
     result.std_error =
         (quantile(defined, 0.5 + two_errors) - quantile(defined, 0.5 - two_errors)) / 4;
   }
+}
+
+std::vector<double> pool_by_k(Backend& backend, NeighbourLists lists, const LocalEstimate* estimates,
+                              const std::vector<std::uint8_t>& dropped, Pooling pooling) {
+  const std::int64_t rows = std::ssize(dropped);
+  const std::int64_t run_length = std::max<std::int64_t>(32, rows / 4096);
+  const std::int64_t runs = divide_up(rows, run_length);
+  const std::size_t count = lists.k - 1;
+  const bool harmonic = pooling == Pooling::harmonic;
+  const Buffer<std::uint8_t> mask(backend, dropped);
+  const Buffer<EstimateSum> sums(backend, runs * count);
+  const SumEstimatesByK kernel{lists, estimates, mask.data(), rows, run_length, harmonic, sums.data()};
+  backend.launch(kernel, {runs, kernel.scratch_bytes(), lists.k});
+
+  const std::vector<EstimateSum> parts = sums.download();
+  std::vector<double> pooled(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    EstimateSum total;
+    for (std::size_t part = i; part < parts.size(); part += count) {
+      total.sum += parts[part].sum;
+      total.count += parts[part].count;
+    }
+    pooled[i] = harmonic ? total.count / total.sum : total.sum / total.count;
+  }
+  return pooled;
 }
 
 }  // namespace hullscope::detail

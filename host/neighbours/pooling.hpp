@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "host/backend/backend.hpp"
-#include "host/kernels/rank_neighbours.hpp"
+#include "host/kernels/local_dimension.hpp"
 #include "hullscope/dimension.hpp"
 
 namespace hullscope::detail {
@@ -15,5 +15,9 @@ std::vector<double> average_over_neighbours(Backend& backend, NeighbourLists lis
 /// Sets the pooled values and the standard error from the rows' estimates, skipping NaNs.
 void pool(Backend& backend, NeighbourLists lists, const std::vector<double>& local,
           DimensionResult& result);
+
+/// `DimensionResult::by_k`; `estimates` is in back-end memory.
+std::vector<double> pool_by_k(Backend& backend, NeighbourLists lists, const LocalEstimate* estimates,
+                              const std::vector<std::uint8_t>& dropped, Pooling pooling);
 
 }  // namespace hullscope::detail

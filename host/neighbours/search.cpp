@@ -48,7 +48,9 @@ bool NeighbourSearch::choose_surplus(int k) {
   const Filtered probes = filtered(slice(block.rows, 0, count, block.rows.count / count));
   const NeighbourBuffers lists(backend_, count, k + 1);
   const Pending pending{Buffer<int>(backend_, first_numbers(count)), {}, count};
-  for (const double surplus : {1.25, 1.75, 2.5, 3.5, 5.0}) {
+  for (const double surplus : {1.25, 1.5, 2.0, 2.75, 3.75, 5.0, 7.0, 10.0}) {
+ // Longer lists pay only while the filter is much narrower than the rows.
+ if (surplus > 2.0 * data_.width() / filter_.width()) break;
     surplus_ = surplus;
     const Pass pass{probes, targets_.front(), false, true, lists.view(), {}};
  if (attempt(pass, pending, first_keep(k)).count <= count / 12) return true;
@@ -173,6 +175,7 @@ NeighbourSearch::Pending NeighbourSearch::attempt(const Pass& pass, const Pendin
       whole ? pending.count : backend_.batch_size(pending.count, bytes + sizeof(float) * width);
   const ListBuffers candidates(backend_, size, keep);
   rank.candidates = candidates.view();
+ if (whole && &pass.queries == pass.target.block) rank.order = pass.target.scanner->near_order();
   for (int first = 0; first < pending.count; first += size) {
     const int count = std::min(size, pending.count - first);
     rank.picks = pending.picks.data() + first;

@@ -30,7 +30,7 @@ Json describe(const DimensionResult& result) {
   return with_run(result, {{"value", result.value},
                            {"std_error", result.std_error},
                            {"mean", result.mean},
-                           {"harmonic", result.harmonic},
+                           {"harmonic", result.harmonic}, {"by_k", result.by_k},
                            {"rows", result.rows},
                            {"duplicates", result.duplicates},
                            {"undefined", result.undefined},

@@ -36,6 +36,9 @@ struct DimensionResult : RunInfo {
   /// The paper's Eq. 6 for each input row. A dropped row has its twin's value, and a row with no
   /// defined estimate has NaN.
   std::vector<double> local;
+  /// Entry i is the estimate from i + 2 neighbours, up to k: harmonic if that was requested, and
+  /// otherwise the mean. It is NaN where every row's distances tie.
+  std::vector<double> by_k;
   std::int64_t rows = 0;
   /// Rows dropped as repeats.
   std::int64_t duplicates = 0;
