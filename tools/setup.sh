@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Sourced by the scripts beside it: moves to the project's root and defines what they share.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
