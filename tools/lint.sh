@@ -11,14 +11,9 @@ if [[ ! -f $build/compile_commands.json ]]; then
   echo "$build is not configured: run cmake --preset release first" >&2
   exit 2
 fi
-install_packages clang-tidy python3 python3-venv
-
-venv=$build/lint-venv
-if ! cmp -s tools/lint-requirements.txt "$venv/requirements.txt"; then
-  python3 -m venv --clear "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check -r tools/lint-requirements.txt
-  cp tools/lint-requirements.txt "$venv/requirements.txt"
-fi
+install_packages clang-tidy "${python_packages[@]}"
+venv=$build/venv
+python_environment "$venv"
 
 # with_sources REGEX COMMAND...: runs the command on the project's files whose paths match.
 with_sources() {
@@ -26,15 +21,22 @@ with_sources() {
     -print0 | xargs -0 -r "${@:2}"
 }
 
+# tidy FOLDER PATTERN: runs clang-tidy. GCC's options and warnings are GCC's to judge.
+tidy() {
+  run-clang-tidy -p "$1" -j "$(nproc)" -quiet -extra-arg=-w "(?=.*($2)).*\.cpp$" \
+    >"$1/clang-tidy.log" 2>&1 && return
+  grep -v -e '^[^ ]*clang-tidy[^ ]* ' -e 'warnings* generated' "$1/clang-tidy.log"
+  return 1
+}
+
 status=0
 with_sources '.*\.(cpp|hpp|cu|cuh)' "$venv/bin/clang-format" --dry-run --Werror || status=1
 "$venv/bin/ruff" format --check --no-cache . || status=1
 "$venv/bin/ruff" check --no-cache . || status=1
 "$venv/bin/mypy" --cache-dir "$build/mypy-cache" . || status=1
-# GCC's options and warnings are GCC's to judge.
-if ! run-clang-tidy -p "$build" -j "$(nproc)" -quiet -extra-arg=-w "(?=.*(${2:-})).*\.cpp$" \
-  >"$build/clang-tidy.log" 2>&1; then
-  grep -v -e '^[^ ]*clang-tidy[^ ]* ' -e 'warnings* generated' "$build/clang-tidy.log"
-  status=1
+tidy "$build" "${2:-}" || status=1
+# tools/test_python.sh builds the extension as a project of its own.
+if [[ -f $build/wheel/compile_commands.json ]]; then
+  tidy "$build/wheel" "(?=.*/python/bindings/).*(${2:-})" || status=1
 fi
 exit "$status"

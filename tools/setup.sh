@@ -6,6 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 build_packages=(g++ cmake ninja-build pkg-config libeigen3-dev libfmt-dev libhwy-dev libqhull-dev
   librandom123-dev libcli11-dev nlohmann-json3-dev)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libglpk-dev)
+python_packages=(python3 python3-dev python3-venv)
 
 # install_packages NAME...: installs those that are missing.
 install_packages() {
@@ -31,4 +32,14 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq >&2 || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# python_environment FOLDER: makes a virtual environment with tools/requirements.txt, unless it is
+# up to date. uv unpacks PyTorch's gigabytes several times faster than pip.
+python_environment() {
+  if cmp -s tools/requirements.txt "$1/requirements.txt"; then return; fi
+  python3 -m venv --clear "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check uv
+  "$1/bin/uv" pip install --quiet --python "$1/bin/python" -r tools/requirements.txt
+  cp tools/requirements.txt "$1/requirements.txt"
 }

@@ -1,5 +1,5 @@
 # Installs the build, moves the prefix, runs the program from there, and then builds and runs the
-# outside project in consumer/ against it.
+# outside project in consumer/ against it, and the C++ example if the build has CUDA.
 cmake_minimum_required(VERSION 3.22)
 
 macro(run)
@@ -30,3 +30,15 @@ run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/consumer -B ${WORK}/consumer -
     -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS})
 run(${CMAKE_COMMAND} --build ${WORK}/consumer --config Debug)
 run(${CMAKE_CTEST_COMMAND} --test-dir ${WORK}/consumer -C Debug --output-on-failure --no-tests=error)
+
+if(EXAMPLE)
+  run(${CMAKE_COMMAND} -S ${EXAMPLE} -B ${WORK}/example -G ${GENERATOR}
+      -DCMAKE_PREFIX_PATH=${prefix} -DCUDAToolkit_ROOT=${TOOLKIT}
+      -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS}
+      -DCMAKE_RUNTIME_OUTPUT_DIRECTORY=$<1:${WORK}/example>)
+  run(${CMAKE_COMMAND} --build ${WORK}/example)
+  run(${WORK}/example/own_buffers OUTPUT_VARIABLE printed)
+  if(NOT printed MATCHES "\ninside, at distance 0.000\noutside, [^\n]* 1.000\noutside, [^\n]* 5.000")
+    message(FATAL_ERROR "the example printed:\n${printed}")
+  endif()
+endif()

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+
+#include <concepts>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hullscope/errors.hpp"
+#include "hullscope/json.hpp"
+
+namespace hullscope::python {
+
+namespace nb = nanobind;
+
+/// Moves a call's keyword arguments into options. It checks their types; the library checks their
+/// values. A keyword that is absent leaves the library's default.
+class Keywords {
+ public:
+  explicit Keywords(const nb::dict& keywords) { unread_.update(keywords); }
+
+  template <class T>
+  void read(const char* name, T& field) {
+    if (!unread_.contains(name)) return;
+    const nb::object value = unread_.attr("pop")(name);
+    convert(Argument{name, value}, field);
+  }
+
+  /// A number, None or "all".
+  void read_components(const char* name, std::optional<int>& field) {
+    if (unread_.contains(name) && nb::isinstance<nb::str>(unread_[name])) {
+      const nb::object value = unread_.attr("pop")(name);
+      if (!value.equal(nb::str("all"))) Argument{name, value}.refuse("an integer or 'all'");
+      field = all_components;
+    }
+    read(name, field);
+  }
+
+  /// Raises TypeError if a keyword was not read.
+  void finish() const {
+    if (unread_.size() == 0) return;
+    const std::string name = nb::repr(unread_.keys()[0]).c_str();
+    throw nb::type_error(("unexpected keyword argument " + name).c_str());
+  }
+
+ private:
+  struct Argument {
+    const char* name;
+    nb::handle value;
+
+    [[noreturn]] void refuse(const std::string& expected) const {
+      throw InvalidInput(name + (" must be " + expected) + ", not " + nb::repr(value).c_str());
+    }
+  };
+
+  template <std::integral T>
+  static void convert(Argument argument, T& field) {
+    if (PyIndex_Check(argument.value.ptr()) == 0 || nb::isinstance<nb::bool_>(argument.value)) {
+      argument.refuse("an integer");
+    }
+    if (!nb::try_cast(argument.value, field)) {
+      argument.refuse("an integer from 0 to " + std::to_string(std::numeric_limits<T>::max()));
+    }
+  }
+
+  static void convert(Argument argument, nb::object& field) { field = nb::borrow(argument.value); }
+
+  static void convert(Argument argument, bool& field) {
+    field = static_cast<bool>(nb::bool_(argument.value));
+  }
+
+  static void convert(Argument argument, double& field) {
+    if (!nb::try_cast(argument.value, field)) argument.refuse("a number");
+  }
+
+  /// By `str`, so that a `torch.device` names a device.
+  static void convert(Argument argument, std::string& field) {
+    field = nb::str(argument.value).c_str();
+  }
+
+  static void convert(Argument argument, Pooling& field) {
+    field = parse_pooling(nb::str(argument.value).c_str());
+  }
+
+  static void convert(Argument argument, VolumeMethod& field) {
+    field = parse_volume_method(nb::str(argument.value).c_str());
+  }
+
+  template <class T>
+  static void convert(Argument argument, std::optional<T>& field) {
+    field.reset();
+    if (!argument.value.is_none()) convert(argument, field.emplace());
+  }
+
+  static void convert(Argument argument, std::vector<int>& field) {
+    if (!nb::isinstance<nb::iterable>(argument.value)) argument.refuse("a sequence of integers");
+    field.clear();
+    for (const nb::handle item : argument.value) {
+      convert(Argument{argument.name, item}, field.emplace_back());
+    }
+  }
+
+  nb::dict unread_;
+};
+
+}  // namespace hullscope::python

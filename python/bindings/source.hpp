@@ -1,0 +1,103 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "context_pool.hpp"
+#include "hullscope/reference.hpp"
+#include "keywords.hpp"
+#include "released_gil.hpp"
+#include "rows.hpp"
+
+namespace hullscope::python {
+
+/// The library's functions, with the signatures of `Reference`'s methods.
+struct Unprepared {
+  Context& context;
+  MatrixView rows;
+
+  auto knn(const auto&... more) { return hullscope::knn(context, rows, more...); }
+  auto intrinsic_dimension(const auto&... more) {
+    return hullscope::intrinsic_dimension(context, rows, more...);
+  }
+  auto hull_membership(const auto&... more) {
+    return hullscope::hull_membership(context, rows, more...);
+  }
+  auto hull_volume(const auto&... more) { return hullscope::hull_volume(context, rows, more...); }
+  auto analyze(const auto&... more) { return hullscope::analyze(context, rows, more...); }
+  auto novelty(const auto&... more) { return Reference(context, rows).novelty(more...); }
+};
+
+/// Rows and the context that measures them. One thread uses it at a time.
+class Source {
+ public:
+  Source(Rows rows, const ContextOptions& options) : rows_(std::move(rows)), lease_(options) {}
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source() {
+    if (lease_.inherited()) {
+      [[maybe_unused]] const Reference* abandoned = reference_.release();
+    }
+  }
+
+  /// Makes later calls share one preparation of the rows.
+  void prepare(Keywords& keywords) {
+    reference_ =
+        run(keywords, [&] { return std::make_unique<Reference>(lease_.context(), rows_.view()); });
+  }
+
+  /// Calls `call` with the `Reference` if there is one, or else with `Unprepared`.
+  auto measure(Keywords& keywords, auto call) {
+    Unprepared unprepared{lease_.context(), rows_.view()};
+    return run(keywords, [&] { return reference_ ? call(*reference_) : call(unprepared); });
+  }
+
+ private:
+  /// Runs `work` without the GIL, under the keywords that remain: `max_seconds`, and `poll`, which
+  /// is None or a function of the progress.
+  template <class Work>
+  std::invoke_result_t<Work> run(Keywords& keywords, Work work) {
+    std::optional<double> max_seconds;
+    nb::object poll = nb::none();
+    keywords.read("max_seconds", max_seconds);
+    keywords.read("poll", poll);
+    keywords.finish();
+    Context& context = lease_.context();
+    context.set_max_seconds(max_seconds);
+    // The previous call's callback refers to that call's frame.
+    context.set_progress(nullptr);
+    try {
+      const ReleasedGil released;
+      if (!poll.is_none()) {
+        context.set_progress([&](const Progress& progress) {
+          return released.with_gil([&] { return may_continue(poll, progress); });
+        });
+      }
+      return work();
+    } catch (const Cancelled&) {
+      if (PyErr_Occurred() != nullptr) throw nb::python_error();
+      throw;
+    }
+  }
+
+  /// An exception from a signal handler or from `poll` is left pending.
+  static bool may_continue(nb::handle poll, const Progress& progress) {
+    if (PyErr_CheckSignals() != 0) return false;
+    try {
+      const nb::str stage(progress.stage.data(), progress.stage.size());
+      return poll(stage, progress.fraction, progress.seconds).ptr() != Py_False;
+    } catch (nb::python_error& error) {
+      error.restore();
+      return false;
+    }
+  }
+
+  Rows rows_;
+  ContextLease lease_;
+  std::unique_ptr<Reference> reference_;
+};
+
+}  // namespace hullscope::python

@@ -1,0 +1,76 @@
+"""Intrinsic dimension, interpolation probability and hull volume of embeddings.
+
+    import hullscope
+    print(hullscope.analyze(train, test))
+
+Rows are points. They may be a NumPy array, a list, a pandas frame, or a PyTorch, CuPy or JAX array
+on the host or on a GPU. `hullscope.torch.GeometryMonitor` measures a model's layers as it trains.
+"""
+
+import importlib
+from types import ModuleType
+
+from . import _core
+from ._errors import Cancelled, DeviceError, Error, OutOfMemory, TimeLimitExceeded
+from ._functions import (
+    analyze,
+    devices,
+    hull_membership,
+    hull_volume,
+    intrinsic_dimension,
+    knn,
+    release_memory,
+)
+from ._options import AnalysisOptions, CallOptions, RunOptions
+from ._progress import Progress
+from ._reference import Reference
+from ._results import (
+    AnalysisResult,
+    Certificate,
+    DeviceInfo,
+    DimensionResult,
+    DistanceSummary,
+    KnnResult,
+    MembershipResult,
+    NoveltyResult,
+    ProjectedProbability,
+    VolumeResult,
+)
+
+__version__ = _core.version()
+
+__all__ = [
+    "AnalysisOptions",
+    "AnalysisResult",
+    "CallOptions",
+    "Cancelled",
+    "Certificate",
+    "DeviceError",
+    "DeviceInfo",
+    "DimensionResult",
+    "DistanceSummary",
+    "Error",
+    "KnnResult",
+    "MembershipResult",
+    "NoveltyResult",
+    "OutOfMemory",
+    "Progress",
+    "ProjectedProbability",
+    "Reference",
+    "RunOptions",
+    "TimeLimitExceeded",
+    "VolumeResult",
+    "analyze",
+    "devices",
+    "hull_membership",
+    "hull_volume",
+    "intrinsic_dimension",
+    "knn",
+    "release_memory",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in ("torch", "lightning"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

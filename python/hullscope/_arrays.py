@@ -1,0 +1,110 @@
+"""Views of the caller's arrays. One is copied only if the library cannot read its elements, or if
+its rows cannot be flattened in place, and then by its own framework on its own device.
+"""
+
+import math
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from . import _core
+from ._options import Array
+
+_READABLE = ("float64", "float32", "float16", "bfloat16")
+_FITS_FLOAT32 = ("bool", "int8", "uint8", "int16", "uint16", "float8")
+_FITS_FLOAT64 = ("int", "uint", "float", "longdouble", "object")
+
+# DLPack's device types: host and pinned host; CUDA and managed.
+_HOST_MEMORY = (1, 3)
+_CUDA_MEMORY = (2, 13)
+# DLPack's name for the legacy default stream, which is the one that the library works on.
+_LEGACY_DEFAULT_STREAM = 1
+
+
+def as_rows(x: Array, name: str) -> _core.Rows:
+    """`x` as the library reads it. `name` is for messages."""
+    # Not at the top: importing NumPy starts its BLAS's threads.
+    import numpy as np
+
+    try:
+        if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
+            array, bfloat16_bits = _export(x), False
+        else:
+            if np.ma.isMaskedArray(x) and np.ma.is_masked(x):
+                raise ValueError("some of its values are masked")
+            array = _as_matrix(np.asarray(x))
+            if not (array.dtype.isnative and array.flags.aligned):
+                array = array.astype(array.dtype.newbyteorder("="))
+            bfloat16_bits = array.dtype.name == "bfloat16"
+            if bfloat16_bits:
+                array = array.view(np.uint16)
+    except (TypeError, ValueError, BufferError) as error:
+        raise ValueError(f"{name} ({type(x).__name__}) cannot be read as rows: {error}") from error
+    return _core.Rows(array, name, bfloat16_bits)
+
+
+def to_numpy(x: Array) -> Any:
+    """The rows of `x` on the host as float64, for drawing."""
+    import numpy as np
+
+    if _is_from("torch", "Tensor", x):
+        x = x.detach().cpu().double()
+    elif _is_from("cupy", "ndarray", x):
+        x = x.get()
+    return _as_matrix(np.asarray(x, dtype=np.float64))
+
+
+def _is_from(module: str, class_name: str, x: object) -> bool:
+    return isinstance(x, getattr(sys.modules.get(module), class_name, ()))
+
+
+def _as_matrix(x: Any) -> Any:
+    """`x` with two axes and readable elements."""
+    if x.ndim == 0:
+        raise ValueError("it has no axes")
+    if x.ndim != 2:
+        x = x.reshape(x.shape[0], math.prod(x.shape[1:]))
+    held = getattr(x.dtype, "name", None) or str(x.dtype).removeprefix("torch.")
+    if held in _READABLE:
+        return x
+    if not held.startswith(_FITS_FLOAT32 + _FITS_FLOAT64):
+        raise ValueError(f"it holds {held}, not real numbers")
+    wanted = "float32" if held.startswith(_FITS_FLOAT32) else "float64"
+    if _is_from("torch", "Tensor", x):
+        return x.to(getattr(sys.modules["torch"], wanted))
+    with _float64_allowed(x):
+        return x.astype(wanted)
+
+
+def _float64_allowed(x: object) -> AbstractContextManager[Any]:
+    """By default JAX gives float32 when asked for float64."""
+    if not _is_from("jax", "Array", x):
+        return nullcontext()
+    jax = sys.modules["jax"]
+    home = jax if hasattr(jax, "enable_x64") else jax.experimental
+    context: AbstractContextManager[Any] = home.enable_x64(True)
+    return context
+
+
+def _export(x: Any) -> Any:
+    """A DLPack capsule of the rows of `x`, which are ready when the library's stream reads them."""
+    own_device: AbstractContextManager[Any] = nullcontext()
+    if _is_from("torch", "Tensor", x):
+        torch = sys.modules["torch"]
+        if x.layout != torch.strided or x.is_nested:
+            raise ValueError("it is sparse or nested")
+        # A lazy negation is not in the memory that DLPack shows.
+        x = x.detach().resolve_neg()
+        own_device = torch.cuda.device_of(x)
+    elif _is_from("cupy", "ndarray", x):
+        own_device = x.device
+    memory = x.__dlpack_device__()[0]
+    if memory not in _HOST_MEMORY + _CUDA_MEMORY:
+        raise ValueError("it is neither on the host nor on a CUDA device")
+    # A producer makes the named stream wait for its current stream on its current device.
+    with own_device:
+        if hasattr(x, "reshape"):
+            x = _as_matrix(x)
+        if memory in _HOST_MEMORY:
+            return x.__dlpack__()
+        return x.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)

@@ -1,0 +1,77 @@
+"""The keywords that several calls share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from ._progress import Progress
+
+Array: TypeAlias = Any
+"""Rows: anything that NumPy can read or that has `__dlpack__`."""
+Components: TypeAlias = int | Literal["all"] | None
+Pooling: TypeAlias = Literal["mean", "harmonic", "median"]
+VolumeMethod: TypeAlias = Literal["auto", "exact", "monte_carlo"]
+
+
+class CallOptions(TypedDict, total=False):
+    """What may change from one call to the next on a `Reference`.
+
+    max_seconds: a time limit. When it passes, membership leaves rows undecided, volume is not
+        converged, and neighbours and dimension raise `TimeLimitExceeded`.
+    progress: None shows a bar on a terminal or in a notebook after two seconds, True at once and
+        anywhere, False never. A function gets a `Progress` about twenty times a second, and may
+        return False to raise `Cancelled`.
+    """
+
+    max_seconds: float | None
+    progress: bool | Callable[[Progress], object] | None
+
+
+class RunOptions(CallOptions, total=False):
+    """What every computing call takes: `CallOptions`, and these.
+
+    device: "auto" (the default), "cpu", "cuda" or "cuda:N". "auto" follows an array that is on a
+        GPU, and when it takes the CPU it says why in `fallback_reason`.
+    threads: CPU threads; None takes every core that the process may use.
+    memory_limit: a cap in bytes on the device's working memory; None takes what is free.
+    """
+
+    device: str
+    threads: int | None
+    memory_limit: int | None
+
+
+class AnalysisOptions(CallOptions, total=False):
+    """The options of `intrinsic_dimension`, `hull_membership` and `hull_volume`, and these.
+
+    components: the volume's alone; the default is min(rank, 16).
+    membership_components: `components` for membership; the default is the full space.
+    profile_components: also give the probability at each of these that is below the rank; the
+        default is 2, 4, 8, 16 and 32.
+    distance_sample: up to this many evenly spaced test rows have their distance to the hull
+        measured; the default is 256.
+    """
+
+    k: int
+    pooling: Pooling
+    duplicate_tolerance: float | None
+    membership_components: Components
+    distances: bool
+    certificates: bool
+    tolerance: float | None
+    components: Components
+    method: VolumeMethod
+    std_error: float
+    seed: int
+    rank_tolerance: float | None
+    profile_components: Sequence[int]
+    distance_sample: int
+
+
+class AnalysisRunOptions(AnalysisOptions, RunOptions):
+    pass
+
+
+def split_placement(options: dict[str, Any]) -> dict[str, Any]:
+    """Removes and returns the options that choose a context."""
+    given = {name: options.pop(name, None) for name in ("device", "threads", "memory_limit")}
+    return {name: value for name, value in given.items() if value is not None}

@@ -1,0 +1,167 @@
+"""Pictures of results. Each panel is a function that draws on one `Axes`."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ._arrays import to_numpy
+from ._options import Array
+from ._results import AnalysisResult, DimensionResult, MembershipResult, NoveltyResult, RunInfo
+from ._text import space
+
+try:
+    from matplotlib import pyplot
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+except ImportError as error:
+    raise ImportError("plots need matplotlib: pip install 'hullscope[plot]'") from error
+
+Panel = Callable[[Axes], None]
+
+_BINS = 40
+_MOST_DRAWN_ROWS = 2000
+_VERDICT_STYLES = {"inside": ("C0", "o"), "outside": ("C1", "x"), "undecided": ("k", "s")}
+
+
+def draw(panels: Sequence[Panel]) -> Figure:
+    """The panels in a grid, at most three to a row."""
+    rows = math.ceil(len(panels) / 3)
+    columns = math.ceil(len(panels) / rows)
+    figure = pyplot.figure(figsize=(4.6 * columns, 3.7 * rows), layout="constrained")
+    for place, panel in enumerate(panels, 1):
+        panel(figure.add_subplot(rows, columns, place))
+    return figure
+
+
+def plot_result(result: RunInfo, train: Array | None, test: Array | None) -> Figure:
+    panels = list(_panels(result))
+    if train is not None or test is not None:
+        membership = result.membership if isinstance(result, AnalysisResult) else result
+        if not isinstance(membership, MembershipResult) or train is None or test is None:
+            raise ValueError("the view of the hull needs the measured train and test rows, both")
+        train, test = to_numpy(train), to_numpy(test)
+        if test.shape != (membership.rows, train.shape[1]):
+            raise ValueError(
+                f"the result is for {membership.rows} test rows and train has {train.shape[1]} "
+                f"columns, but test has the shape {test.shape}"
+            )
+        panels.append(partial(_hull, membership, train, test))
+    if not panels:
+        raise ValueError("nothing to draw: measure with distances=True, or pass train and test")
+    return draw(panels)
+
+
+def _panels(result: RunInfo) -> Iterator[Panel]:
+    if isinstance(result, DimensionResult):
+        yield partial(_dimension_by_k, result)
+        yield partial(_local_dimension, result)
+    elif isinstance(result, MembershipResult) and result.distances is not None:
+        yield partial(_distances, result.distances, f"distance in {space(result)}")
+    elif isinstance(result, NoveltyResult):
+        yield partial(_novelty, result)
+    elif isinstance(result, AnalysisResult):
+        yield from _panels(result.dimension)
+        if result.membership:
+            yield partial(_probability, result, result.membership)
+        if result.relative_distances:
+            label = "distance over the training rows' radius"
+            yield partial(_distances, result.relative_distances.sample, label)
+
+
+def _dimension_by_k(result: DimensionResult, axes: Axes) -> None:
+    ks = np.arange(2, result.k + 1)
+    # At k = 2 the rows' estimates have no finite mean, and the sample's would flatten the curve.
+    first = int(result.pooling != "harmonic" and result.k > 2)
+    axes.plot(ks[first:], result.by_k[first:], "o-", markersize=3)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    pooling = "harmonic" if result.pooling == "harmonic" else "mean"
+    axes.set(title="Dimension against k", xlabel="neighbours, k", ylabel=f"dimension, {pooling}")
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
+
+
+def _local_dimension(result: DimensionResult, axes: Axes) -> None:
+    local = result.local[np.isfinite(result.local)]
+    axes.hist(np.minimum(local, np.quantile(local, 0.999)), _BINS)
+    axes.axvline(result.value, color="k", label=f"{result.pooling}: {result.value:.2f}")
+    axes.set(title=f"Local dimension, k = {result.k}", xlabel="dimension", ylabel="rows")
+    axes.legend()
+
+
+def _probability(result: AnalysisResult, membership: MembershipResult, axes: Axes) -> None:
+    points: dict[int, Any] = {part.components: part for part in result.probability_by_components}
+    points[membership.components or max(membership.rank, 1)] = membership
+    counts = sorted(points)
+    low, high = zip(*(points[count].interval for count in counts), strict=True)
+    axes.vlines(counts, low, high)
+    axes.plot(counts, [points[count].probability for count in counts], "o-", label="inside")
+    variance = [points[count].explained_variance for count in counts]
+    axes.plot(counts, variance, ".:", color="0.5", label="explained variance")
+    axes.set_xscale("log")
+    axes.minorticks_off()
+    # Labels of counts that nearly coincide would overlap.
+    ticks = [a for a, b in zip(counts, [*counts[1:], math.inf], strict=True) if b > 1.2 * a]
+    axes.set_xticks(ticks, map(str, ticks))
+    axes.set(title="Interpolation probability", xlabel="components", ylabel="share")
+    axes.set_ylim(-0.04, 1.04)
+    axes.legend()
+
+
+def _distances(distances: Any, label: str, axes: Axes) -> None:
+    outside = distances[distances > 0]
+    axes.hist(outside, _BINS, range=(0, outside.max() if outside.size else 1), color="C1")
+    title = f"Distance to the hull: {outside.size:,} of {distances.size:,} outside"
+    axes.set(title=title, xlabel=label, ylabel="test rows")
+    axes.locator_params("y", integer=True)
+
+
+def _novelty(result: NoveltyResult, axes: Axes) -> None:
+    samples = {
+        "held-out training rows": result.held_out_distances,
+        "queries": result.distances[np.isfinite(result.distances)],
+    }
+    edges = np.histogram_bin_edges(np.concatenate(list(samples.values())), _BINS).tolist()
+    for label, sample in samples.items():
+        shares = np.full(sample.size, 1 / max(sample.size, 1))
+        axes.hist(sample, edges, weights=shares, alpha=0.6, label=label)
+    limit = float(np.quantile(result.held_out_distances, 0.95))
+    axes.axvline(limit, color="k", linestyle="--", label="quantile 0.95")
+    axes.set(title="Novelty", xlabel="distance to the hull", ylabel="share of rows")
+    axes.legend()
+
+
+def _outline(points: Any) -> Any:
+    """The farthest point in each of many directions: the hull, to within a line's width."""
+    scaled = points / np.maximum(points.std(axis=0), np.finfo(float).tiny)
+    angles = np.linspace(0, 2 * np.pi, 720)
+    return points[[np.argmax(scaled @ [math.cos(angle), math.sin(angle)]) for angle in angles]]
+
+
+def _hull(result: MembershipResult, train: Any, test: Any, axes: Axes) -> None:
+    width = train.shape[1]
+    if width > 2:
+        centre = train.mean(axis=0)
+        plane = np.linalg.eigh(np.cov(train, rowvar=False))[1][:, [-1, -2]]
+        train, test = (train - centre) @ plane, (test - centre) @ plane
+    else:
+        train, test = (np.pad(rows, ((0, 0), (0, 2 - width))) for rows in (train, test))
+    axis = "component" if width > 2 else "column"
+    # A row may be outside a hull of higher rank and still fall on its shadow.
+    name = "the hull's shadow" if result.rank > 2 else "the hull"
+    axes.fill(*_outline(train).T, facecolor="0.93", edgecolor="0.4", label=name)
+    for verdict, (colour, marker) in _VERDICT_STYLES.items():
+        chosen = result.status == verdict
+        if count := int(chosen.sum()):
+            step = math.ceil(len(test) / _MOST_DRAWN_ROWS)
+            # A rare verdict is drawn whole and on top.
+            rare = count * step <= len(test)
+            x, y = test[chosen][:: 1 if rare else step].T
+            label = f"{verdict} ({count:,})"
+            order = 3 - count / len(test)
+            axes.scatter(x, y, 9, colour, marker=marker, linewidths=0.7, label=label, zorder=order)
+    axes.set_title(f"Verdicts in {space(result)}", fontsize="medium")
+    axes.set(xlabel=f"{axis} 1", ylabel=f"{axis} 2")
+    axes.legend(fontsize="small", markerscale=1.5)

@@ -1,0 +1,257 @@
+"""What the calls return. The fields have the names that they have in C++ and in JSON."""
+
+from __future__ import annotations
+
+import json
+import math
+from copy import deepcopy
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from . import _text
+
+if TYPE_CHECKING:
+    import numpy as np
+    from matplotlib.figure import Figure
+    from numpy.typing import NDArray
+
+    from ._options import Array, Pooling
+
+
+def _plot(result: RunInfo, train: Array | None = None, test: Array | None = None) -> Figure:
+    from ._plots import plot_result
+
+    return plot_result(result, train, test)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RunInfo:
+    """Where and how a result was computed."""
+
+    device: str
+    """The one used: "cpu" or "cuda:N"."""
+    fallback_reason: str | None
+    """Why "auto" took the CPU."""
+    kernel_path: str
+    """The scan that ran, such as "avx2" or "mma"."""
+    seconds: float
+    _summary: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The command line's JSON: no per-row arrays, and None for NaN and infinity."""
+        return deepcopy(self._summary)
+
+    def __repr__(self) -> str:
+        return _text.describe(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KnnResult(RunInfo):
+    """Each query's nearest rows."""
+
+    distances: NDArray[np.float64]
+    """rows x k Euclidean distances, ascending within a row."""
+    indices: NDArray[np.int64]
+    rows: int
+    k: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DimensionResult(RunInfo):
+    """An estimate of intrinsic dimension."""
+
+    value: float
+    std_error: float
+    """Sampling noise alone. It leaves out bias: the value grows with the number of rows."""
+    mean: float
+    """The estimate under mean pooling, whichever was requested."""
+    harmonic: float
+    """The estimate under harmonic pooling, whichever was requested."""
+    local: NDArray[np.float64]
+    """Each input row's estimate: its twin's if it was dropped, and NaN if it is undefined."""
+    by_k: NDArray[np.float64]
+    """Entry i is the estimate from i + 2 neighbours: harmonic if requested, or else the mean."""
+    rows: int
+    duplicates: int
+    """Rows dropped as repeats."""
+    undefined: int
+    """Rows left out because their k distances all tie."""
+    k: int
+    pooling: Pooling
+    duplicate_tolerance: float
+
+    def plot(self) -> Figure:
+        """Dimension against k, and the histogram of local dimension."""
+        return _plot(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """The witness of one verdict, in the caller's coordinates.
+
+    Inside: `weights @ train[indices]` is the query (with `components`, its projection).
+    Outside: `train @ normal < offset < query @ normal`.
+    """
+
+    status: Literal["inside", "outside", "undecided"]
+    indices: NDArray[np.int64] | None = None
+    weights: NDArray[np.float64] | None = None
+    normal: NDArray[np.float64] | None = None
+    offset: float | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MembershipResult(RunInfo):
+    """Which test rows lie in the training rows' convex hull."""
+
+    probability: float
+    """The share of test rows that are inside."""
+    interval: tuple[float, float]
+    """Wilson's 95% interval, widened to count undecided rows either way."""
+    inside: NDArray[np.bool_]
+    status: NDArray[np.str_]
+    """For each row "inside", "outside" or "undecided"."""
+    distances: NDArray[np.float64] | None
+    """On request: 0 inside, NaN where undecided. With `components`, within that subspace."""
+    residuals: NDArray[np.float64] | None
+    """With `components`: each row's distance from that subspace."""
+    certificates: list[Certificate] | None = field(metadata={"part": Certificate})
+    rows: int
+    inside_count: int
+    undecided: int
+    rank: int
+    """The dimension of the hull that was tested."""
+    tolerance: float
+    components: int | None
+    """The number of principal directions, if the rows were projected."""
+    explained_variance: float
+    note: str | None
+    """Why no row is inside, when the data shows a reason."""
+
+    def plot(self, train: Array | None = None, test: Array | None = None) -> Figure:
+        """The distances to the hull, and a 2-D view of it if the measured rows are passed again."""
+        return _plot(self, train, test)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class VolumeResult(RunInfo):
+    """The volume of a convex hull."""
+
+    log_volume: float
+    """The natural log, within the affine hull. NaN if the time limit left no estimate."""
+    std_error: float
+    """Of `log_volume`: 0 if exact, infinite if the time limit left it unknown."""
+    interval: tuple[float, float]
+    """The 95% interval of `log_volume`."""
+    scale: float
+    """The rows' root-mean-square distance from their mean, in the space that was measured."""
+    log_volume_normalized: float
+    """The log volume of the same rows at unit scale."""
+    rank: int
+    method: Literal["exact", "monte_carlo"]
+    converged: bool
+    components: int | None
+    """The number of principal directions, if the rows were projected."""
+    explained_variance: float
+    seed: int
+    populations: int
+    temperatures: int
+    linear_programs: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NoveltyResult(RunInfo):
+    """How far queries lie from the hull, on the scale of the training rows' own distances."""
+
+    quantiles: NDArray[np.float64]
+    """The share of held-out rows that are nearer to the hull: 0 inside, 1 beyond them all."""
+    distances: NDArray[np.float64]
+    held_out_distances: NDArray[np.float64]
+    """Each held-out row's distance to the hull of all the other rows, ascending."""
+    rows: int
+    held_out: int
+    undecided: int
+    """Queries that the time limit left with NaN."""
+
+    def plot(self) -> Figure:
+        """The queries' distances to the hull beside the held-out rows'."""
+        return _plot(self)
+
+
+@dataclass(frozen=True)
+class ProjectedProbability:
+    """The interpolation probability in the first principal directions."""
+
+    components: int
+    probability: float
+    interval: tuple[float, float]
+    undecided: int
+    explained_variance: float
+
+
+@dataclass(frozen=True, eq=False)
+class DistanceSummary:
+    """How far a sample of test rows lies from the hull in the full space, over `radius`."""
+
+    radius: float
+    """The training rows' root-mean-square distance from their mean."""
+    levels: tuple[float, ...]
+    quantiles: tuple[float, ...]
+    """At `levels`; NaN if the time limit left any of the sample unmeasured."""
+    rows: int
+    sample: NDArray[np.float64] = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AnalysisResult(RunInfo):
+    """The three measures. The last three fields need test rows."""
+
+    dimension: DimensionResult = field(metadata={"part": DimensionResult})
+    volume: VolumeResult = field(metadata={"part": VolumeResult})
+    membership: MembershipResult | None = field(metadata={"part": MembershipResult})
+    probability_by_components: list[ProjectedProbability] = field(
+        metadata={"part": ProjectedProbability}
+    )
+    relative_distances: DistanceSummary | None = field(metadata={"part": DistanceSummary})
+
+    def plot(self, train: Array | None = None, test: Array | None = None) -> Figure:
+        """A panel per measure, and a 2-D view of the hull if the measured rows are passed again."""
+        return _plot(self, train, test)
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """A processor or card. `reason` says why it is not usable."""
+
+    device: str
+    description: str
+    usable: bool
+    reason: str | None
+    kernel_paths: list[str]
+
+
+Result = TypeVar("Result", bound=RunInfo)
+
+
+def read_answer(kind: type[Result], summary: str, beyond_json: dict[str, Any]) -> Result:
+    """A result from the library's JSON, and from what that leaves out or cannot hold."""
+    result: Result = _build(kind, json.loads(summary), beyond_json)
+    return result
+
+
+def _build(kind: Any, summary: dict[str, Any], beyond_json: dict[str, Any]) -> Any:
+    values = {**summary, **beyond_json, "_summary": summary}
+    arguments = {}
+    for member in fields(kind):
+        name, part = member.name, member.metadata.get("part")
+        value = values.get(name)
+        if part and isinstance(value, list):
+            value = [_build(part, item, {}) for item in value]
+        elif part and value is not None:
+            value = _build(part, summary[name], beyond_json[name])
+        elif isinstance(value, list):
+            value = tuple(math.nan if item is None else item for item in value)
+        elif value is None and member.type == "float":
+            value = math.nan
+        arguments[name] = value
+    return kind(**arguments)

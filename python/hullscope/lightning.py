@@ -1,0 +1,86 @@
+"""`GeometryMonitor` as a Lightning callback."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .torch import GeometryMonitor
+
+try:
+    from lightning.pytorch import Callback, LightningModule, Trainer
+except ImportError as error:
+    raise ImportError("hullscope.lightning needs Lightning: pip install lightning") from error
+
+__all__ = ["GeometryCallback"]
+
+
+class GeometryCallback(Callback):
+    """Measures the layers after each training epoch, and logs them as "geometry/layer/measure".
+
+    Rank 0 does the measuring. The history is saved in checkpoints.
+
+    Args:
+        layers: names from the `LightningModule`'s `named_modules()`.
+        train_loader: by default the trainer's.
+        test_loader: by default the trainer's validation loader, if it has one.
+        every_n_epochs: how often to measure.
+        options: those of `GeometryMonitor`.
+    """
+
+    def __init__(
+        self,
+        layers: str | Sequence[str],
+        train_loader: Iterable[Any] | None = None,
+        test_loader: Iterable[Any] | None = None,
+        *,
+        every_n_epochs: int = 1,
+        **options: Any,
+    ) -> None:
+        if every_n_epochs < 1:
+            raise ValueError(f"every_n_epochs must be at least 1, not {every_n_epochs}")
+        self._layers, self._options, self._every_n_epochs = layers, options, every_n_epochs
+        self._train_loader, self._test_loader = train_loader, test_loader
+        self._monitor: GeometryMonitor | None = None
+        self._restored: dict[str, Any] = {}
+
+    @property
+    def monitor(self) -> GeometryMonitor:
+        """For its `history`, `save` and `plot`."""
+        if self._monitor is None:
+            raise RuntimeError("there is no monitor until fitting starts")
+        return self._monitor
+
+    @property
+    def state_key(self) -> str:
+        return self._generate_state_key(layers=self._layers)
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._monitor.state_dict() if self._monitor else self._restored
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._monitor, self._restored = None, state_dict
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        state = self.state_dict()
+        self._monitor = GeometryMonitor(pl_module, self._layers, **self._options)
+        if state:
+            self._monitor.load_state_dict(state)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not trainer.is_global_zero or (trainer.current_epoch + 1) % self._every_n_epochs:
+            return
+        train = _choose(self._train_loader, trainer.train_dataloader, "train_loader")
+        test = _choose(self._test_loader, trainer.val_dataloaders, "test_loader")
+        with trainer.precision_plugin.forward_context():
+            scalars = self.monitor.measure(train, test, trainer.current_epoch)
+        named = {f"geometry/{name}": value for name, value in scalars.items()}
+        pl_module.log_dict(named, rank_zero_only=True)
+
+
+def _choose(given: Any, trainers: Any, option: str) -> Any:
+    if given is not None:
+        return given
+    if not isinstance(trainers, list | tuple | dict):
+        return trainers
+    if len(trainers) > 1 or isinstance(trainers, dict):
+        raise ValueError(f"the trainer has several loaders: pass the callback one as {option}")
+    return trainers[0] if trainers else None

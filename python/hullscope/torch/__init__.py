@@ -1,0 +1,10 @@
+"""The three measures of a PyTorch model's layers, as it trains."""
+
+try:
+    import torch as _torch  # noqa: F401
+except ImportError as error:
+    raise ImportError("hullscope.torch needs PyTorch: pip install 'hullscope[torch]'") from error
+
+from ._monitor import GeometryMonitor
+
+__all__ = ["GeometryMonitor"]

@@ -1,0 +1,116 @@
+"""Collecting layers' outputs over a loader."""
+
+import difflib
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import nn
+
+from ._batches import find_mask, to_device
+from ._isolation import evaluating
+from ._loaders import RowSample
+from ._reduce import Reduce, check_reduce, to_rows
+
+
+def unwrapped(model: nn.Module) -> nn.Module:
+    """Without the wrappers that rename layers, hide hooks or talk to other ranks."""
+    if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrapped(model.module)
+    compiled = model._modules.get("_orig_mod") if isinstance(model._modules, dict) else None
+    return model if compiled is None else unwrapped(compiled)
+
+
+@contextmanager
+def _naming(layer: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"layer {layer!r}: {error}") from error
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    module: nn.Module
+    call: int | None
+    """Which of the module's calls in a forward pass is meant, from 0; None if it has only one."""
+    reduce: Reduce
+
+    @staticmethod
+    def find(model: nn.Module, name: str, reduce: Reduce) -> "Layer":
+        if not isinstance(name, str):
+            raise ValueError(f"layers are names from named_modules(), not {type(name).__name__}")
+        path, marker, call = name.partition("#")
+        modules = dict(model.named_modules(remove_duplicate=False))
+        if path not in modules:
+            nearest = difflib.get_close_matches(path, filter(None, modules), 8, 0)
+            raise ValueError(f"the model has no layer {path!r}; the nearest names are {nearest}")
+        if marker and not call.isdecimal():
+            raise ValueError(f"in {name!r}, '#' must be followed by the number of a call, from 0")
+        check_reduce(reduce)
+        return Layer(name, modules[path], int(call) if marker else None, reduce)
+
+
+class _Tap:
+    """The forward hook that gathers one layer's rows."""
+
+    def __init__(self, layer: Layer, sample: RowSample, storage: str | None) -> None:
+        self.layer, self.sample, self._storage = layer, sample, storage
+        self.start_batch(None)
+
+    def start_batch(self, mask: torch.Tensor | None) -> None:
+        self._mask, self._calls = mask, 0
+
+    def __call__(self, module: nn.Module, inputs: Any, output: Any) -> None:
+        if self._calls == (self.layer.call or 0):
+            with _naming(self.layer.name):
+                rows = to_rows(module, output, self.layer.reduce, self._mask)
+                # A copy, for a later in-place operation would overwrite the output.
+                self.sample.add(rows.to(self._storage if rows.is_cuda else None, copy=True))
+        self._calls += 1
+
+    def finish_batch(self) -> None:
+        name, call = self.layer.name, self.layer.call
+        if self._calls <= (call or 0):
+            times = f"only {self._calls} time(s)" if self._calls else "not at all"
+            raise ValueError(f"layer {name!r} is called {times} in a forward pass in eval mode")
+        if call is None and self._calls > 1:
+            raise ValueError(
+                f"layer {name!r} is called {self._calls} times in a forward pass; choose one, from "
+                f"'{name}#0' to '{name}#{self._calls - 1}'"
+            )
+
+
+@dataclass(frozen=True)
+class Collector:
+    model: nn.Module
+    layers: list[Layer]
+    forward: Callable[[nn.Module, Any], object]
+    mask: str | Callable[[Any], torch.Tensor] | None
+    max_rows: int | None
+    seed: int
+    storage: str | None
+    """Where rows that are made on a GPU are kept; None leaves them there."""
+
+    def collect(self, batches: Iterable[Any]) -> Mapping[str, torch.Tensor]:
+        taps = [
+            _Tap(part, RowSample(self.max_rows, self.seed), self.storage) for part in self.layers
+        ]
+        tensors = itertools.chain(self.model.parameters(), self.model.buffers())
+        device = next(tensors, torch.empty(0)).device
+        with evaluating(self.model), ExitStack() as hooks:
+            for tap in taps:
+                hooks.enter_context(tap.layer.module.register_forward_hook(tap))
+            for batch in batches:
+                batch = to_device(batch, device)
+                mask = find_mask(batch, self.mask)
+                for tap in taps:
+                    tap.start_batch(mask)
+                self.forward(self.model, batch)
+                for tap in taps:
+                    tap.finish_batch()
+        return {tap.layer.name: tap.sample.rows() for tap in taps}

@@ -1,0 +1,122 @@
+"""From a layer's output to rows."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeAlias, get_args
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
+
+ReduceName: TypeAlias = Literal["mean", "cls", "last", "tokens", "flatten"]
+Reduce: TypeAlias = ReduceName | Callable[..., Tensor] | None
+
+_CHOICES = ", ".join(map(repr, get_args(ReduceName))) + " or a function"
+_SEQUENCE_MODULES = (
+    nn.RNNBase,
+    nn.MultiheadAttention,
+    nn.TransformerEncoderLayer,
+    nn.TransformerDecoderLayer,
+    nn.TransformerEncoder,
+    nn.TransformerDecoder,
+    nn.Transformer,
+)
+
+
+def check_reduce(reduce: Reduce) -> None:
+    if not (reduce is None or callable(reduce) or reduce in get_args(ReduceName)):
+        raise ValueError(f"reduce must be {_CHOICES}, not {reduce!r}")
+
+
+def to_rows(module: nn.Module, output: Any, reduce: Reduce, mask: Tensor | None) -> Tensor:
+    """The output's rows. They may share its memory."""
+    if callable(reduce):
+        rows = reduce(output, mask=mask) if _takes_mask(reduce) else reduce(output)
+        if not isinstance(rows, Tensor) or rows.ndim != 2:
+            found = (
+                f"shape {tuple(rows.shape)}" if isinstance(rows, Tensor) else type(rows).__name__
+            )
+            raise ValueError(f"reduce must return a tensor of rows by columns, not {found}")
+        return rows
+
+    return _reduce_by_name(module, _first(output), reduce, mask)
+
+
+def _reduce_by_name(
+    module: nn.Module,
+    output: Tensor | PackedSequence,
+    reduce: ReduceName | None,
+    mask: Tensor | None,
+) -> Tensor:
+    if isinstance(output, PackedSequence):
+        output, lengths = pad_packed_sequence(output, batch_first=True)
+        mask = torch.arange(output.shape[1]) < lengths[:, None]
+    elif output.ndim <= 2:
+        return output if output.ndim == 2 else output.reshape(-1, 1)
+    elif output.ndim == 3:
+        output = _as_tokens(module, output)
+    if reduce is None:
+        raise ValueError(
+            f"its output has the shape {tuple(output.shape)}; set reduce to {_CHOICES}"
+        )
+    if output.ndim == 3:
+        return _reduce_tokens(output, reduce, mask)
+    if reduce in ("cls", "last"):
+        raise ValueError(f"reduce={reduce!r} is for tokens, not the shape {tuple(output.shape)}")
+    if reduce == "flatten":
+        return output.flatten(1)
+    return _reduce_tokens(output.flatten(2).transpose(1, 2), reduce, None)
+
+
+def _takes_mask(function: Callable[..., Tensor]) -> bool:
+    try:
+        return "mask" in inspect.signature(function).parameters
+    except ValueError:  # A built-in has no signature.
+        return False
+
+
+def _first(output: Any) -> Tensor | PackedSequence:
+    """The first tensor: recurrent, attention and Hugging Face layers put their states after it."""
+    if isinstance(output, Tensor | PackedSequence):
+        return output
+    items = list(output.values()) if isinstance(output, Mapping) else output
+    if isinstance(items, tuple | list) and items:
+        return _first(items[0])
+    raise ValueError(
+        f"its output is {type(output).__name__}, not a tensor; set reduce to a function"
+    )
+
+
+def _as_tokens(module: nn.Module, output: Tensor) -> Tensor:
+    """(batch, tokens, features), from the modules that are known to give another order."""
+    if isinstance(module, _SEQUENCE_MODULES):
+        batch_first = all(getattr(part, "batch_first", True) for part in module.modules())
+        return output if batch_first else output.transpose(0, 1)
+    channels_first = any(kind.__name__.endswith("1d") for kind in type(module).__mro__)
+    return output.transpose(1, 2) if channels_first else output
+
+
+def _reduce_tokens(tokens: Tensor, reduce: ReduceName, mask: Tensor | None) -> Tensor:
+    if mask is None:
+        mask = tokens.new_ones(tokens.shape[:2], dtype=torch.bool)
+    if mask.shape != tokens.shape[:2]:
+        raise ValueError(
+            f"the mask has the shape {tuple(mask.shape)}, but the output's batch and tokens are "
+            f"{tuple(tokens.shape[:2])}"
+        )
+    mask = mask.to(tokens.device)
+    if reduce == "tokens":
+        return tokens[mask]
+    if not mask.any(dim=1).all():
+        raise ValueError("a sequence is all padding; the mask must be true at real tokens")
+    if reduce in ("cls", "last"):
+        # Padding may be on either side.
+        ranks = mask.cumsum(dim=1)
+        place = (ranks == (1 if reduce == "cls" else ranks[:, -1:])).byte().argmax(dim=1)
+        return tokens[torch.arange(len(tokens), device=tokens.device), place]
+    # Not a product with the mask: padding may hold NaN.
+    real = tokens.masked_fill(~mask[..., None], 0)
+    if reduce == "flatten":
+        return real.flatten(1)
+    wide = torch.promote_types(tokens.dtype, torch.float32)
+    return real.sum(dim=1, dtype=wide) / mask.sum(dim=1, keepdim=True)
