@@ -2,13 +2,25 @@
 add_compile_options(-O1)
 
 add_library(hullscope_mock_device STATIC
-  mock/device_memory.cpp mock/mock_device.cpp mock/mock_scanner.cpp)
+  mock/device_memory.cpp mock/mock_device.cpp mock/mock_scanner.cpp scan_problem.cpp
+  gpu_model/fibers.cpp gpu_model/model_device.cpp gpu_model/model_products.cpp
+  gpu_model/model_ptx.cpp gpu_model/shared_memory.cpp gpu_model/tensor_arithmetic.cpp
+  gpu_model/thread_block.cpp ${PROJECT_SOURCE_DIR}/cuda/scan/staged_scanner.cpp)
+# The model's inner loops are most of the tests' time.
+set_source_files_properties(
+  gpu_model/model_device.cpp gpu_model/model_ptx.cpp gpu_model/shared_memory.cpp
+  gpu_model/tensor_arithmetic.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# Sanitizers would keep a record of every frame at the bottom of a fiber, since those never return.
+set_source_files_properties(gpu_model/fibers.cpp gpu_model/thread_block.cpp
+  PROPERTIES COMPILE_OPTIONS "-O3;-fno-sanitize=all")
 target_link_libraries(hullscope_mock_device PUBLIC
   hullscope hullscope_internal hullscope_test_support GTest::gtest)
 
 add_executable(hullscope_internal_tests
   backend_contract_test.cpp mock_estimators_test.cpp mock_failures_test.cpp numerics_test.cpp
-  scan_problem.cpp simplex_driver.cpp simplex_test.cpp thread_pool_test.cpp)
+  simplex_driver.cpp simplex_test.cpp thread_pool_test.cpp
+  gpu_model/fused_pass_test.cpp gpu_model/layout_test.cpp gpu_model/model_test.cpp
+  gpu_model/staged_scanner_test.cpp)
 target_include_directories(hullscope_internal_tests SYSTEM PRIVATE ${GLPK_INCLUDE_DIR})
 target_link_libraries(hullscope_internal_tests PRIVATE
   hullscope_mock_device ${GLPK_LIBRARY} GTest::gtest_main)
@@ -24,8 +36,8 @@ endif()
 
 # The kernels are templates, so instrumenting the sources that instantiate them is enough.
 add_executable(hullscope_race_tests
-  teams/cooperative_kernels_test.cpp teams/cooperative_runner.cpp teams/team_test.cpp
-  teams/thread_lanes.cpp)
+  teams/cooperative_kernels_test.cpp teams/cooperative_runner.cpp teams/scan_kernels_test.cpp
+  teams/team_test.cpp teams/thread_lanes.cpp)
 target_compile_options(hullscope_race_tests PRIVATE -fsanitize=thread -g1)
 target_link_options(hullscope_race_tests PRIVATE -fsanitize=thread)
 target_link_libraries(hullscope_race_tests PRIVATE hullscope_mock_device GTest::gtest_main)

@@ -1,14 +1,17 @@
-// The scan and the dense products, on every kernel path of every device that this machine has.
+// The scan and the dense products, on every kernel path of every device that this machine has,
+// and on the host's model of each of the GPU's scans.
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "host/backend/buffer.hpp"
 #include "host/context/engine.hpp"
+#include "tests/internal/gpu_model/model_device.hpp"
 #include "tests/internal/scan_problem.hpp"
 #include "tests/support/generators.hpp"
 
@@ -24,12 +27,16 @@ constexpr double least_sharp_share = 0.9;
 struct Path {
   std::string device;
   std::string kernel_path;
+  std::optional<ModelProduct> model;
 };
 
 std::vector<Path> every_path() {
   std::vector<Path> paths;
   for (const DeviceInfo& device : list_devices()) {
     for (const std::string& path : device.kernel_paths) paths.push_back({device.device, path});
+  }
+  for (const auto model : {ModelProduct::mma, ModelProduct::wgmma, ModelProduct::row_by_row}) {
+    paths.push_back({"model", name_of(model), model});
   }
   return paths;
 }
@@ -61,8 +68,20 @@ class BackendContract : public testing::TestWithParam<Path> {
     return {random.gaussian(rows, width), random.gaussian(queries, width), std::min(keep, rows)};
   }
 
-  Context context{{.device = GetParam().device, .kernel_path = GetParam().kernel_path}};
-  detail::Backend& backend = *context.engine().place(0, {}).backend;
+  detail::Backend& open(const Path& path) {
+    if (path.model) {
+      mock.emplace(ModelScanDevice::roomy);
+      model.emplace(mock->device, *path.model);
+      return mock->device;
+    }
+    context = Context({.device = path.device, .kernel_path = path.kernel_path});
+    return *context->engine().place(0, {}).backend;
+  }
+
+  std::optional<Context> context;
+  std::optional<MockContext> mock;
+  std::optional<ModelScanDevice> model;
+  detail::Backend& backend = open(GetParam());
   Random random{1};
 };
 

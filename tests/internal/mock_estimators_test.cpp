@@ -89,13 +89,23 @@ TEST_P(OnMock, NeighboursHaveTheCpusBits) {
   expect_same_neighbours(knn(mock.context, x, queries), knn(cpu, x, queries));
 }
 
-TEST_P(OnMock, NeighboursThatFloat16CannotTellApartAreScannedAgain) {
+TEST_P(OnMock, NeighboursThatFloat16CannotTellApartAreMeasuredInSmallBlocks) {
   const RankingLog log(mock.device);
   Matrix x = random.gaussian(210, 6) * 1e-3;
   for (int row = 0; row < x.rows; ++row) x(row, 0) += row % 2;
   check_neighbours(mock.context, x, 3);
   EXPECT_EQ(log.blocks.size(), 3U);
-  EXPECT_GE(log.list_lengths.size(), 2U);
+  EXPECT_TRUE(log.measured_every_row);
+}
+
+TEST(MockNeighbours, ThoseThatFloat16CannotTellApartAreScannedAgainInALargeBlock) {
+  MockContext mock({.batch_bytes = 256 << 10, .block_rows = 2000});
+  const RankingLog log(mock.device);
+  Random random(1);
+  const Matrix cluster = random.gaussian(30, 3) * 1e-5 + 1;
+  check_neighbours(mock.context, stack(random.gaussian(1400, 3), cluster), 3);
+  EXPECT_EQ(log.list_lengths.size(), 2U);
+  EXPECT_FALSE(log.measured_every_row);
 }
 
 TEST_P(OnMock, TiedNeighboursGoToTheLowerRowAcrossBlocks) {

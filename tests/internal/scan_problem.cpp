@@ -127,7 +127,7 @@ void judge(const ScanProblem& problem, const Scores& scores, const Outputs& outp
   ASSERT_EQ(std::ranges::count(std::span(rows).last(keep), unwritten), problem.keep);
   ASSERT_EQ(counts.back(), unwritten);
   ASSERT_EQ(detail::bits_as<int>(ceilings.back()), unwritten);
-  for (int query = 0; query < queries; ++query) {
+  for (int query = 0; query < queries; query += problem.judged_every) {
     ASSERT_TRUE(counts[query] >= 0 && counts[query] <= problem.keep) << "query " << query;
     const Answer answer{std::span(rows).subspan(query * keep, counts[query]), ceilings[query]};
     const std::vector<ScoreRange> ranges = scores.of(query);
@@ -161,7 +161,7 @@ double check_scan(detail::Backend& backend, const ScanProblem& problem) {
                    .lists = {outputs.rows.data(), outputs.counts.data(), outputs.ceilings.data(),
                              problem.keep}});
     judge(problem, scores, outputs, count, sharp);
-    asked += count;
+    asked += detail::divide_up(count, problem.judged_every);
   }
   return static_cast<double>(sharp) / asked;
 }

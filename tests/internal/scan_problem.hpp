@@ -21,6 +21,8 @@ struct ScanProblem {
   std::vector<float> thresholds;
   std::vector<float> sufficient;
   int quota = 0;
+  /// Brute force judges one query in this many.
+  int judged_every = 1;
 };
 
 /// Scans twice with one scanner, and fails the running test unless each list is well formed and in

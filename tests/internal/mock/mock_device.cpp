@@ -8,14 +8,13 @@
 #include <utility>
 #include <vector>
 
+#include "cuda/scan/staged_scanner.hpp"
 #include "host/context/engine.hpp"
 #include "host/cpu/simd.hpp"
 #include "tests/internal/mock/mock_scanner.hpp"
 
 namespace hullscope::test {
 namespace {
-
-constexpr std::size_t capacity = std::size_t{4} << 20U;
 
 MockDevice& install(Context& context, const MockOptions& options) {
   auto device = std::make_unique<MockDevice>(context.engine().watch(), options);
@@ -32,7 +31,7 @@ MockContext::MockContext(const MockOptions& options)
     : context(cpu_context()), device(install(context, options)) {}
 
 MockDevice::MockDevice(detail::Watch& watch, const MockOptions& options)
-    : Backend(watch), options_(options), memory_(capacity, options.poison) {
+    : Backend(watch), options_(options), memory_(options.memory_bytes, options.poison) {
   traits_.device = "cuda:0";
   traits_.kernel_path = "mock";
   traits_.cuda_device = 0;
@@ -72,16 +71,27 @@ void MockDevice::run(const detail::AnyKernel& kernel, const detail::Launch& shap
   begin_operation();
   ++counts_.launches[kernel.index()];
   if (observer) observer(kernel, shape);
+  run_items(
+      shape,
+      [&](std::span<std::int64_t> items) { return runner ? runner(kernel, shape, items) : 0; },
+      [&](std::int64_t item, std::byte* scratch) {
+        detail::run_items(detail::SimdPath::baseline, kernel, item, item + 1, scratch);
+      });
+}
+
+void MockDevice::run_items(const detail::Launch& shape,
+                           const std::function<std::size_t(std::span<std::int64_t>)>& offer,
+                           const std::function<void(std::int64_t, std::byte*)>& run_item) {
   std::vector<std::int64_t> items(shape.items);
   std::iota(items.begin(), items.end(), 0);
   std::ranges::shuffle(items, random_);
 
   const DeviceMemory::Access access(memory_);
-  const std::size_t done = runner ? runner(kernel, shape, items) : 0;
+  const std::size_t done = offer(items);
   std::byte* scratch = memory_.allocate(shape.scratch_bytes);
   for (const std::int64_t item : std::span(items).subspan(done)) {
     memory_.poison(scratch, shape.scratch_bytes);
-    detail::run_items(detail::SimdPath::baseline, kernel, item, item + 1, scratch);
+    run_item(item, scratch);
   }
   memory_.release(scratch, shape.scratch_bytes);
 }
@@ -123,12 +133,11 @@ void MockDevice::multiply(const double* a, const double* b, int rows, int inner,
 }
 
 std::unique_ptr<detail::Scanner> MockDevice::make_scanner(const detail::ScanRows& rows) {
-  return make_mock_scanner(*this, rows);
+  return scanner_factory ? scanner_factory(rows) : make_mock_scanner(*this, rows);
 }
 
-// The bounds of a tensor-core product of float16 values.
 detail::ScanError MockDevice::scan_error(int width) const {
-  return {0x1p-11 + 0x1p-23, std::sqrt(width) * 0x1p-25, (width + 16) * 0x1p-22};
+  return detail::staged_scan_error(width);
 }
 
 std::size_t MockDevice::scan_bytes(int width, int keep) const { return 2 * width + 8 * keep; }

@@ -21,6 +21,7 @@ struct MockOptions {
   unsigned char poison = 0xff;
   /// The share of queries that a scan answers with no rows and an infinite ceiling.
   double overflow_share = 0;
+  std::size_t memory_bytes = 4 << 20;
 };
 
 /// What a mock device has done.
@@ -53,6 +54,8 @@ class MockDevice final : public detail::Backend {
   std::function<std::size_t(const detail::AnyKernel&, const detail::Launch&,
                             std::span<const std::int64_t>)>
       runner;
+  /// If set, it makes the scanners.
+  std::function<std::unique_ptr<detail::Scanner>(const detail::ScanRows&)> scanner_factory;
   /// The allocation that throws `OutOfMemory`, and the operation that throws `DeviceError`, as
   /// `counts()` numbers them; 0 for none.
   std::int64_t failing_allocation = 0;
@@ -64,6 +67,11 @@ class MockDevice final : public detail::Backend {
   [[nodiscard]] std::mt19937& random() { return random_; }
   /// Counts an operation, and throws if it is the failing one.
   void begin_operation();
+  /// Offers a launch's items, shuffled, to `offer`, which returns how many of the first it ran.
+  /// Then calls run_item(item, poisoned scratch) for the rest.
+  void run_items(const detail::Launch& shape,
+                 const std::function<std::size_t(std::span<std::int64_t>)>& offer,
+                 const std::function<void(std::int64_t, std::byte*)>& run_item);
 
   void copy(void* to, const void* from, std::size_t bytes) override;
   void zero(void* memory, std::size_t bytes) override;

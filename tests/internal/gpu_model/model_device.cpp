@@ -1,0 +1,103 @@
+#include "tests/internal/gpu_model/model_device.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "host/backend/buffer.hpp"
+#include "tests/internal/gpu_model/tensor_arithmetic.hpp"
+
+namespace hullscope::test {
+namespace {
+
+/// A team of one, which is enough for every operation but `row_sums`.
+struct OneLane {
+  static int rank() { return 0; }
+  static int size() { return 1; }
+  static void sync() {}
+  static detail::FlagCount count(bool flag) { return {0, flag ? 1 : 0}; }
+
+  template <class T, class Operation>
+  static T reduce(T value, Operation /*operation*/) {
+    return value;
+  }
+};
+
+/// The values of some positions of a row-by-row operand, column after column.
+std::vector<float> columns_of(const detail::Operand& operand, int first, int count) {
+  std::vector<float> columns(std::size_t{1} * count * operand.columns);
+  for (int i = 0; i < count; ++i) {
+    for (int c = 0; c < operand.columns; ++c) {
+      columns[c * count + i] = float16_values[operand.values[(first + i) * operand.columns + c]];
+    }
+  }
+  return columns;
+}
+
+}  // namespace
+
+const char* name_of(ModelProduct product) {
+  return std::array{"mma", "wgmma", "row_by_row"}[static_cast<int>(product)];
+}
+
+ModelScanDevice::ModelScanDevice(MockDevice& device, ModelProduct product)
+    : device_(device), product_(product) {
+  device_.scanner_factory = [this](const detail::ScanRows& rows) {
+    return detail::make_staged_scanner(device_, *this, rows);
+  };
+}
+
+void ModelScanDevice::pack(const detail::PackOperand& kernel, const detail::Launch& shape) {
+  launch(&kernel, shape);
+}
+
+void ModelScanDevice::select(const detail::SelectSurvivors& kernel, const detail::Launch& shape) {
+  launch(&kernel, shape);
+}
+
+void ModelScanDevice::launch(const Kernel& kernel, const detail::Launch& shape) {
+  detail::CooperativeTeam team{OneLane{}};
+  device_.run_items(
+      shape,
+      [&](std::span<std::int64_t> items) { return runner ? runner(kernel, shape, items) : 0; },
+      [&](std::int64_t item, std::byte* scratch) {
+        std::visit([&](const auto* body) { (*body)(team, item, scratch); }, kernel);
+      });
+}
+
+void ModelScanDevice::product(const detail::ProductPass& pass) {
+  passes_.push_back(pass.kind);
+  const DeviceMemory::Access access(device_.memory());
+  if (product_ == ModelProduct::mma) return model_mma_product(card, pass);
+  if (product_ == ModelProduct::wgmma) return model_wgmma_product(card, pass);
+  multiply_row_by_row(pass);
+}
+
+// Scores pass through memory in pieces, as they do with cuBLAS. The pieces are small, so that most
+// passes have several.
+void ModelScanDevice::multiply_row_by_row(const detail::ProductPass& pass) {
+  constexpr int most_rows = 3 * detail::tile_rows;
+  constexpr int most_queries = 200;
+  const detail::Buffer<float> scores(device_, most_rows * most_queries);
+  const std::vector<float> queries = columns_of(pass.queries, 0, pass.queries.count);
+  const int last = pass.last_tile * detail::tile_rows;
+  for (int row = pass.first_tile * detail::tile_rows; row < last; row += most_rows) {
+    const int row_count = std::min(most_rows, last - row);
+    const std::vector<float> rows = columns_of(pass.rows, row, row_count);
+    for (int query = 0; query < pass.queries.count; query += most_queries) {
+      const int query_count = std::min(most_queries, pass.queries.count - query);
+      for (int i = 0; i < query_count; ++i) {
+        float* out = scores.data() + i * row_count;
+        std::fill_n(out, row_count, 0);
+        for (int c = 0; c < pass.rows.columns; ++c) {
+          const float factor = queries[c * pass.queries.count + query + i];
+          if (factor == 0) continue;
+          for (int j = 0; j < row_count; ++j) out[j] += factor * rows[c * row_count + j];
+        }
+      }
+      const detail::FilterScores filter{pass, scores.data(), query, row, row_count};
+      launch(&filter, {query_count});
+    }
+  }
+}
+
+}  // namespace hullscope::test

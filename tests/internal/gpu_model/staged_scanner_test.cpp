@@ -1,0 +1,98 @@
+// The plans of the staged scanner that the contract's own problems do not reach.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "tests/internal/gpu_model/model_device.hpp"
+#include "tests/internal/gpu_model/tensor_arithmetic.hpp"
+#include "tests/internal/scan_problem.hpp"
+#include "tests/support/generators.hpp"
+
+namespace hullscope::test {
+namespace {
+
+using Kind = detail::ProductPass::Kind;
+
+/// Just enough rows and queries for thresholds to be tightened between passes.
+constexpr int many = 17'800;
+constexpr MockOptions very_roomy{
+    .batch_bytes = 64 << 20, .block_rows = 1 << 24, .memory_bytes = 64 << 20};
+
+/// The collecting passes since the last sample.
+std::vector<Kind> last_passes(const ModelScanDevice& model) {
+  const std::vector<Kind>& passes = model.passes();
+  return {std::find(passes.rbegin(), passes.rend(), Kind::group_maxima).base(), passes.end()};
+}
+
+TEST(StagedScanner, TightensTwiceInALargeSelfJoin) {
+  MockContext mock(very_roomy);
+  const ModelScanDevice model(mock.device, ModelProduct::wgmma);
+  EXPECT_EQ(
+      check_scan(mock.device, {.rows = Random(1).gaussian(many, 3), .keep = 8, .judged_every = 97}),
+      1);
+  EXPECT_EQ(last_passes(model), std::vector(3, Kind::collect_both_ways));
+}
+
+TEST(StagedScanner, TightensOnceAfterALargeSampleAndKeepsGivenThresholds) {
+  MockContext mock(very_roomy);
+  const ModelScanDevice model(mock.device, ModelProduct::row_by_row);
+  Random random(2);
+  ScanProblem problem{.rows = random.gaussian(many, 3),
+                      .queries = random.gaussian(many, 3),
+                      .keep = 24,
+                      .judged_every = 97};
+  for (int i = 0; i < many; ++i) {
+    problem.thresholds.push_back(i % 2 == 0 ? -0.01F : -detail::float_infinity);
+    problem.dropped.push_back(i % 5 == 0 ? 1 : 0);
+  }
+  EXPECT_EQ(check_scan(mock.device, problem), 1);
+  EXPECT_EQ(last_passes(model), std::vector(2, Kind::collect));
+}
+
+TEST(StagedScanner, SplitsQueriesThatExceedItsBudget) {
+  MockContext mock({.batch_bytes = 100 << 10, .block_rows = 1 << 24});
+  const ModelScanDevice model(mock.device, ModelProduct::wgmma);
+  Random random(3);
+  ScanProblem problem{random.gaussian(600, 5), random.gaussian(301, 5), 8};
+  problem.thresholds = scores_at_rank(problem, 4);
+  EXPECT_EQ(check_scan(mock.device, problem), 1);
+  // One is for the three queries that `check_scan` asks first.
+  EXPECT_GT(std::ranges::count(model.passes(), Kind::collect), 3);
+}
+
+// Every row ties, so every list overflows.
+TEST(StagedScanner, AdmitsThatAListOverflowed) {
+  MockContext mock(ModelScanDevice::roomy);
+  const ModelScanDevice model(mock.device, ModelProduct::wgmma);
+  EXPECT_EQ(check_scan(mock.device, {Matrix(700, 4) + 1, {}, 4}), 0);
+}
+
+TEST(StagedScanner, StaysTruthfulUnderAnInfiniteThreshold) {
+  MockContext mock(ModelScanDevice::roomy);
+  const ModelScanDevice model(mock.device, ModelProduct::row_by_row);
+  Random random(4);
+  ScanProblem problem{random.gaussian(600, 5), random.gaussian(4, 5), 8};
+  problem.thresholds.assign(4, detail::float_infinity);
+  check_scan(mock.device, problem);
+}
+
+// The worst vector for truncation, times itself: a one, then float16 values whose squares fall just
+// short of that product's last place.
+TEST(StagedScanner, DeclaresWhatTruncationCanLose) {
+  constexpr float small = 0x1.6ap-12F;
+  for (const int width : {16, 128, 4096}) {
+    TensorOperation<8> core{};
+    for (int c = 0; c < width; ++c) {
+      core.a[0][c % 16] = core.b[c % 16][0] = c == 0 ? 1 : small;
+      if (c % 16 == 15) core.accumulate();
+    }
+    const double exact = 1 + (width - 1) * detail::square<double>(small);
+    EXPECT_EQ(core.sums[0][0], 1);
+    EXPECT_LE(exact - core.sums[0][0], detail::staged_scan_error(width).accumulation * exact);
+  }
+}
+
+}  // namespace
+}  // namespace hullscope::test
