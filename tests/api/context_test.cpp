@@ -66,6 +66,7 @@ TEST(cuda, RunsOrFailsWithTheListedReason) {
   if (gpu.usable) {
     EXPECT_EQ(run_small_job({.device = "cuda"}).device, "cuda:0");
   } else {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no test changes the environment.
     EXPECT_EQ(std::getenv("HULLSCOPE_REQUIRE_GPU"), nullptr) << "no usable GPU: " << gpu.reason;
     EXPECT_ERROR(Context({.device = "cuda"}), DeviceError, gpu.reason);
   }

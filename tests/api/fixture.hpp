@@ -48,6 +48,8 @@ class BackEndTest : public testing::TestWithParam<BackEnd> {
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(back_ends), testing::PrintToStringParamName())
 
 /// The same, for a suite that needs no fixture of its own.
+// NOLINTBEGIN(bugprone-macro-parentheses): a class name cannot be in parentheses.
 #define BACK_END_SUITE(Suite, back_ends) \
   class Suite : public BackEndTest {};   \
   INSTANTIATE_ON(Suite, back_ends)
+// NOLINTEND(bugprone-macro-parentheses)
