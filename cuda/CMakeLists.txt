@@ -1,23 +1,24 @@
-find_package(CUDAToolkit 12 REQUIRED)
-# CMake knows this flag from 3.25.2.
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+# The settings of every target that has CUDA code.
+add_library(hullscope_cuda_settings INTERFACE)
+target_link_libraries(hullscope_cuda_settings INTERFACE
+  hullscope_internal CUDA::cublas CUDA::cudart_static)
+target_compile_options(hullscope_cuda_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all;-Xptxas=-warn-spills>")
 
 # wgmma exists on one architecture, whichever others are asked for.
-add_library(hullscope_wgmma OBJECT scan/wgmma_product.cu)
-set_target_properties(hullscope_wgmma PROPERTIES CUDA_ARCHITECTURES 90a-real POSITION_INDEPENDENT_CODE ON)
+add_library(hullscope_wgmma STATIC scan/wgmma_product.cu)
+set_target_properties(hullscope_wgmma PROPERTIES CUDA_ARCHITECTURES 90a-real)
+target_link_libraries(hullscope_wgmma PUBLIC hullscope_cuda_settings)
+
+add_library(hullscope_cuda_backend STATIC
+  cuda_backend.cpp launch.cu runtime.cpp
+  scan/cublas_product.cpp scan/mma_product.cu scan/staged_scanner.cpp)
+target_link_libraries(hullscope_cuda_backend PUBLIC hullscope_wgmma)
+set_target_properties(hullscope_cuda_backend hullscope_wgmma PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # The core opens this at run time, so nothing else depends on the driver or cuBLAS.
-add_library(hullscope_cuda MODULE
-  cuda_backend.cpp launch.cu module.cpp runtime.cpp
-  scan/cublas_product.cpp scan/mma_product.cu scan/staged_scanner.cpp)
-target_link_libraries(hullscope_cuda PRIVATE hullscope_wgmma)
-foreach(target hullscope_cuda hullscope_wgmma)
-  target_link_libraries(${target} PRIVATE hullscope_internal CUDA::cublas CUDA::cudart_static)
-  target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all;-Xptxas=-warn-spills>")
-  set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON)
-endforeach()
+add_library(hullscope_cuda MODULE module.cpp)
+target_link_libraries(hullscope_cuda PRIVATE hullscope_cuda_backend)
 target_link_options(hullscope_cuda PRIVATE
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/host/exports.map" "LINKER:--no-undefined")
 set_target_properties(hullscope_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

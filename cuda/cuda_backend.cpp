@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "cuda/launch.hpp"
-#include "cuda/scan/products.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -17,12 +16,13 @@ int attribute(cudaDeviceAttr which, int ordinal) {
 
 }  // namespace
 
-CudaBackend::CudaBackend(Watch& watch, int ordinal, const std::string& kernel_path) : Backend(watch) {
+CudaBackend::CudaBackend(Watch& watch, int ordinal, ScanProduct product)
+    : Backend(watch), product_(product) {
   const CurrentDevice current(ordinal);
   check(cudaSetDevice(ordinal), "opening the GPU");
   gpu_.ordinal = ordinal;
   gpu_.multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal);
-  gpu_.shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal) ;
+  gpu_.shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
 
   // A pool of its own leaves the host program's allocator alone. It keeps a sixteenth of the card
   // at most between calls.
@@ -36,16 +36,17 @@ CudaBackend::CudaBackend(Watch& watch, int ordinal, const std::string& kernel_pa
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "reading the GPU's free memory");
   std::uint64_t kept = total / 16;
-  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept), "creating a memory pool");
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
+        "creating a memory pool");
 
   check(cublasCreate(&gpu_.blas), "starting");
   blas_.reset(gpu_.blas);
   check(cublasSetMathMode(gpu_.blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "starting");
 
   traits_.device = "cuda:" + std::to_string(ordinal);
-  traits_.kernel_path = kernel_path;
+  traits_.kernel_path = product.name;
   traits_.cuda_device = ordinal;
-  traits_.fast_bytes = std::min<std::size_t>(gpu_.shared_bytes, 227 * 1024);
+  traits_.fast_bytes = gpu_.shared_bytes;
   traits_.batch_bytes = total / 20;
   traits_.chunk_bytes = std::size_t{256} << 20U;
   traits_.block_rows = std::int64_t{1} << 24;
@@ -107,7 +108,6 @@ void CudaBackend::synchronize() {
 void CudaBackend::use_stream(void* stream) {
   if (stream == gpu_.stream) return;
   const CurrentDevice current(gpu_.ordinal);
-  synchronize();
   gpu_.stream = static_cast<cudaStream_t>(stream);
   check(cublasSetStream(gpu_.blas, gpu_.stream), "choosing the stream");
 }
@@ -116,8 +116,8 @@ void CudaBackend::use_stream(void* stream) {
 void CudaBackend::gram(const double* a, int rows, int width, double* sum) {
   const CurrentDevice current(gpu_.ordinal);
   const double one = 1;
-  check(cublasDgemm(gpu_.blas, CUBLAS_OP_N, CUBLAS_OP_T, width, width, rows, &one, a, width, a, width,
-                    &one, sum, width),
+  check(cublasDgemm(gpu_.blas, CUBLAS_OP_N, CUBLAS_OP_T, width, width, rows, &one, a, width, a,
+                    width, &one, sum, width),
         "a covariance");
 }
 
@@ -126,8 +126,8 @@ void CudaBackend::multiply(const double* a, const double* b, int rows, int inner
   const CurrentDevice current(gpu_.ordinal);
   const double one = 1;
   const double zero = 0;
-  check(cublasDgemm(gpu_.blas, CUBLAS_OP_N, CUBLAS_OP_N, width, rows, inner, &one, b, width, a, inner,
-                    &zero, product, width),
+  check(cublasDgemm(gpu_.blas, CUBLAS_OP_N, CUBLAS_OP_N, width, rows, inner, &one, b, width, a,
+                    inner, &zero, product, width),
         "a change of coordinates");
 }
 
@@ -137,28 +137,33 @@ std::unique_ptr<Scanner> CudaBackend::make_scanner(const ScanRows& rows) {
 
 ScanError CudaBackend::scan_error(int width) const { return staged_scan_error(width); }
 
-std::size_t CudaBackend::scan_bytes(int width, int keep) const { return staged_scan_bytes(width, keep); }
+std::size_t CudaBackend::scan_bytes(int width, int keep) const {
+  return staged_scan_bytes(width, keep);
+}
 
 void CudaBackend::run(const AnyKernel& kernel, const Launch& shape) {
   const CurrentDevice current(gpu_.ordinal);
   watch().poll();
+  const ProfilerRange range("team kernel");
   launch_any(*this, gpu_, kernel, shape);
 }
 
 void CudaBackend::pack(const PackOperand& kernel, const Launch& shape) {
+  const ProfilerRange range("scan packing");
   const CurrentDevice current(gpu_.ordinal);
   launch_teams(*this, gpu_, kernel, shape);
 }
 
 void CudaBackend::select(const SelectSurvivors& kernel, const Launch& shape) {
+  const ProfilerRange range("scan selection");
   const CurrentDevice current(gpu_.ordinal);
   launch_teams(*this, gpu_, kernel, shape);
 }
 
 void CudaBackend::product(const ProductPass& pass) {
   const CurrentDevice current(gpu_.ordinal);
-  if (traits_.kernel_path == wgmma_path) return wgmma_product(gpu_, pass);
-  if (traits_.kernel_path == mma_path) return mma_product(gpu_, pass);
+  const ProfilerRange range("scan product");
+  if (is_fused()) return product_.fused(gpu_, pass);
   cublas_product(*this, gpu_, pass);
 }
 

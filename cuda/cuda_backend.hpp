@@ -2,21 +2,15 @@
 
 #include <chrono>
 #include <memory>
-#include <string>
 
-#include "cuda/runtime.hpp"
+#include "cuda/scan/products.hpp"
 #include "cuda/scan/staged_scanner.hpp"
 
 namespace hullscope::detail {
 
-/// The names of the scans.
-inline constexpr const char* wgmma_path = "wgmma";
-inline constexpr const char* mma_path = "mma";
-inline constexpr const char* cublas_path = "cublas";
-
 class CudaBackend final : public Backend, private ScanDevice {
  public:
-  CudaBackend(Watch& watch, int ordinal, const std::string& kernel_path);
+  CudaBackend(Watch& watch, int ordinal, ScanProduct product);
   ~CudaBackend() override;
 
   void copy(void* to, const void* from, std::size_t bytes) override;
@@ -36,13 +30,15 @@ class CudaBackend final : public Backend, private ScanDevice {
   [[nodiscard]] std::size_t free_bytes() override;
   void run(const AnyKernel& kernel, const Launch& shape) override;
 
-  [[nodiscard]] bool is_fused() const override { return traits_.kernel_path != cublas_path; }
+  [[nodiscard]] bool is_fused() const override { return product_.fused != nullptr; }
   void pack(const PackOperand& kernel, const Launch& shape) override;
   void select(const SelectSurvivors& kernel, const Launch& shape) override;
   void product(const ProductPass& pass) override;
 
   Gpu gpu_;
-  std::unique_ptr<CUmemPoolHandle_st, decltype(&cudaMemPoolDestroy)> pool_{nullptr, cudaMemPoolDestroy};
+  ScanProduct product_;
+  std::unique_ptr<CUmemPoolHandle_st, decltype(&cudaMemPoolDestroy)> pool_{nullptr,
+                                                                           cudaMemPoolDestroy};
   std::unique_ptr<cublasContext, decltype(&cublasDestroy_v2)> blas_{nullptr, cublasDestroy_v2};
   std::size_t held_bytes_ = 0;
   /// What this back end could hold in all when the driver was last asked, which is slow.

@@ -30,7 +30,7 @@ class BlockLanes {
     return value;
   }
 
-  #if __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH__ >= 800
   /// The warp's own integer reductions are several times faster than five rounds of shuffles.
   template <class T>
   __device__ static Maximum<T> reduce(Maximum<T> own, HigherOf /*operation*/) {
@@ -42,8 +42,9 @@ class BlockLanes {
     const unsigned low = __reduce_max_sync(~0U, leads ? static_cast<unsigned>(key) : 0U);
     const bool wins = leads && static_cast<unsigned>(key) == low;
     const int sign = high >> 31;
-    return {static_cast<T>(__hiloint2double(high ^ (sign & 0x7fffffff), static_cast<int>(low) ^ sign)),
-            __reduce_min_sync(~0U, wins ? own.index : 0x7fffffff)};
+    return {
+        static_cast<T>(__hiloint2double(high ^ (sign & 0x7fffffff), static_cast<int>(low) ^ sign)),
+        __reduce_min_sync(~0U, wins ? own.index : 0x7fffffff)};
   }
 #endif
 

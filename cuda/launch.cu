@@ -14,7 +14,8 @@ __global__ void __launch_bounds__(most_team_threads, 2)
     team_kernel(const __grid_constant__ Kernel kernel, std::int64_t first, std::int64_t last,
                 std::byte* global_scratch, std::size_t scratch_bytes) {
   extern __shared__ __align__(16) std::byte shared[];
-  std::byte* scratch = global_scratch != nullptr ? global_scratch + blockIdx.x * scratch_bytes : shared;
+  std::byte* scratch =
+      global_scratch != nullptr ? global_scratch + blockIdx.x * scratch_bytes : shared;
   CooperativeTeam<BlockLanes> team(BlockLanes{});
   for (std::int64_t item = first + blockIdx.x; item < last; item += gridDim.x) {
     kernel(team, item, scratch);
@@ -27,8 +28,11 @@ int team_threads(const Gpu& gpu, const Launch& shape) {
   const auto by_memory = static_cast<std::int64_t>(gpu.shared_bytes / (shape.scratch_bytes + 1024));
   const std::int64_t teams = std::min(divide_up<std::int64_t>(shape.items, gpu.multiprocessors),
                                       by_memory > 0 ? by_memory : 4);
+  constexpr int threads_per_multiprocessor = 512;
   int threads = 32;
-  while (threads < most_team_threads && threads < shape.parallelism && 2 * threads * teams <= 512) threads *= 2;
+  while (threads < most_team_threads && threads < shape.parallelism &&
+         2 * threads * teams <= threads_per_multiprocessor)
+    threads *= 2;
   return shape.parallelism > 1024 ? most_team_threads : threads;
 }
 
@@ -39,9 +43,11 @@ void launch_teams(Backend& backend, const Gpu& gpu, const Kernel& kernel, const 
   const std::size_t scratch_bytes = round_up<std::size_t>(shape.scratch_bytes, 16);
   const bool in_shared = scratch_bytes <= static_cast<std::size_t>(gpu.shared_bytes);
   const std::size_t shared = in_shared ? scratch_bytes : 0;
-  const std::int64_t most_blocks = in_shared ? std::int64_t{gpu.multiprocessors} * (shape.parallelism > 32 ? 512 : 64)
-                                             : backend.batch_size(gpu.multiprocessors * 4LL, scratch_bytes);
-  const Buffer<std::byte> scratch(backend, in_shared ? 0 : std::min(most_blocks, shape.items) * scratch_bytes);
+  const std::int64_t most_blocks =
+      in_shared ? std::int64_t{gpu.multiprocessors} * (shape.parallelism > 32 ? 512 : 64)
+                : backend.batch_size(gpu.multiprocessors * 4LL, scratch_bytes);
+  const Buffer<std::byte> scratch(
+      backend, in_shared ? 0 : std::min(most_blocks, shape.items) * scratch_bytes);
   gpu.allow_shared_memory(reinterpret_cast<const void*>(team_kernel<Kernel>), shared);
   // Very large items go out in several launches, so that the call can be stopped between them.
   const std::int64_t step = shape.parallelism > 4096 ? gpu.multiprocessors * 8LL : shape.items;
@@ -51,8 +57,9 @@ void launch_teams(Backend& backend, const Gpu& gpu, const Kernel& kernel, const 
       backend.watch().poll();
     }
     const std::int64_t count = std::min(step, shape.items - first);
-    team_kernel<<<static_cast<unsigned>(std::min(count, most_blocks)), team_threads(gpu, shape), shared, gpu.stream>>>(
-        kernel, first, first + count, scratch.data(), scratch_bytes);
+    team_kernel<<<static_cast<unsigned>(std::min(count, most_blocks)), team_threads(gpu, shape),
+                  shared, gpu.stream>>>(kernel, first, first + count, scratch.data(),
+                                        scratch_bytes);
     check(cudaGetLastError(), "launching a kernel");
   }
 }

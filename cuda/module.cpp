@@ -1,5 +1,6 @@
 // The entry point through which the core finds this back end.
 
+#include <algorithm>
 #include <string>
 
 #include "cuda/cuda_backend.hpp"
@@ -19,9 +20,9 @@ DeviceInfo describe(int ordinal) {
   info.description = std::string(card.name) + ", " + std::to_string(card.totalGlobalMem >> 20U) +
                      " MiB, sm_" + std::to_string(architecture) + ", driver for CUDA " +
                      std::to_string(driver / 1000) + "." + std::to_string(driver % 1000 / 10);
-  if (architecture == 90) info.kernel_paths.emplace_back(wgmma_path);
-  if (architecture >= 80) info.kernel_paths.emplace_back(mma_path);
-  if (architecture >= 75) info.kernel_paths.emplace_back(cublas_path);
+  for (const ScanProduct& product : scan_products) {
+    if (product.runs_on(architecture)) info.kernel_paths.emplace_back(product.name);
+  }
   if (info.kernel_paths.empty()) info.reason = std::string(card.name) + " is older than sm_75";
   return info;
 }
@@ -35,7 +36,8 @@ std::vector<DeviceInfo> list() {
 }
 
 std::unique_ptr<Backend> open(Watch& watch, int ordinal, const std::string& kernel_path) {
-  return std::make_unique<CudaBackend>(watch, ordinal, kernel_path);
+  return std::make_unique<CudaBackend>(
+      watch, ordinal, *std::ranges::find(scan_products, kernel_path, &ScanProduct::name));
 }
 
 constexpr GpuModule entry_points{HULLSCOPE_VERSION, list, open};
@@ -43,4 +45,6 @@ constexpr GpuModule entry_points{HULLSCOPE_VERSION, list, open};
 }  // namespace
 }  // namespace hullscope::detail
 
-const hullscope::detail::GpuModule* hullscope_gpu_module() { return &hullscope::detail::entry_points; }
+const hullscope::detail::GpuModule* hullscope_gpu_module() {
+  return &hullscope::detail::entry_points;
+}

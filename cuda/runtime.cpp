@@ -1,36 +1,51 @@
 #include "cuda/runtime.hpp"
 
+#include <dlfcn.h>
+
 #include <string>
 
 #include "hullscope/errors.hpp"
 
 namespace hullscope::detail {
+namespace {
+
+/// The driver is present, or no GPU would have been listed.
+template <class Function>
+Function* driver_function(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name));
+}
+
+}  // namespace
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   // The runtime would otherwise report this error again after the next launch.
   cudaGetLastError();
-  const std::string message = std::string("CUDA failed while ") + action + ": " + cudaGetErrorString(status);
+  const std::string message =
+      std::string("CUDA failed while ") + action + ": " + cudaGetErrorString(status);
   if (status == cudaErrorMemoryAllocation) throw OutOfMemory(message);
   throw DeviceError(message);
 }
 
 void check(cublasStatus_t status, const char* action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  const std::string message = std::string("cuBLAS failed in ") + action + ": " + cublasGetStatusString(status);
+  const std::string message =
+      std::string("cuBLAS failed in ") + action + ": " + cublasGetStatusString(status);
   if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfMemory(message);
   throw DeviceError(message);
 }
 
-// A failure here shows in the operation that follows.
+// The runtime's own way back, cudaSetDevice, would create a context on GPU 0 for a thread that had
+// chosen none. A failure here shows in the operation that follows.
 CurrentDevice::CurrentDevice(int ordinal) noexcept {
-  cudaGetDevice(&previous_);
-  if (previous_ == ordinal) previous_ = -1;
-  if (previous_ >= 0) cudaSetDevice(ordinal);
+  static const auto get_current = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  get_current(&previous_);
+  cudaSetDevice(ordinal);
 }
 
 CurrentDevice::~CurrentDevice() {
-  if (previous_ >= 0) cudaSetDevice(previous_);
+  static const auto set_current = driver_function<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+  if (previous_ != nullptr) set_current(previous_);
 }
 
 // Always the same limit, because other threads may be launching the same kernel.

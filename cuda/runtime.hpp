@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cublas_v2.h>
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <nvtx3/nvtx3.hpp>
 
 namespace hullscope::detail {
 
@@ -11,7 +13,7 @@ namespace hullscope::detail {
 void check(cudaError_t status, const char* action);
 void check(cublasStatus_t status, const char* action);
 
-/// Makes a GPU current, and afterwards restores the one that the host program had chosen.
+/// Makes a GPU current, and afterwards restores the one that the host program had chosen, if any.
 class CurrentDevice {
  public:
   explicit CurrentDevice(int ordinal) noexcept;
@@ -20,8 +22,11 @@ class CurrentDevice {
   ~CurrentDevice();
 
  private:
-  int previous_ = -1;
+  CUcontext previous_ = nullptr;
 };
+
+/// A named span in a profiler's timeline.
+using ProfilerRange = nvtx3::scoped_range;
 
 /// What launches need to know of the GPU in use.
 struct Gpu {
@@ -34,7 +39,6 @@ struct Gpu {
 
   /// Raises a kernel's limit on dynamic shared memory if `bytes` exceeds the default.
   void allow_shared_memory(const void* kernel, std::size_t bytes) const;
-  
 };
 
 }  // namespace hullscope::detail

@@ -48,7 +48,8 @@ class FusedBlock {
         ptx_.sync_block();
         load(loading);
         const int slot = (resident_ ? step : stage) * Shape::query_tiles + warp() / 4;
-        Product::step(ptx_, scores, query_stages_ + slot * Shape::step_bytes, row_stage(stage), step == 0);
+        Product::step(ptx_, scores, query_stages_ + slot * Shape::step_bytes, row_stage(stage),
+                      step == 0);
       }
       Product::finish(ptx_, scores);
       test(scores, tile, reinterpret_cast<const float*>(row_stage(stage) + Shape::step_bytes));
@@ -78,7 +79,9 @@ class FusedBlock {
   HULLSCOPE_DEVICE static int next(int stage) { return stage + 1 == Shape::stages ? 0 : stage + 1; }
   [[nodiscard]] HULLSCOPE_DEVICE int lane() const { return ptx_.thread() % 32; }
   [[nodiscard]] HULLSCOPE_DEVICE int warp() const { return ptx_.thread() / 32; }
-  [[nodiscard]] HULLSCOPE_DEVICE int query_tile() const { return place_.query_block * Shape::query_tiles; }
+  [[nodiscard]] HULLSCOPE_DEVICE int query_tile() const {
+    return place_.query_block * Shape::query_tiles;
+  }
 
   [[nodiscard]] HULLSCOPE_DEVICE std::byte* row_stage(int stage) const {
     return row_stages_ + stage * Shape::row_stage_bytes;
@@ -142,7 +145,8 @@ class FusedBlock {
   }
 
   /// `extras` holds the tile's biases, then its thresholds.
-  HULLSCOPE_DEVICE void test(const typename Product::Scores& scores, int tile, const float* extras) {
+  HULLSCOPE_DEVICE void test(const typename Product::Scores& scores, int tile,
+                             const float* extras) {
     const bool mirrored = is_mirrored(tile);
     const int first_position = stored_tile(tile) * tile_rows;
     HULLSCOPE_UNROLL()
@@ -183,7 +187,8 @@ class FusedBlock {
       const int half = Product::first_row(warp() % 4, i / own_queries * 4) / 64;
       const int group = place_.run * ProductPass::groups_per_run + half * 4 + lane() % 4;
       const int query = own_query(i % own_queries);
-      if (query < pass_.queries.count) pass_.survivors.list(query)[group] = score_key(limits_[i], group);
+      if (query < pass_.queries.count)
+        pass_.survivors.list(query)[group] = score_key(limits_[i], group);
     }
   }
 

@@ -33,7 +33,8 @@ struct FusedShape {
   static bool keeps_queries(int steps, int available_bytes) {
     constexpr int reserved_per_block = 1024;
     return steps <= Stages ||
-           blocks_per_multiprocessor * (shared_bytes(true, steps) + reserved_per_block) <= available_bytes;
+           blocks_per_multiprocessor * (shared_bytes(true, steps) + reserved_per_block) <=
+               available_bytes;
   }
 };
 
@@ -54,7 +55,8 @@ struct FusedGrid {
   FusedGrid(const ProductPass& pass, int query_tiles, int slots, bool resident)
       : resident(resident) {
     const bool symmetric = pass.kind == ProductPass::Kind::collect_both_ways;
-    query_blocks = divide_up(symmetric ? pass.queries.positions : pass.queries.count, query_tiles * tile_rows);
+    query_blocks =
+        divide_up(symmetric ? pass.queries.positions : pass.queries.count, query_tiles * tile_rows);
     const int tiles = pass.last_tile - pass.first_tile;
     if (pass.kind == ProductPass::Kind::group_maxima) {
       runs = pass.groups / ProductPass::groups_per_run;

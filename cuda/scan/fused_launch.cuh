@@ -23,7 +23,8 @@ void launch_fused(const Gpu& gpu, const ProductPass& pass) {
   if (pass.kind == Kind::collect_both_ways) kernel = fused_kernel<Shape, Kind::collect_both_ways>;
   const int steps = pass.rows.columns / step_columns;
   const bool resident = Shape::keeps_queries(steps, gpu.shared_bytes);
-  const FusedGrid grid(pass, Shape::query_tiles, gpu.multiprocessors * Shape::blocks_per_multiprocessor, resident);
+  const FusedGrid grid(pass, Shape::query_tiles,
+                       gpu.multiprocessors * Shape::blocks_per_multiprocessor, resident);
   const int shared = Shape::shared_bytes(resident, steps);
   gpu.allow_shared_memory(reinterpret_cast<const void*>(kernel), shared);
   kernel<<<static_cast<unsigned>(grid.blocks()), Shape::threads, shared, gpu.stream>>>(pass, grid);

@@ -64,7 +64,8 @@ class HitQueue {
   /// A lane takes a whole entry, so that all its loads are in flight together. This is rare and
   /// long, so the sixteen places that call it share one copy.
   template <bool both_ways>
-  HULLSCOPE_DEVICE_CALL static void append(const ProductPass& pass, BlockScores* scores, int lane, int size) {
+  HULLSCOPE_DEVICE_CALL static void append(const ProductPass& pass, BlockScores* scores, int lane,
+                                           int size) {
     const Survivors& survivors = pass.survivors;
     HULLSCOPE_UNROLL(1)
     for (int n = lane; n < size; n += 32) {

@@ -24,7 +24,8 @@ HULLSCOPE_PORTABLE std::uint16_t float16_bits(float value) {
   const float magnitude = std::fabs(value);
   const int exponent = magnitude < 0x1p-14F ? -14 : std::ilogb(magnitude);
   const auto units = static_cast<int>(std::rint(std::ldexp(magnitude, 10 - exponent)));
-  return static_cast<std::uint16_t>((std::signbit(value) ? 0x8000 : 0) + (exponent + 14) * 1024 + units);
+  return static_cast<std::uint16_t>((std::signbit(value) ? 0x8000 : 0) + (exponent + 14) * 1024 +
+                                    units);
 #endif
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <limits>
+
 #include "cuda/runtime.hpp"
 #include "cuda/scan/operands.hpp"
 #include "host/backend/backend.hpp"
@@ -12,5 +15,24 @@ void wgmma_product(const Gpu& gpu, const ProductPass& pass);
 
 /// cuBLAS tiles and a filter kernel, for any card. The operands are row by row.
 void cublas_product(Backend& backend, const Gpu& gpu, const ProductPass& pass);
+
+/// One way to compute the scan's product.
+struct ScanProduct {
+  const char* name;
+  /// Null for cuBLAS.
+  void (*fused)(const Gpu& gpu, const ProductPass& pass);
+  /// The architectures that can run it, as 10 * major + minor.
+  int oldest;
+  int newest = std::numeric_limits<int>::max();
+
+  [[nodiscard]] bool runs_on(int architecture) const {
+    return architecture >= oldest && architecture <= newest;
+  }
+};
+
+/// Fastest first.
+inline constexpr std::array scan_products{ScanProduct{"wgmma", wgmma_product, 90, 90},
+                                          ScanProduct{"mma", mma_product, 80},
+                                          ScanProduct{"cublas", nullptr, 75}};
 
 }  // namespace hullscope::detail

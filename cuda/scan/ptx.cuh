@@ -6,9 +6,9 @@
 
 namespace hullscope::detail {
 
-#define HULLSCOPE_BLOCK(b)                                                    \
-  "+f"(b.values[0]), "+f"(b.values[1]), "+f"(b.values[2]), "+f"(b.values[3]), \
-      "+f"(b.values[4]), "+f"(b.values[5]), "+f"(b.values[6]), "+f"(b.values[7])
+#define HULLSCOPE_BLOCK(b)                                                                       \
+  "+f"(b.values[0]), "+f"(b.values[1]), "+f"(b.values[2]), "+f"(b.values[3]), "+f"(b.values[4]), \
+      "+f"(b.values[5]), "+f"(b.values[6]), "+f"(b.values[7])
 #define HULLSCOPE_BLOCKS(b)                                                                   \
   HULLSCOPE_BLOCK(b[0]), HULLSCOPE_BLOCK(b[1]), HULLSCOPE_BLOCK(b[2]), HULLSCOPE_BLOCK(b[3]), \
       HULLSCOPE_BLOCK(b[4]), HULLSCOPE_BLOCK(b[5]), HULLSCOPE_BLOCK(b[6]), HULLSCOPE_BLOCK(b[7])

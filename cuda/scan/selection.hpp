@@ -28,8 +28,8 @@ struct PackOperand {
     const auto rounded = [&](int c) {
       return Float16{float16_bits(real && c < width ? values[std::int64_t{row} * width + c] : 0)};
     };
-    const double squared =
-        team.sum(nearest ? width : 0, [&](int c) { return square(static_cast<double>(rounded(c))); });
+    const double squared = team.sum(nearest ? width : 0,
+                                    [&](int c) { return square(static_cast<double>(rounded(c))); });
     team.each(out.columns, [&](int c) { out.values[out.offset(position, c)] = rounded(c).bits; });
     team.once([&] {
       const bool absent = !real || (dropped != nullptr && dropped[row] != 0);
@@ -75,7 +75,9 @@ struct SelectSurvivors {
     const ScoreKey least = lost || found <= out.keep ? 0 : cutoff(team, list, found);
     const int count = team.compact(
         lost ? 0 : found, [&](int i) { return list[i] >= least; },
-        [&](int place, int i) { best[place] = {-key_score(list[i]), key_position(list[i])}; });
+        [&](int place, int i) {
+          best[place] = {-key_score(list[i]), key_position(list[i])};
+        });
     if (step == Step::finish) return finish(team, position, best, count, found);
     team.each(count, [&](int i) {
       list[i] = score_key(static_cast<float>(-best[i].key), static_cast<int>(best[i].row));
@@ -108,7 +110,8 @@ struct SelectSurvivors {
   }
 
   [[nodiscard]] HULLSCOPE_PORTABLE float given(int position) const {
-    return given_thresholds != nullptr ? given_thresholds[queries.row_at(position)] : -float_infinity;
+    return given_thresholds != nullptr ? given_thresholds[queries.row_at(position)]
+                                       : -float_infinity;
   }
 
   [[nodiscard]] HULLSCOPE_PORTABLE double own_term(int position) const {
@@ -120,9 +123,10 @@ struct SelectSurvivors {
     float threshold = float_infinity;
     if (position < queries.count) {
       const float asked = given(position);
-      threshold = asked > -float_infinity ? float_below(asked - own_term(position)) : asked;
-      const float sampled =
-          groups > 0 ? least_score(cutoff(team, survivors.list(position), groups)) : -float_infinity;
+      threshold =
+          std::fabs(asked) < float_infinity ? float_below(asked - own_term(position)) : asked;
+      const float sampled = groups > 0 ? least_score(cutoff(team, survivors.list(position), groups))
+                                       : -float_infinity;
       if (sampled > -float_infinity) threshold = larger(threshold, float_below(sampled));
     }
     team.once([&] {
@@ -140,7 +144,8 @@ struct SelectSurvivors {
       out.rows[std::int64_t{query} * out.keep + i] = rows.row_at(static_cast<int>(best[i].row));
     });
     team.once([&] {
-      const double floor = count == out.keep ? -best[count - 1].key : survivors.thresholds[position];
+      const double floor =
+          count == out.keep ? -best[count - 1].key : survivors.thresholds[position];
       const double bound = floor + own_term(position);
       float ceiling = floor > -infinity ? float_above(bound) : -float_infinity;
       // A threshold that came from the request is reported as it was given.
@@ -167,7 +172,9 @@ struct FilterScores {
     const auto score = [&](int i) { return scores[item * count + i] + pass.rows.bias[first + i]; };
     if (pass.kind != ProductPass::Kind::group_maxima) {
       team.each(count, [&](int i) {
- if (score(i) > pass.survivors.thresholds[query]) pass.survivors.append(query, first + i, score(i)); });
+        if (score(i) > pass.survivors.thresholds[query])
+          pass.survivors.append(query, first + i, score(i));
+      });
       return;
     }
     ScoreKey* list = pass.survivors.list(query);

@@ -43,8 +43,9 @@ class StagedScanner final : public Scanner {
         source_.dropped == nullptr && plan.groups > 0) {
       return run(request, plan, rows_.view, device_.is_fused());
     }
-    const int size = backend_.batch_size(
-        request.count, sizeof(ScoreKey) * plan.capacity + sizeof(std::uint16_t) * rows_.view.columns);
+    const int size =
+        backend_.batch_size(request.count, sizeof(ScoreKey) * plan.capacity +
+                                               sizeof(std::uint16_t) * rows_.view.columns);
     for (std::ptrdiff_t first = 0; first < request.count; first += size) {
       ScanRequest part = request;
       part.queries += first * source_.width;
@@ -72,8 +73,9 @@ class StagedScanner final : public Scanner {
     // Steps of the golden ratio spread every run of positions most evenly.
     if (scattered) view.scatter = std::llround(rows.count * 0.6180339887);
     while (std::gcd(view.scatter, rows.count) != 1) ++view.scatter;
-    OwnedOperand owned{Buffer<std::uint16_t>(backend_, std::size_t{1} * view.positions * view.columns),
-                       Buffer<float>(backend_, view.positions), view};
+    OwnedOperand owned{
+        Buffer<std::uint16_t>(backend_, std::size_t{1} * view.positions * view.columns),
+        Buffer<float>(backend_, view.positions), view};
     owned.view.values = owned.values.data();
     owned.view.bias = owned.bias.data();
     device_.pack({rows.values, rows.width, rows.dropped, rows.bias, is_nearest(), owned.view},
@@ -106,7 +108,8 @@ class StagedScanner final : public Scanner {
                                    is_nearest(), request.thresholds, survivors, request.lists};
       device_.select(kernel, {queries.positions, kernel.scratch_bytes(), request.lists.keep / 2});
     };
-    ProductPass pass{Kind::group_maxima, queries, rows_.view, survivors, 0, plan.sample_tiles, plan.groups};
+    ProductPass pass{Kind::group_maxima, queries,    rows_.view, survivors, 0,
+                     plan.sample_tiles,  plan.groups};
     if (plan.groups > 0) device_.product(pass);
     select(Step::begin);
 
@@ -116,7 +119,8 @@ class StagedScanner final : public Scanner {
     const int total = symmetric ? (tiles / block_tiles / 2 + 1) * block_tiles : tiles;
     // Launches are kept to a fraction of a second, so that the call can be stopped between them.
     constexpr double most_work = 4e13;
-    const int most_tiles = static_cast<int>(std::clamp<double>(most_work / work(queries.count, 1), 1, total));
+    const int most_tiles =
+        static_cast<int>(std::clamp<double>(most_work / work(queries.count, 1), 1, total));
     pass.kind = symmetric ? Kind::collect_both_ways : Kind::collect;
     pass.last_tile = 0;
     for (const double share : plan.shares) {

@@ -35,8 +35,12 @@ struct WarpProduct {
   using Scores = BlockScores[query_blocks][row_blocks];
 
   /// Where a warp's blocks start within the tiles.
-  HULLSCOPE_PORTABLE static int first_query(int warp, int block) { return warp / 2 * 64 + block * 16; }
-  HULLSCOPE_PORTABLE static int first_row(int warp, int block) { return warp % 2 * 64 + block * 16; }
+  HULLSCOPE_PORTABLE static int first_query(int warp, int block) {
+    return warp / 2 * 64 + block * 16;
+  }
+  HULLSCOPE_PORTABLE static int first_row(int warp, int block) {
+    return warp % 2 * 64 + block * 16;
+  }
 
   template <class Ptx>
   HULLSCOPE_DEVICE static void publish_copies(Ptx& /*ptx*/) {}
@@ -93,7 +97,8 @@ struct WarpgroupProduct {
   /// A matrix without swizzling: its address, the distance between 8 x 8 core matrices along the
   /// columns, and that along the rows, each in units of 16 bytes.
   HULLSCOPE_PORTABLE static std::uint64_t descriptor(std::uint32_t address) {
-    return (address & 0x3ffffU) / 16 | std::uint64_t{strip_bytes / 16} << 16U | std::uint64_t{8} << 32U;
+    return (address & 0x3ffffU) / 16 | std::uint64_t{strip_bytes / 16} << 16U |
+           std::uint64_t{8} << 32U;
   }
 
   template <class Ptx>

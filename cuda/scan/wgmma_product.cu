@@ -3,8 +3,6 @@
 
 namespace hullscope::detail {
 
-void wgmma_product(const Gpu& gpu, const ProductPass& pass) {
-  launch_fused<WgmmaShape>(gpu, pass);
-}
+void wgmma_product(const Gpu& gpu, const ProductPass& pass) { launch_fused<WgmmaShape>(gpu, pass); }
 
 }  // namespace hullscope::detail

@@ -15,7 +15,7 @@ struct GpuModule {
   const char* version;
   /// The GPUs, each with the kernel paths that it should be able to run. Throws `DeviceError`.
   std::vector<DeviceInfo> (*list)();
-  /// Throws `DeviceError`.
+  /// `kernel_path` is one that `list` gave. Throws `DeviceError`.
   std::unique_ptr<Backend> (*open)(Watch& watch, int ordinal, const std::string& kernel_path);
 };
 

@@ -9,8 +9,8 @@ namespace hullscope::detail {
 using AnyKernel =
     std::variant<const struct SummariseColumns*, const struct MergeSummaries*,
                  const struct GatherRows*, const struct CentreRows*, const struct StoreCoordinates*,
-                 const struct RankNeighbours*, 
-                 const struct EstimateLocalDimension*, const struct SumEstimatesByK*, const struct AverageOverNeighbours*,
+                 const struct RankNeighbours*, const struct EstimateLocalDimension*,
+                 const struct SumEstimatesByK*, const struct AverageOverNeighbours*,
                  const struct AdmitRows*, const struct AdvanceProjection*,
                  const struct SubtractSupport*, const struct AdvanceParticle*,
                  const struct ResamplePopulation*, const struct CopyParticle*>;

@@ -3,7 +3,8 @@
 #include <chrono>
 #include <functional>
 #include <optional>
-#include <string_view>
+#include <string>
+#include <utility>
 
 #include "hullscope/context.hpp"
 #include "hullscope/errors.hpp"
@@ -36,9 +37,8 @@ class Watch {
     begin_stage("preparing");
   }
 
-  /// `name` must be a literal.
-  void begin_stage(std::string_view name) {
-    stage_ = name;
+  void begin_stage(std::string name) {
+    stage_ = std::move(name);
     stage_start_ = seconds();
     fraction_ = 0;
   }
@@ -70,7 +70,7 @@ class Watch {
   static constexpr double report_interval = 0.05;
 
   Clock::time_point start_ = Clock::now();
-  std::string_view stage_;
+  std::string stage_;
   double stage_start_ = 0;
   double fraction_ = 0;
   double next_report_ = 0;

@@ -28,6 +28,27 @@ std::vector<double> circle(int count, double radius, double turn) {
   return rows;
 }
 
+/// The estimators fall back on float64 when a scan proves nothing, so they alone would pass with a
+/// scan that does nothing.
+bool scan_finds_each_row_itself(Backend& backend) {
+  std::vector<float> grid(std::size_t{points} * width);
+  for (std::size_t i = 0; i < points; ++i) {
+    for (std::size_t bit = 0; bit < 11; ++bit)
+      grid[i * width + 3 * bit + 9] = static_cast<float>(i >> bit & 1U);
+  }
+  const Buffer<float> rows(backend, grid);
+  const ListBuffers lists(backend, points, 1);
+  backend.make_scanner({rows.data(), points, width})
+      ->scan({.queries = rows.data(), .count = points, .lists = lists.view()});
+  std::vector<int> nearest(points);
+  backend.copy(nearest.data(), lists.view().rows, sizeof(int) * points);
+  const std::vector<int> counts = lists.counts().download();
+  for (int i = 0; i < points; ++i) {
+    if (counts[i] != 1 || nearest[i] != i) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void check_known_answers(Backend& backend) {
@@ -36,6 +57,7 @@ void check_known_answers(Backend& backend) {
     throw DeviceError(fmt::format("{} gave wrong {} in the known-answer run of its {} scan",
                                   backend.traits().device, what, backend.traits().kernel_path));
   };
+  require(scan_finds_each_row_itself(backend), "candidates");
   const std::vector<double> polygon = circle(points, 1, 0);
   TrainingSet train({&backend, ""}, {polygon.data(), points, width});
 

@@ -84,7 +84,7 @@ class NearestScanner final : public Scanner {
         request.progress);
   }
 
- [[nodiscard]] const int* near_order() const override {
+  [[nodiscard]] const int* near_order() const override {
     return std::ssize(tree_.order) == rows_.count ? tree_.order.data() : nullptr;
   }
 

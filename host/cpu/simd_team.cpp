@@ -35,8 +35,6 @@ class SimdTeam {
     body();
   }
 
-  
-
   template <class Term>
   double sum(int count, Term term) {
     double total = 0;
@@ -98,7 +96,8 @@ class SimdTeam {
   void row_sums(int count, int length, RowOf row_of, Store store) {
     int i = 0;
     for (; i + 4 <= count; i += 4) {
-      sum_rows(std::array{row_of(i), row_of(i + 1), row_of(i + 2), row_of(i + 3)}, i, length, store);
+      sum_rows(std::array{row_of(i), row_of(i + 1), row_of(i + 2), row_of(i + 3)}, i, length,
+               store);
     }
     for (; i < count; ++i) sum_rows(std::array{row_of(i)}, i, length, store);
   }
@@ -161,7 +160,8 @@ class SimdTeam {
 
   /// Several rows at a time overlap their cache misses and their chains of additions.
   template <class Term, std::size_t Rows, class Store>
-  static void sum_rows(const std::array<Term, Rows>& terms, int first_row, int length, Store store) {
+  static void sum_rows(const std::array<Term, Rows>& terms, int first_row, int length,
+                       Store store) {
     double parts[Rows][partial_sums] = {};
     const auto add = [&](std::size_t row, int first, int part) {
       const Factors factors = terms[row](first + part);
@@ -179,7 +179,8 @@ class SimdTeam {
     for (std::size_t row = 0; row < Rows; ++row) {
       for (int part = 0; first + part < length; ++part) add(row, first, part);
       const double* p = parts[row];
-      store(first_row + static_cast<int>(row), ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7])));
+      store(first_row + static_cast<int>(row),
+            ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7])));
     }
   }
 

@@ -43,7 +43,8 @@ class PricingLoop {
     for (int round = 0; count > 0; ++round) {
       progress(count);
       kernel.round = begin_round(round);
-      backend_.launch(kernel, {count, states_.staged_bytes, std::min(std::max(layout_.capacity, 4 * layout_.width), 1024)});
+      backend_.launch(kernel, {count, states_.staged_bytes,
+                               std::min(std::max(layout_.capacity, 4 * layout_.width), 1024)});
       count = answer(kernel.round.queue);
     }
   }

@@ -151,7 +151,9 @@ class Judge {
 Verdicts decide(Hull& hull, const Dataset& queries, std::optional<double> tolerance,
                 bool certificates) {
   Judge judge(hull, queries.rows(), tolerance, certificates);
-  queries.backend().watch().begin_stage("membership");
+  const std::optional<int> components = hull.space().components;
+  queries.backend().watch().begin_stage(
+      components ? "membership in " + std::to_string(*components) + " components" : "membership");
   in_slices(queries, [&](const RowBlock& slice) { judge.decide(slice); });
   return judge.take();
 }

@@ -34,12 +34,12 @@ struct EstimateLocalDimension {
     const double farthest = distances[k - 1];
     const double logs = team.sum(k - 1, [&](int j) { return std::log(farthest / distances[j]); });
     const double width = tie_width(team, item, farthest - distances[0], farthest);
- const bool tied = farthest - distances[0] <= width;
+    const bool tied = farthest - distances[0] <= width;
     team.once([&] {
       int j = 0;
       while (j < k && neighbours[j] > row) ++j;
-      estimates[row] = {tied ? not_a_number : (k - 1) / logs, farthest, width, j < k ? neighbours[j] : row,
-                        j < k ? distances[j] : infinity};
+      estimates[row] = {tied ? not_a_number : (k - 1) / logs, farthest, width,
+                        j < k ? neighbours[j] : row, j < k ? distances[j] : infinity};
     });
   }
 
@@ -85,11 +85,13 @@ struct SumEstimatesByK {
     EstimateSum* out = sums + item * count;
     auto* totals = reinterpret_cast<double*>(scratch);
     team.each(count, [&](int i) { out[i] = {}; });
-    for (std::int64_t row = item * run_length; row < smaller((item + 1) * run_length, rows); ++row) {
+    for (std::int64_t row = item * run_length; row < smaller((item + 1) * run_length, rows);
+         ++row) {
       if (dropped[row] != 0) continue;
       const double* distances = lists.distances + row * lists.k;
       // One more neighbour lengthens each of the i + 1 log ratios by the same amount.
-      team.each(count, [&](int i) { totals[i] = (i + 1) * std::log(distances[i + 1] / distances[i]); });
+      team.each(count,
+                [&](int i) { totals[i] = (i + 1) * std::log(distances[i + 1] / distances[i]); });
       team.once([&] {
         for (int i = 1; i < count; ++i) totals[i] += totals[i - 1];
       });

@@ -71,8 +71,7 @@ struct AdvanceParticle {
   ParticleLayout layout;
   Populations populations;
   Moves moves;
-  /// `Simplex::request_pricing`'s slack.
-  double slack;
+
   ParticleReport* reports;
   Round round;
 
@@ -112,6 +111,11 @@ struct AdvanceParticle {
     /// Without scans to wait for, a particle still pauses this often, so that a call can be
     /// stopped.
     static constexpr int rays_per_round = 8;
+    /// `Simplex::request_pricing`'s slack.
+    static constexpr double slack = 0.1;
+    /// How much farther than the ray a guess at its facet's normal turns. Overshooting brings rows
+    /// from the far side of the new facet, so that they surround it with the old ones.
+    static constexpr double turn = 2.5;
 
     [[nodiscard]] HULLSCOPE_PORTABLE bool is_newborn() const {
       return kernel_.round.is_first() && kernel_.moves.count == 0;
@@ -155,14 +159,16 @@ struct AdvanceParticle {
     HULLSCOPE_PORTABLE void draw_direction() {
       draw_normals();
       simplex_.set_target(position());
+      team_.each(dimension_, [&](int c) { simplex_.working_set().direction()[c] = position()[c]; });
     }
 
-    /// Fetches the rows that lie farthest along the particle before solving for its ray.
+    /// Fetches the rows around a guess at the ray's facet, whose normal is in the working set's
+    /// direction. Without them the old rows often do not even surround the new ray.
     HULLSCOPE_PORTABLE void look_ahead() {
       const WorkingSet& set = simplex_.working_set();
-      const double length = norm(position());
-      team_.each(dimension_, [&](int c) { set.direction()[c] = position()[c] / length; });
-      set.request(team_, kernel_.round.queue, index_, 0, -infinity);
+      const double length = norm(set.direction());
+      team_.each(dimension_, [&](int c) { set.direction()[c] /= length; });
+      set.request(team_, kernel_.round.queue, index_, {-infinity, -infinity, 1 / length});
     }
 
     HULLSCOPE_PORTABLE void travel() {
@@ -177,10 +183,12 @@ struct AdvanceParticle {
       }
       for (int rays = 0;; ++rays) {
         if (between_moves) begin_move();
-        if (rays == rays_per_round) return look_ahead();
+        const bool moved = between_moves || rays > 0;
+        if (moved && ((!simplex_.working_set().complete()) || rays == rays_per_round))
+          return look_ahead();
         const SimplexStatus status = simplex_.solve();
         if (status == SimplexStatus::needs_pricing) {
-          return simplex_.request_pricing(kernel_.round.queue, index_, kernel_.slack);
+          return simplex_.request_pricing(kernel_.round.queue, index_, slack);
         }
         const double gauge = simplex_.objective();
         if (status == SimplexStatus::failed || !(gauge > 0)) return report(not_a_number, 0);
@@ -207,7 +215,7 @@ struct AdvanceParticle {
       progress_.step_size = kernel_.moves.step_size * (0.6 + 0.8 * chances().first);
       progress_.step = 0;
       kick(gradient(), radius * std::exp(-progress_.log_ray), 0.5);
-      drift();
+      drift(gradient());
     }
 
     /// Completes a leapfrog step with the gauge at its end. Returns whether the move is over.
@@ -215,7 +223,7 @@ struct AdvanceParticle {
       const bool last = ++progress_.step == kernel_.moves.leapfrog_steps;
       const double potential = kick(simplex_.duals(), gauge, last ? 0.5 : 1);
       if (!last) {
-        drift();
+        drift(simplex_.duals());
         return false;
       }
       const double energy = potential + square(norm(momentum())) / 2;
@@ -243,8 +251,17 @@ struct AdvanceParticle {
       return height_squared / 2;
     }
 
-    HULLSCOPE_PORTABLE void drift() {
-      team_.each(dimension_, [&](int c) { position()[c] += progress_.step_size * momentum()[c]; });
+    /// Takes a step, from a point whose facet has this normal.
+    HULLSCOPE_PORTABLE void drift(const double* normal) {
+      const double before = norm(position());
+      const double length = norm(normal);
+      double* guess = simplex_.working_set().direction();
+      team_.each(dimension_, [&](int c) {
+        guess[c] = normal[c] - turn * length * position()[c] / before;
+        position()[c] += progress_.step_size * momentum()[c];
+      });
+      const double after = norm(position());
+      team_.each(dimension_, [&](int c) { guess[c] += turn * length * position()[c] / after; });
       simplex_.set_target(position());
     }
 

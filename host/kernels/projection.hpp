@@ -124,7 +124,7 @@ struct AdvanceProjection {
       // A distance needs weights, so it sets a target that every row exceeds.
       const double target = kernel_.goal.margin > 0 ? query_norm_ - kernel_.goal.margin
                                                     : -2 * kernel_.goal.largest_norm - 1;
-      set_.request(team_, kernel_.round.queue, index_, target, -infinity);
+      set_.request(team_, kernel_.round.queue, index_, {-infinity, target, target});
     }
 
     /// Pivots until the working set has nothing more to give.
@@ -161,7 +161,7 @@ struct AdvanceProjection {
           team_.once([&] { set_.header().bound = best.value; });
           return Outcome::separated;
         }
-        set_.request(team_, kernel_.round.queue, index_, target, level);
+        set_.request(team_, kernel_.round.queue, index_, {level, target, target});
         return Outcome::open;
       }
     }

@@ -49,8 +49,8 @@ struct RankNeighbours {
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
- if (order != nullptr) item = order[item];
- const int k = lists.k;
+    if (order != nullptr) item = order[item];
+    const int k = lists.k;
     const int pick = picks[item];
     const std::int64_t list = (queries.first + pick) * k;
     Search search{reinterpret_cast<KeyedRow*>(scratch), nullptr, nullptr,
@@ -112,8 +112,10 @@ struct RankNeighbours {
             };
           },
           [&](int i, double total) { search.measured[i] = total; });
- });
- team.each(count, [&, unit = 1 / scale](int i) { search.measured[i] = std::sqrt(search.measured[i]) * unit; });
+    });
+    team.each(count, [&, unit = 1 / scale](int i) {
+      search.measured[i] = std::sqrt(search.measured[i]) * unit;
+    });
     const auto entry = [&](int i) { return KeyedRow{search.measured[i], rows.first + row_at(i)}; };
     const KeyedRow limit = search.limit(lists.k);
     const int added = team.compact(

@@ -132,8 +132,8 @@ class Simplex {
   /// the next to do so.
   HULLSCOPE_PORTABLE void request_pricing(const PricingQueue& queue, int item, double slack) {
     const double length = direction_length();
-    set_.request(team_, queue, item, (level() + 2 * layout_.problem.tolerance) / length,
-                 (level() - slack) / length);
+    const double target = (level() + 2 * layout_.problem.tolerance) / length;
+    set_.request(team_, queue, item, {(level() - slack) / length, target, target});
   }
 
  private:
@@ -224,9 +224,8 @@ class Simplex {
       } else {
         load_alphas(leaving);
         slot = dual_ratio_test();
-        if (slot < 0) return false;
       }
-      const double gain = load_column(slot);
+      const double gain = slot < 0 ? load_artificial(leaving) : load_column(slot);
       if (progress_.feasible) {
         if (gain <= layout_.problem.tolerance / 2) {
           team_.once([&] { at(layout_.gains)[slot] = 0; });
@@ -294,6 +293,7 @@ class Simplex {
   }
 
   [[nodiscard]] HULLSCOPE_PORTABLE double cost(int slot) const {
+    if (slot < 0) return layout_.problem.artificial_cost;
     return layout_.problem.has_costs ? set_.value(slot, layout_.problem.dimension) : 1;
   }
 
@@ -306,6 +306,23 @@ class Simplex {
     });
     team_.multiply(at(layout_.column), inverse_row(0), count_, layout_.stride, entering);
     return team_.dot(duals(), entering, layout_.stride) - cost(slot);
+  }
+
+  /// The same for the artificial column that the dual ratio test picks. One enters when the working
+  /// set's cone misses the target, and the next pricing finds the rows that replace it.
+  HULLSCOPE_PORTABLE double load_artificial(int leaving) {
+    const double* row = inverse_row(leaving);
+    const auto gain = [&](int c) {
+      return (row[c] < 0 ? duals()[c] : -duals()[c]) - layout_.problem.artificial_cost;
+    };
+    double* ratios = at(layout_.ratios);
+    team_.each(count_,
+               [&](int c) { ratios[c] = std::fabs(row[c]) / (larger(-gain(c), 0.0) + 1e-6); });
+    const int axis = team_.maximum(ratios, count_).index;
+    team_.each(count_, [&, sign = row[axis] < 0 ? 1.0 : -1.0](int r) {
+      at(layout_.column)[r] = sign * inverse_row(r)[axis];
+    });
+    return gain(axis);
   }
 
   /// One row of the tableau, over the working set.
@@ -349,7 +366,7 @@ class Simplex {
     team_.once([&] {
       const int old = basic_slots()[leaving];
       if (old >= 0) set_.pinned()[old] = 0;
-      set_.pinned()[slot] = 1;
+      if (slot >= 0) set_.pinned()[slot] = 1;
       basic_slots()[leaving] = slot;
       at(layout_.basic_costs)[leaving] = cost(slot);
     });

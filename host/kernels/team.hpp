@@ -68,7 +68,7 @@ class CooperativeTeam {
   HULLSCOPE_PORTABLE void each(int count, Body body) {
     lanes_.sync();
     HULLSCOPE_UNROLL(1)
-for (int i = lanes_.rank(); i < count; i += lanes_.size()) body(i);
+    for (int i = lanes_.rank(); i < count; i += lanes_.size()) body(i);
     lanes_.sync();
   }
 
@@ -113,7 +113,7 @@ for (int i = lanes_.rank(); i < count; i += lanes_.size()) body(i);
   HULLSCOPE_PORTABLE Maximum<T> maximum(const T* values, int count) {
     Maximum<T> best{static_cast<T>(-infinity), 0};
     for (int i = lane(); i < count; i += warp_size()) {
- if (values[i] > best.value) best = {values[i], i};
+      if (values[i] > best.value) best = {values[i], i};
     }
     return lanes_.reduce(best, HigherOf{});
   }
@@ -157,7 +157,7 @@ for (int i = lanes_.rank(); i < count; i += lanes_.size()) body(i);
       if (i < count) {
         const auto term = row_of(i);
         HULLSCOPE_UNROLL(4)
-for (int c = part; c < length; c += partial_sums) {
+        for (int c = part; c < length; c += partial_sums) {
           const Factors factors = term(c);
           total = std::fma(factors.left, factors.right, total);
         }
@@ -196,7 +196,7 @@ for (int c = part; c < length; c += partial_sums) {
     each(length, [&](int c) {
       Out total = 0;
       HULLSCOPE_UNROLL(8)
-for (int r = 0; r < rows; ++r) total += weights[r] * matrix[r * stride + c];
+      for (int r = 0; r < rows; ++r) total += weights[r] * matrix[r * stride + c];
       out[c] = total;
     });
   }

@@ -78,6 +78,16 @@ struct Round {
   }
 };
 
+/// The scores that a request is about.
+struct Wanted {
+  /// Rows below this are of no use.
+  double threshold;
+  /// Pricing must find a row above this, or prove that there is none.
+  double target;
+  /// Enough rows above this, which is at least the target, let a scan stop early.
+  double sufficient;
+};
+
 /// A solver's view of its working set. Rows are stored by column: coordinate c of slot s is
 /// rows[c * capacity + s].
 class WorkingSet {
@@ -124,22 +134,23 @@ class WorkingSet {
     team.combine(scores(), rows_, layout_.width, layout_.capacity, direction(), size());
   }
 
-  /// Asks for rows that score above `threshold` along `direction`; it is at most `target`.
+  /// Asks for pricing along `direction`.
   template <class Team>
-  HULLSCOPE_PORTABLE void request(Team& team, const PricingQueue& queue, int item, double target,
-                                  double threshold) const {
-    
+  HULLSCOPE_PORTABLE void request(Team& team, const PricingQueue& queue, int item,
+                                  Wanted wanted) const {
     team.once([&] {
       WorkingSetHeader& own = header();
- const int position = own.ticket = take_ticket(*queue.count);
-      own.target = target;
+      const int position = own.ticket = take_ticket(*queue.count);
+      own.target = wanted.target;
       own.top = own.bound = -infinity;
       own.top_slot = -1;
       queue.items[position] = item;
       // A set with room for all the data takes it all at once.
-      const bool everything = layout_.total_rows <= layout_.capacity || threshold == -infinity;
-      queue.thresholds[position] = everything ? -float_infinity : float_below(threshold);
-      queue.sufficient[position] = float_above(target + queue.overstatement); });
+      const bool everything =
+          layout_.total_rows <= layout_.capacity || wanted.threshold == -infinity;
+      queue.thresholds[position] = everything ? -float_infinity : float_below(wanted.threshold);
+      queue.sufficient[position] = float_above(wanted.sufficient + queue.overstatement);
+    });
     float* out = queue.directions + std::int64_t{header().ticket} * layout_.width;
     team.each(layout_.width, [&](int c) { out[c] = static_cast<float>(direction()[c]); });
   }

@@ -118,13 +118,13 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   const NeighbourLists lists = neighbours.view();
   search.find(data, lists);
   Buffer<LocalEstimate> on_device = estimate_rows(data, lists);
- std::vector<LocalEstimate> estimates = on_device.download();
+  std::vector<LocalEstimate> estimates = on_device.download();
   Duplicates duplicates(data.rows());
   while (duplicates.drop(estimates, result.duplicate_tolerance)) {
     require_more_rows(options.k, data.rows() - duplicates.count(), "distinct rows");
     search.find_again(stale_rows(backend, lists, duplicates.mask()), duplicates.mask(), lists);
- on_device = estimate_rows(data, lists);
- estimates = on_device.download();
+    on_device = estimate_rows(data, lists);
+    estimates = on_device.download();
   }
   result.duplicates = duplicates.count();
 
@@ -141,7 +141,7 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
         options.k));
   }
   pool(backend, lists, local, result);
- result.by_k = pool_by_k(backend, lists, on_device.data(), duplicates.mask(), options.pooling);
+  result.by_k = pool_by_k(backend, lists, on_device.data(), duplicates.mask(), options.pooling);
   duplicates.copy_from_twins(local);
   result.local = deliver(backend, std::move(local), options.local_out);
   return result;

@@ -68,7 +68,8 @@ void pool(Backend& backend, NeighbourLists lists, const std::vector<double>& loc
   }
 }
 
-std::vector<double> pool_by_k(Backend& backend, NeighbourLists lists, const LocalEstimate* estimates,
+std::vector<double> pool_by_k(Backend& backend, NeighbourLists lists,
+                              const LocalEstimate* estimates,
                               const std::vector<std::uint8_t>& dropped, Pooling pooling) {
   const std::int64_t rows = std::ssize(dropped);
   const std::int64_t run_length = std::max<std::int64_t>(32, rows / 4096);
@@ -77,7 +78,8 @@ std::vector<double> pool_by_k(Backend& backend, NeighbourLists lists, const Loca
   const bool harmonic = pooling == Pooling::harmonic;
   const Buffer<std::uint8_t> mask(backend, dropped);
   const Buffer<EstimateSum> sums(backend, runs * count);
-  const SumEstimatesByK kernel{lists, estimates, mask.data(), rows, run_length, harmonic, sums.data()};
+  const SumEstimatesByK kernel{lists,      estimates, mask.data(), rows,
+                               run_length, harmonic,  sums.data()};
   backend.launch(kernel, {runs, kernel.scratch_bytes(), lists.k});
 
   const std::vector<EstimateSum> parts = sums.download();

@@ -17,7 +17,8 @@ void pool(Backend& backend, NeighbourLists lists, const std::vector<double>& loc
           DimensionResult& result);
 
 /// `DimensionResult::by_k`; `estimates` is in back-end memory.
-std::vector<double> pool_by_k(Backend& backend, NeighbourLists lists, const LocalEstimate* estimates,
+std::vector<double> pool_by_k(Backend& backend, NeighbourLists lists,
+                              const LocalEstimate* estimates,
                               const std::vector<std::uint8_t>& dropped, Pooling pooling);
 
 }  // namespace hullscope::detail

@@ -49,11 +49,13 @@ bool NeighbourSearch::choose_surplus(int k) {
   const NeighbourBuffers lists(backend_, count, k + 1);
   const Pending pending{Buffer<int>(backend_, first_numbers(count)), {}, count};
   for (const double surplus : {1.25, 1.5, 2.0, 2.75, 3.75, 5.0, 7.0, 10.0}) {
- // Longer lists pay only while the filter is much narrower than the rows.
- if (surplus > 2.0 * data_.width() / filter_.width()) break;
+    // Longer lists pay only while the filter is much narrower than the rows.
+    if (surplus > 2.0 * data_.width() / filter_.width()) break;
     surplus_ = surplus;
     const Pass pass{probes, targets_.front(), false, true, lists.view(), {}};
- if (attempt(pass, pending, first_keep(k)).count <= count / 12) return true;
+      printf("w %d surplus %g fails %d\n", filter_.width(), surplus,
+             attempt(pass, pending, first_keep(k)).count);
+    if (attempt(pass, pending, first_keep(k)).count <= count / 12) return true;
   }
   return false;
 }
@@ -134,7 +136,7 @@ void NeighbourSearch::search_block(const Filtered& queries, const std::vector<in
     pass.progress = nullptr;
     while (pending.count > 0) {
       // Keeping a long list costs more than measuring a few rows.
- keep = keep < longest_retry && 100 * keep < targets[i].block->rows.count ? 6 * keep : 0;
+      keep = keep < longest_retry && 100 * keep < targets[i].block->rows.count ? 6 * keep : 0;
       pending = attempt(pass, pending, keep);
     }
   }
@@ -175,7 +177,7 @@ NeighbourSearch::Pending NeighbourSearch::attempt(const Pass& pass, const Pendin
       whole ? pending.count : backend_.batch_size(pending.count, bytes + sizeof(float) * width);
   const ListBuffers candidates(backend_, size, keep);
   rank.candidates = candidates.view();
- if (whole && &pass.queries == pass.target.block) rank.order = pass.target.scanner->near_order();
+  if (whole && &pass.queries == pass.target.block) rank.order = pass.target.scanner->near_order();
   for (int first = 0; first < pending.count; first += size) {
     const int count = std::min(size, pending.count - first);
     rank.picks = pending.picks.data() + first;

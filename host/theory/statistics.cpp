@@ -42,7 +42,8 @@ double student_critical_value(int degrees_of_freedom) {
   constexpr double s = z * z;
   constexpr std::array<double, 5> terms{
       (s + 1) / 4, ((5 * s + 16) * s + 3) / 96, (((3 * s + 19) * s + 17) * s - 15) / 384,
-      ((((79 * s + 776) * s + 1482) * s - 1920) * s - 945) / 92160, (((((27 * s + 339) * s + 930) * s - 1782) * s - 765) * s + 17955) / 368640};
+      ((((79 * s + 776) * s + 1482) * s - 1920) * s - 945) / 92160,
+      (((((27 * s + 339) * s + 930) * s - 1782) * s - 765) * s + 17955) / 368640};
   double sum = 0;
   for (auto term = terms.rbegin(); term != terms.rend(); ++term) {
     sum = (sum + *term) / degrees_of_freedom;

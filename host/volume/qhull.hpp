@@ -13,8 +13,8 @@ struct QhullOutcome {
   std::string failure;
 };
 
-/// The volume of the hull of row-major `points`, in 2 or more dimensions and around the origin. It gives up once the
-/// hull has `most_facets`, and polls the watch as it adds points.
+/// The volume of the hull of row-major `points`, in 2 or more dimensions and around the origin. It
+/// gives up once the hull has `most_facets`, and polls the watch as it adds points.
 QhullOutcome qhull_volume(const std::vector<double>& points, int dimension, int most_facets,
                           Watch& watch);
 

@@ -1,5 +1,7 @@
 #include "host/volume/sampler.hpp"
 
+#include <algorithm>
+
 #include "host/kernels/resample.hpp"
 
 namespace hullscope::detail {
@@ -41,10 +43,16 @@ std::size_t Sampler::bytes_per_particle(const PricedRows& rows) {
          sizeof(ParticleReport) + sizeof(int);
 }
 
-void Sampler::move(const Moves& moves) {
-  const double slack = 0.1;
-  loop_.run(AdvanceParticle{layout_, populations_, moves, slack, reports_.data(), {}}, particles_,
-            [&](int /*open*/) { backend_.watch().poll(); });
+void Sampler::move(const Moves& moves, const std::function<void(double)>& progress) {
+  const double rays = std::max(moves.count * moves.leapfrog_steps, 1);
+  double rounds = 0;
+  loop_.run(AdvanceParticle{layout_, populations_, moves, reports_.data(), {}}, particles_,
+            [&](int /*open*/) {
+              if (progress) progress(std::min(rounds / (rays * rounds_per_ray_), 1.0));
+              backend_.watch().poll();
+              ++rounds;
+            });
+  rounds_per_ray_ = rounds / rays;
 }
 
 void Sampler::resample(double rise, std::uint32_t next_move) {

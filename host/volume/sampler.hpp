@@ -19,7 +19,8 @@ class Sampler {
 
   /// Draws uniform directions.
   void draw() { move({}); }
-  void move(const Moves& moves);
+  /// If set, `progress` is told about what share of the moves is done.
+  void move(const Moves& moves, const std::function<void(double)>& progress = {});
   /// Raises the temperature by `rise`, before the move with the given number.
   void resample(double rise, std::uint32_t next_move);
 
@@ -31,6 +32,8 @@ class Sampler {
   Backend& backend_;
   Populations populations_;
   int particles_;
+  /// As the last moves took.
+  double rounds_per_ray_ = 1;
   PricingPlan plan_;
   ParticleLayout layout_;
   PricingLoop loop_;

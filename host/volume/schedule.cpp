@@ -136,11 +136,11 @@ void anneal(Sampler& sampler, const Schedule& schedule,
   double temperature = 0;
   sampler.draw();
   for (const Moves& moves : schedule.stages) {
-    progress(done / total);
+    const double rays = moves.count * moves.leapfrog_steps;
     sampler.resample(moves.temperature - temperature, moves.first);
-    sampler.move(moves);
+    sampler.move(moves, [&](double share) { progress((done + share * rays) / total); });
     temperature = moves.temperature;
-    done += moves.count * moves.leapfrog_steps;
+    done += rays;
   }
   sampler.resample(1 - temperature, move_after(schedule));
 }

@@ -20,7 +20,7 @@ struct AnalysisOptions {
   VolumeOptions volume;
   /// Also report the probability at each of these numbers of components that is below the rank.
   std::vector<int> profile_components{2, 4, 8, 16, 32};
-  /// How many evenly spaced test rows have their distance to the hull measured.
+  /// At most this many evenly spaced test rows have their distance to the hull measured.
   int distance_sample = 256;
 };
 

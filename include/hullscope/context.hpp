@@ -18,7 +18,8 @@ class Engine;
 std::string_view version();
 
 struct Progress {
-  /// What is running, such as "neighbours", "membership" or "volume".
+  /// What is running, such as "neighbours", "membership" or "volume". The text lasts only for
+  /// the call of the callback.
   std::string_view stage;
   /// An estimate of the share of this stage that is done, from 0 to 1.
   double fraction = 0;
@@ -40,7 +41,7 @@ struct ContextOptions {
   /// Called on the calling thread, about twenty times a second. Return false to throw `Cancelled`.
   std::function<bool(const Progress&)> progress;
   /// The `cudaStream_t` on which GPU work is ordered; null is the legacy default stream. A call
-  /// returns once its work is complete.
+  /// returns once its work is complete. The stream must outlive the context, or be replaced first.
   void* cuda_stream = nullptr;
   /// One of `DeviceInfo::kernel_paths`, to compare them; empty takes the fastest. It needs a
   /// `device` other than "auto".

@@ -19,7 +19,7 @@ class TrainingSet;
 }
 
 struct NoveltyOptions {
-  /// How many evenly spaced training rows are held out, one at a time, to set the scale.
+  /// At most this many evenly spaced training rows are held out, one at a time, to set the scale.
   int held_out = 512;
 };
 

@@ -13,12 +13,14 @@ const std::string on_gpu_fields =
     R"("device":"cuda:1","fallback_reason":null,"kernel_path":"mma","seconds":0.5})";
 
 TEST(Json, DimensionHasItsSummaryAndNoRows) {
-  const DimensionResult result{on_gpu, 0.1 + 0.2,       2.5, 3.5, 4.5, {1, 2}, 5, 6, 7,
+  const DimensionResult result{on_gpu, 0.1 + 0.2,       2.5, 3.5, 4.5, {1, 2}, {3, 4}, 5, 6, 7,
                                8,      Pooling::median, 9.5};
-  EXPECT_EQ(to_json(result),
-            R"({"value":0.30000000000000004,"std_error":2.5,"mean":3.5,"harmonic":4.5,"rows":5,)"
-            R"("duplicates":6,"undefined":7,"k":8,"pooling":"median","duplicate_tolerance":9.5,)" +
-                on_gpu_fields);
+  EXPECT_EQ(
+      to_json(result),
+      R"({"value":0.30000000000000004,"std_error":2.5,"mean":3.5,"harmonic":4.5,"by_k":[3.0,4.0],)"
+      R"("rows":5,)"
+      R"("duplicates":6,"undefined":7,"k":8,"pooling":"median","duplicate_tolerance":9.5,)" +
+          on_gpu_fields);
 }
 
 TEST(Json, MembershipHasItsSummary) {

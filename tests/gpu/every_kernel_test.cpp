@@ -1,0 +1,54 @@
+// The small set for compute-sanitizer: each kernel and each kind of pass, on every path.
+
+#include <gtest/gtest.h>
+
+#include "hullscope/hullscope.hpp"
+#include "tests/support/generators.hpp"
+
+namespace hullscope::test {
+namespace {
+
+TEST(EveryKernel, SearchesOnEveryPath) {
+  const std::vector<std::string> paths = list_devices().at(1).kernel_paths;
+  ASSERT_FALSE(paths.empty());
+  Context cpu({.device = "cpu"});
+  Random random(4);
+  // The wider rows are too wide for queries to stay in shared memory.
+  for (const int width : {20, 230}) {
+    const Matrix distinct = random.gaussian(700, width);
+    const Matrix rows = stack(distinct, slice(distinct, 0, 3));
+    const DimensionResult expected = intrinsic_dimension(cpu, rows, {.k = 4});
+    for (const std::string& path : paths) {
+      Context gpu({.device = "cuda", .kernel_path = path});
+      const DimensionResult found = intrinsic_dimension(gpu, rows, {.k = 4});
+      EXPECT_NEAR(found.value, expected.value, 1e-9) << path;
+      EXPECT_EQ(found.duplicates, 3) << path;
+    }
+  }
+}
+
+TEST(EveryKernel, SolvesAndSamples) {
+  Context cpu({.device = "cpu"});
+  Context gpu({.device = "cuda"});
+  Random random(5);
+  const Matrix train = random.gaussian(600, 20);
+  const Matrix test = stack(random.gaussian(6, 20), random.mixtures(train, 6, 30));
+  const MembershipOptions options{.distances = true, .certificates = true};
+  const MembershipResult found = hull_membership(gpu, train, test, options);
+  const MembershipResult expected = hull_membership(cpu, train, test, options);
+  EXPECT_EQ(found.status, expected.status);
+  EXPECT_NEAR(found.distances.at(0), expected.distances.at(0), 1e-9);
+
+  const Matrix cloud = random.uniform(80, 4);
+  const VolumeResult volume = hull_volume(gpu, cloud, {.method = VolumeMethod::monte_carlo});
+  EXPECT_NEAR(volume.log_volume, hull_volume(cpu, cloud).log_volume, 6 * volume.std_error);
+
+  const Matrix corners = simplex(6).vertices;
+  const VolumeResult moved =
+      hull_volume(gpu, corners, {.method = VolumeMethod::monte_carlo, .std_error = 0.2});
+  EXPECT_GT(moved.temperatures, 1);
+  EXPECT_NEAR(moved.log_volume, simplex(6).log_volume, 6 * moved.std_error);
+}
+
+}  // namespace
+}  // namespace hullscope::test
