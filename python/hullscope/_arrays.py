@@ -30,7 +30,7 @@ def as_rows(x: Array, name: str) -> _core.Rows:
         if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
             array, bfloat16_bits = _export(x), False
         else:
-            if np.ma.isMaskedArray(x) and np.ma.is_masked(x):
+            if _is_from("numpy.ma", "MaskedArray", x) and np.ma.is_masked(x):
                 raise ValueError("some of its values are masked")
             array = _as_matrix(np.asarray(x))
             if not (array.dtype.isnative and array.flags.aligned):

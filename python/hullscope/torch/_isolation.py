@@ -41,7 +41,7 @@ def _borrowed(module: nn.Module) -> Iterator[None]:
     attributes, training = dict(vars(module)), module.training
     try:
         module.training = False
-        if not isinstance(module, torch.jit.ScriptModule):
+        if isinstance(module._buffers, dict):  # A TorchScript module has a proxy instead.
             vars(module)["_buffers"] = {
                 name: None if buffer is None else buffer.clone()
                 for name, buffer in module._buffers.items()
