@@ -3,7 +3,7 @@ add_library(hullscope_cuda_settings INTERFACE)
 target_link_libraries(hullscope_cuda_settings INTERFACE
   hullscope_internal CUDA::cublas CUDA::cudart_static)
 target_compile_options(hullscope_cuda_settings INTERFACE
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all;-Xptxas=-warn-spills>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-Xfatbin=-compress-all;-Xptxas=-warn-spills>")
 
 # wgmma exists on one architecture, whichever others are asked for.
 add_library(hullscope_wgmma STATIC scan/wgmma_product.cu)

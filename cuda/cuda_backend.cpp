@@ -47,6 +47,7 @@ CudaBackend::CudaBackend(Watch& watch, int ordinal, ScanProduct product)
   traits_.kernel_path = product.name;
   traits_.cuda_device = ordinal;
   traits_.fast_bytes = gpu_.shared_bytes;
+  traits_.rows_for_axes = 100000;
   traits_.batch_bytes = total / 20;
   traits_.chunk_bytes = std::size_t{256} << 20U;
   traits_.block_rows = std::int64_t{1} << 24;

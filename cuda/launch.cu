@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <type_traits>
 
 #include "cuda/lanes.cuh"
 #include "cuda/launch.hpp"
@@ -9,8 +10,12 @@
 namespace hullscope::detail {
 namespace {
 
+/// The sampler would spill if its registers had to leave room for two full blocks.
 template <class Kernel>
-__global__ void __launch_bounds__(most_team_threads, 2)
+constexpr int least_blocks = std::is_same_v<Kernel, AdvanceParticle> ? 1 : 2;
+
+template <class Kernel>
+__global__ void __launch_bounds__(most_team_threads, least_blocks<Kernel>)
     team_kernel(const __grid_constant__ Kernel kernel, std::int64_t first, std::int64_t last,
                 std::byte* global_scratch, std::size_t scratch_bytes) {
   extern __shared__ __align__(16) std::byte shared[];

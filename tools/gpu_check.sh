@@ -13,7 +13,7 @@ bundle() {
   root=$(cd "$(dirname "$0")/.." && pwd)
   build=${build:-$root/build}
   [[ -f $build/lib/libhullscope_cuda.so ]] || { echo "$build has no CUDA back end" >&2; exit 2; }
-  mkdir -p "$to"/{bench,tests}
+  mkdir -p "$to"/{bench,source}
   cmake --install "$build" --prefix "$to" --strip >/dev/null
   for file in hullscope-{bench,sweep} hullscope_{api,cli,gpu,internal}_tests; do
     strip -o "$to/bin/$file" "$build/bin/$file"
@@ -23,6 +23,8 @@ bundle() {
     grep -Ev '/lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|tsan|cublas.*|hullscope)\.so' |
     xargs cp -L -t "$to/lib"
   cp "$root"/bench/*.py "$to/bench"
+  (cd "$root" && tar -c --exclude=__pycache__ CMakeLists.txt LICENSE docs/python.md pyproject.toml \
+    python tests/python) | tar -x -C "$to/source"
   cp "$0" "$to/gpu_check.sh"
   git -C "$root" describe --always --dirty >"$to/commit"
   if [[ -n $inputs ]]; then
@@ -60,6 +62,14 @@ check_reference() {
     python3 bench/check_reference.py "$scratch/inputs" --program bin/hullscope --device cuda
 }
 
+# The extension is built here, for this machine's Python.
+check_python() {
+  python3 -m pip install --quiet --no-build-isolation --no-deps --no-index --target "$scratch/site" \
+    ./source -Ccmake.source-dir=python -Ccmake.define.hullscope_ROOT="$PWD" &&
+    (cd source && python3 -m pytest --quiet -rs tests/python/gpu) | tee "$scratch/pytest" &&
+    ! grep -q skipped "$scratch/pytest"
+}
+
 # fastest_path N: the first kernel path of the N-th device.
 fastest_path() {
   bin/hullscope devices --json |
@@ -81,12 +91,16 @@ run() {
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   export LD_LIBRARY_PATH=$PWD/lib:${LD_LIBRARY_PATH:-}:${CUDA_HOME:-/usr/local/cuda}/lib64
-  export HULLSCOPE_REQUIRE_GPU=1
+  export HULLSCOPE_REQUIRE_GPU=1 PYTHONPATH=$scratch/site${PYTHONPATH:+:$PYTHONPATH}
   bin/hullscope devices
 
-  local no_sanitizer='' no_python='' no_inputs=''
+  local no_sanitizer='' no_python='' no_inputs='' no_frameworks='' module
   command -v compute-sanitizer >/dev/null || no_sanitizer="compute-sanitizer is not on the PATH"
   python3 -c 'import numpy' 2>/dev/null || no_python="python3 has no NumPy"
+  for module in torch cupy jax pytest nanobind scikit_build_core; do
+    python3 -c "import importlib.util as u; exit(not u.find_spec('$module'))" 2>/dev/null ||
+      no_frameworks="python3 has no $module"
+  done
   [[ -f inputs.tar ]] || no_inputs="the bundle has no reference inputs"
 
   step api '' gtest bin/hullscope_api_tests
@@ -98,8 +112,10 @@ run() {
   step racecheck "$no_sanitizer" gtest compute-sanitizer --tool racecheck --error-exitcode 1 \
     bin/hullscope_gpu_tests --gtest_filter='*EveryKernel*'
   step reference "${no_python:-$no_inputs}" check_reference
+  step python "$no_frameworks" check_python
   step sweep '' bin/hullscope-sweep
   step bench "$no_python" benchmark
+  step peers "${no_frameworks:-$no_inputs}" python3 bench/gpu_peers.py "$scratch/inputs"
 
   [[ -f $logs/sweep.log ]] && cat "$logs/sweep.log"
   printf 'commit %s, %d s, logs in %s\n%s' "$(<commit)" "$SECONDS" "$logs" "$summary" |

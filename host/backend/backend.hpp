@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 
@@ -26,8 +27,10 @@ struct BackendTraits {
   std::size_t chunk_bytes = 0;
   /// The most rows in one block.
   std::int64_t block_rows = std::int64_t{1} << 28;
-  /// Whether the scan skips rows by their leading coordinates, so that principal axes pay.
+  /// Whether the scan skips rows by their leading coordinates.
   bool prunes = false;
+  /// Finding principal axes takes as long as the scan takes for about this many rows.
+  std::int64_t rows_for_axes = std::numeric_limits<std::int64_t>::max();
 };
 
 /// How a kernel runs: `kernel(team, item, scratch)` once for each item, in any order.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <vector>
@@ -20,6 +21,7 @@ CpuBackend::CpuBackend(Watch& watch, int threads, SimdPath path)
   traits_.batch_bytes = std::size_t{64 + 8} << 20U;
   traits_.chunk_bytes = std::size_t{2} << 20U;
   traits_.prunes = true;
+  traits_.rows_for_axes = 3000;
 }
 
 void* CpuBackend::acquire(std::size_t bytes) {
@@ -96,14 +98,15 @@ std::unique_ptr<Scanner> CpuBackend::make_scanner(const ScanRows& rows) {
 }
 
 ScanError CpuBackend::scan_error(int width) const {
-  // A chain of `width` multiply-adds, the bias, and the two additions that mirror a score.
-  // The absolute term allows for processors set to flush subnormal numbers to zero.
-  const double chain = (width + 6) * float32_roundoff;
-  return {float32_roundoff, 0x1p-50, chain / (1 - chain)};
+  // Each value moves by half a unit at most. Sums are exact; what rounds is the scaling of a score,
+  // its bias, and the two additions that mirror it.
+  const double root = std::sqrt(width);
+  return {root / 2 / units_per_length + 4 * float32_roundoff, root * 0x1p-60,
+          10 * float32_roundoff};
 }
 
-std::size_t CpuBackend::scan_bytes(int /*width*/, int keep) const {
-  return sizeof(double) * (keep + 8);
+std::size_t CpuBackend::scan_bytes(int width, int keep) const {
+  return sizeof(double) * (keep + 8) + sizeof(std::int16_t) * width;
 }
 
 }  // namespace hullscope::detail

@@ -10,15 +10,17 @@
 namespace hullscope::detail {
 namespace {
 
-double length_of(const float* row, int width) { return std::sqrt(-2 * nearest_bias(row, width)); }
+double length_of(const float* row, int width) {
+  return std::sqrt(std::transform_reduce(row, row + width, 0.0, std::plus(),
+                                         [](double value) { return value * value; }));
+}
 
 std::vector<int> longest_first(const ScanRows& rows) {
   std::vector<std::pair<float, int>> keyed;
   keyed.reserve(rows.count);
   for (int row = 0; row < rows.count; ++row) {
     if (rows.dropped != nullptr && rows.dropped[row] != 0) continue;
-    keyed.emplace_back(nearest_bias(rows.values + std::ptrdiff_t{row} * rows.width, rows.width),
-                       row);
+    keyed.emplace_back(-length_of(rows.values + std::ptrdiff_t{row} * rows.width, rows.width), row);
   }
   std::ranges::sort(keyed);
   std::vector<int> order(keyed.size());
@@ -31,7 +33,7 @@ class LinearScanner final : public Scanner {
   LinearScanner(CpuBackend& backend, const ScanRows& rows)
       : backend_(backend),
         width_(rows.width),
-        span_(std::clamp(round_up(32768 / rows.width, group_size), group_size, 512)),
+        span_(std::clamp(round_up(65536 / rows.width, group_size), group_size, 512)),
         panels_(backend, rows, longest_first(rows)),
         rest_(divide_up(panels_.positions(), span_)) {
     const std::vector<int>& order = panels_.order();
@@ -70,10 +72,10 @@ class LinearScanner final : public Scanner {
   void scan_queries(const ScanRequest& request, int first, int count) const {
     std::vector<int> active(count);
     std::iota(active.begin(), active.end(), first);
-    RunningLists lists(request, width_, false, active);
+    RunningLists lists(request, panels_, false, active);
     std::iota(active.begin(), active.end(), 0);
     std::vector<double> lengths(count);
-    for (int i = 0; i < count; ++i) lengths[i] = length_of(lists.view().queries[i], width_);
+    for (int i = 0; i < count; ++i) lengths[i] = length_of(lists.query(i), width_);
 
     for (int position = 0; position < panels_.positions() && !active.empty(); position += span_) {
       const Rest rest = rest_[position / span_];
@@ -81,14 +83,14 @@ class LinearScanner final : public Scanner {
         const bool exhausted = lengths[i] * rest.length + rest.bias <= lists.threshold(i);
         const bool satisfied = request.sufficient != nullptr && position >= least_rows &&
                                lists.score(i, request.quota - 1) > request.sufficient[first + i];
-        if (exhausted || satisfied) lists.deliver(i, panels_, exhausted);
+        if (exhausted || satisfied) lists.deliver(i, exhausted);
         return exhausted || satisfied;
       });
       backend_.kernels().sweep(panels_.view(), position,
                                std::min(position + span_, panels_.positions()), lists.view(),
                                active.data(), static_cast<int>(active.size()));
     }
-    for (const int i : active) lists.deliver(i, panels_);
+    for (const int i : active) lists.deliver(i);
   }
 
   CpuBackend& backend_;

@@ -22,7 +22,7 @@ class GroupSearch {
       : kernels_(kernels), tree_(tree), panels_(panels), lists_(lists) {
     for (int i = 0; i < lists.count(); ++i) {
       for (int axis = 0; axis < tree.axes; ++axis) {
-        const float value = lists.view().queries[i][axis];
+        const float value = lists.query(i)[axis];
         points_[axis * group_size + i] = value;
         centre_[axis] += value / static_cast<float>(lists.count());
       }
@@ -104,9 +104,9 @@ class NearestScanner final : public Scanner {
                           std::int64_t first, std::int64_t size) const {
     const auto members =
         std::span(queries).subspan(first, std::min(size, std::ssize(queries) - first));
-    RunningLists lists(request, rows_.width, true, {members.begin(), members.end()});
+    RunningLists lists(request, panels_, true, {members.begin(), members.end()});
     const GroupSearch search(backend_.kernels(), tree_, panels_, lists);
-    for (int i = 0; i < lists.count(); ++i) lists.deliver(i, panels_);
+    for (int i = 0; i < lists.count(); ++i) lists.deliver(i);
     return search.visits();
   }
 
@@ -127,10 +127,10 @@ class NearestScanner final : public Scanner {
   /// both blocks' lists without locks.
   void scan_pairs(const ScanRequest& request) const {
     const int positions = panels_.positions();
-    const int most = std::min(49152 / rows_.width, positions / (4 * backend_.threads()));
+    const int most = std::min(98304 / rows_.width, positions / (4 * backend_.threads()));
     const int size = std::clamp(most / 192 * 192, 192, 768);
     const int blocks = divide_up(positions, size) | 1;
-    RunningLists lists(request, rows_.width, true, tree_.order, positions);
+    RunningLists lists(request, panels_, true, tree_.order, positions);
     std::vector<int> everyone(rows_.count);
     std::iota(everyone.begin(), everyone.end(), 0);
     const auto meet = [&](int a, int b) {
@@ -153,7 +153,7 @@ class NearestScanner final : public Scanner {
     }
     backend_.parallel(blocks, [&](std::int64_t block) {
       const int first = static_cast<int>(block) * size;
-      for (int i = first; i < std::min(first + size, rows_.count); ++i) lists.deliver(i, panels_);
+      for (int i = first; i < std::min(first + size, rows_.count); ++i) lists.deliver(i);
     });
   }
 

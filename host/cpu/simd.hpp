@@ -2,6 +2,7 @@
 
 // The functions that are compiled once for each instruction set, and the choice among them.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -51,19 +52,26 @@ struct DenseProduct {
 
 void multiply_dense(SimdPath path, const DenseProduct& product);
 
-/// Rows packed for the scan: coordinate c of the row at position p of panel i is
-/// values[(i * width + c) * panel_rows + p].
+/// The scan multiplies 16-bit integers, two columns to a word, and sums them exactly. Each row and
+/// query has a unit of its own, so that its error is relative to its length.
+using ColumnPair = std::array<std::int16_t, 2>;
+
+/// Rows packed for the scan: pair c of the row at position p of panel i is
+/// values[(i * pairs + c) * panel_rows + p].
 struct PanelView {
-  const float* values;
-  /// By position; minus infinity for padding.
+  const ColumnPair* values;
+  /// By position; the bias is minus infinity for padding.
+  const float* units;
   const float* bias;
-  int width;
+  int pairs;
 };
 
 /// Queries with their best positions so far. A key is a score widened to float64, with the
 /// position in its 29 spare bits, so that sorting keys sorts both.
 struct TopLists {
-  const float* const* queries;
+  /// Row-major, as many pairs as the panels have.
+  const ColumnPair* queries;
+  const float* units;
   /// What a score must exceed to enter each list.
   float* thresholds;
   /// For each query, plus infinity and then `keep` keys, descending; minus infinity where empty.
@@ -81,8 +89,19 @@ struct TopLists {
 inline constexpr int box_axes = 16;
 inline constexpr int group_size = 64;
 
+/// A vector in whole units, and its squared length as such.
+struct Quantised {
+  float unit;
+  double squared_length;
+};
+
+/// A vector's length is this many units, so that no product of two overflows 32 bits.
+inline constexpr double units_per_length = 32000;
+
 struct ScanKernels {
   int panel_rows;
+  /// Rounds `width` values to whole units, padded to a whole pair.
+  Quantised (*quantise)(const float* values, int width, ColumnPair* out);
   /// Offers positions first to last - 1, whole panels, to the lists of the `active` queries.
   void (*sweep)(const PanelView& panels, int first, int last, const TopLists& lists,
                 const int* active, int count);

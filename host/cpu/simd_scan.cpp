@@ -1,8 +1,8 @@
-// The scan's inner tile: a float32 product with the selection fused onto it.
+// The scan's inner tile: a 16-bit product with the selection fused onto it.
 
 #include <algorithm>
 #include <bit>
-#include <limits>
+#include <cmath>
 
 #include "host/cpu/simd.hpp"
 
@@ -20,6 +20,56 @@ using Floats = hn::CappedTag<float, 16>;
 using Vector = hn::Vec<Floats>;
 constexpr int lanes = hn::MaxLanes(Floats());
 constexpr int panel_rows = 2 * lanes;
+
+using Integers = hn::RebindToSigned<Floats>;
+using Words = hn::Vec<Integers>;
+
+/// Each word of `sum` gains the dot product of the pairs in the same words of `a` and `b`.
+HWY_INLINE Words add_pair_products(Words sum, Words a, Words b) {
+#if HWY_TARGET == HWY_AVX3
+  sum = hn::Add(sum, Words{_mm512_madd_epi16(a.raw, b.raw)});
+#elif HWY_TARGET == HWY_AVX2
+  // With intrinsics, GCC copies most of the sums to other registers at every step.
+  __m256i products;
+  asm("vpmaddwd %2, %3, %1\n\tvpaddd %1, %0, %0"
+      : "+x"(sum.raw), "=&x"(products)
+      : "x"(a.raw), "x"(b.raw));
+#elif HWY_TARGET == HWY_NEON
+  // Every word of `b` is the same pair.
+  const int16x4_t pair = vreinterpret_s16_s32(vget_low_s32(b.raw));
+  sum.raw = vmlal_lane_s16(sum.raw, vmovn_s32(a.raw), pair, 0);
+  sum.raw = vmlal_lane_s16(sum.raw, vshrn_n_s32(a.raw, 16), pair, 1);
+#else
+  const auto low = [](Words words) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(words)); };
+  sum = hn::Add(
+      sum, hn::Add(hn::Mul(low(a), low(b)), hn::Mul(hn::ShiftRight<16>(a), hn::ShiftRight<16>(b))));
+#endif
+  return sum;
+}
+
+Quantised quantise(const float* values, int width, ColumnPair* out) {
+  double parts[8] = {};
+  int c = 0;
+  for (; c + 8 <= width; c += 8) {
+#pragma GCC unroll 1
+    for (int i = 0; i < 8; ++i) parts[i] += double{values[c + i]} * values[c + i];
+  }
+  double squared = 0;
+  for (; c < width; ++c) squared += double{values[c]} * values[c];
+  for (const double part : parts) squared += part;
+  // The floor keeps a product of two units a normal number.
+  const auto unit = static_cast<float>(std::max(std::sqrt(squared) / units_per_length, 0x1p-60));
+  const double inverse = 1.0 / unit;
+  auto* whole = reinterpret_cast<std::int16_t*>(out);
+  if (width % 2 != 0) whole[width] = 0;
+  int total = 0;
+  for (c = 0; c < width; ++c) {
+    const auto rounded = static_cast<int>(std::rint(values[c] * inverse));
+    whole[c] = static_cast<std::int16_t>(rounded);
+    total += rounded * rounded;
+  }
+  return {unit, double{unit} * unit * total};
+}
 
 HWY_INLINE std::uint64_t bits_of(hn::Mask<Floats> mask) {
   std::uint8_t bytes[8] = {};
@@ -84,26 +134,34 @@ template <int Queries, bool BothWays>
 HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const TopLists& lists,
                            const int* active) {
   const Floats tag;
-  const int width = panels.width;
-  const float* query[Queries];
-  for (int i = 0; i < Queries; ++i) query[i] = lists.queries[active[i]];
-  const float* values = panels.values + std::ptrdiff_t{first} * width;
+  const int pairs = panels.pairs;
+  const ColumnPair* query[Queries];
+  for (int i = 0; i < Queries; ++i) query[i] = lists.queries + std::ptrdiff_t{active[i]} * pairs;
+  const auto* values =
+      reinterpret_cast<const std::int32_t*>(panels.values + std::ptrdiff_t{first} * pairs);
   for (int position = first; position < last; position += panel_rows) {
+    Words left_sums[Queries];
+    Words right_sums[Queries];
+    for (int i = 0; i < Queries; ++i) left_sums[i] = right_sums[i] = hn::Zero(Integers());
+    for (int c = 0; c < pairs; ++c, values += panel_rows) {
+      const Words left_rows = hn::Load(Integers(), values);
+      const Words right_rows = hn::Load(Integers(), values + lanes);
+      for (int i = 0; i < Queries; ++i) {
+        const Words factor = hn::Set(Integers(), std::bit_cast<std::int32_t>(query[i][c]));
+        left_sums[i] = add_pair_products(left_sums[i], left_rows, factor);
+        right_sums[i] = add_pair_products(right_sums[i], right_rows, factor);
+      }
+    }
+    const auto score = [&](Words sum, int i, int p) {
+      const Vector units =
+          hn::Mul(hn::LoadU(tag, panels.units + p), hn::Set(tag, lists.units[active[i]]));
+      return hn::MulAdd(hn::ConvertTo(tag, sum), units, hn::LoadU(tag, panels.bias + p));
+    };
     Vector left[Queries];
     Vector right[Queries];
     for (int i = 0; i < Queries; ++i) {
-      left[i] = hn::LoadU(tag, panels.bias + position);
-      right[i] = hn::LoadU(tag, panels.bias + position + lanes);
-    }
-#pragma GCC unroll 2
-    for (int c = 0; c < width; ++c, values += panel_rows) {
-      const Vector left_rows = hn::Load(tag, values);
-      const Vector right_rows = hn::Load(tag, values + lanes);
-      for (int i = 0; i < Queries; ++i) {
-        const Vector factor = hn::Set(tag, query[i][c]);
-        left[i] = hn::MulAdd(factor, left_rows, left[i]);
-        right[i] = hn::MulAdd(factor, right_rows, right[i]);
-      }
+      left[i] = score(left_sums[i], i, position);
+      right[i] = score(right_sums[i], i, position + lanes);
     }
     unsigned hits = 0;
     HWY_ALIGN float scores[Queries][panel_rows];
@@ -166,7 +224,9 @@ std::uint64_t within_reach(const float* points, int axes, const float* box, cons
   return near & active;
 }
 
-ScanKernels kernels() { return {panel_rows, &sweep<false>, &sweep<true>, &within_reach}; }
+ScanKernels kernels() {
+  return {panel_rows, &quantise, &sweep<false>, &sweep<true>, &within_reach};
+}
 
 }  // namespace hullscope::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

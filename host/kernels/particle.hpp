@@ -212,7 +212,7 @@ struct AdvanceParticle {
       team_.each(dimension_, [&](int c) { position()[c] = radius * direction()[c]; });
       progress_.start_energy = (square(height) + square(norm(momentum()))) / 2;
       // A jittered step avoids resonance, and lets a particle in a sharp corner leave it.
-      progress_.step_size = kernel_.moves.step_size * (0.6 + 0.8 * chances().first);
+      progress_.step_size = kernel_.moves.step_size * (0.3 + 1.4 * chances().first);
       progress_.step = 0;
       kick(gradient(), radius * std::exp(-progress_.log_ray), 0.5);
       drift(gradient());

@@ -113,6 +113,9 @@ class Simplex {
     if (progress_.priced && set_.target_holds()) return SimplexStatus::optimal;
     bool sound = progress_.feasible || progress_.has_basis;
     bool fresh_scores = progress_.priced;
+    // A stale working set is not worth solving to the end, and on a GPU a round waits for its
+    // longest item.
+    primal_budget_ = set_.complete() ? -1 : count_ + 4;
     while (true) {
       if (!sound) {
         if (progress_.restarted) return SimplexStatus::failed;
@@ -121,7 +124,9 @@ class Simplex {
       }
       const bool accurate = fresh_scores ? load_gains() : refresh();
       fresh_scores = false;
-      if (accurate && progress_.feasible && best_gain() <= layout_.problem.tolerance) break;
+      if (accurate && progress_.feasible &&
+          (primal_budget_ == 0 || best_gain() <= layout_.problem.tolerance))
+        break;
       sound = accurate && iterate();
     }
     progress_.priced = true;
@@ -219,8 +224,9 @@ class Simplex {
         progress_.feasible = leaving < 0;
       }
       if (progress_.feasible) {
-        slot = most_gainful_slot();
+        slot = primal_budget_ == 0 ? -1 : most_gainful_slot();
         if (slot < 0) return true;
+        --primal_budget_;
       } else {
         load_alphas(leaving);
         slot = dual_ratio_test();
@@ -377,6 +383,7 @@ class Simplex {
   std::byte* fields_;
   WorkingSet set_;
   int count_;
+  int primal_budget_ = 0;
   SimplexProgress progress_;
 };
 

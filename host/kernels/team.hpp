@@ -14,7 +14,7 @@ namespace hullscope::detail {
 /// Rows of the matrices and the vectors given to `combine` and `subtract_outer` are padded with
 /// zeros to a multiple of this, and a team may process the padding.
 inline constexpr int vector_padding = 4;
-/// The same for float matrices.
+/// The same for float matrices, which are aligned to 16 bytes.
 inline constexpr int float_vector_padding = 16;
 /// `row_sums` adds term c into partial sum c % 8, then adds those in a butterfly.
 inline constexpr int partial_sums = 8;
@@ -193,6 +193,10 @@ class CooperativeTeam {
   template <class Out, class Element>
   HULLSCOPE_PORTABLE void combine(Out* out, const Element* matrix, int rows, int stride,
                                   const Out* weights, int length) {
+    if constexpr (sizeof(Element) == sizeof(float)) {
+      if (length > 2 * lanes_.size())
+        return combine_by_fours(out, matrix, rows, stride, weights, length);
+    }
     each(length, [&](int c) {
       Out total = 0;
       HULLSCOPE_UNROLL(8)
@@ -235,6 +239,24 @@ class CooperativeTeam {
   }
 
  private:
+  /// Wide loads keep four times the bytes in flight, which a working set in global memory needs.
+  template <class Out>
+  HULLSCOPE_PORTABLE void combine_by_fours(Out* out, const float* matrix, int rows, int stride,
+                                           const Out* weights, int length) {
+    struct alignas(16) Four {
+      float values[4];
+    };
+    each(divide_up(length, 4), [&](int group) {
+      Out totals[4] = {};
+      HULLSCOPE_UNROLL(8)
+      for (int r = 0; r < rows; ++r) {
+        const Four four = reinterpret_cast<const Four*>(matrix + r * stride)[group];
+        for (int i = 0; i < 4; ++i) totals[i] += weights[r] * four.values[i];
+      }
+      for (int i = 0; i < 4; ++i) out[4 * group + i] = totals[i];
+    });
+  }
+
   [[nodiscard]] HULLSCOPE_PORTABLE int warp_size() const { return smaller(lanes_.size(), 32); }
   [[nodiscard]] HULLSCOPE_PORTABLE int lane() const { return lanes_.rank() & (warp_size() - 1); }
 

@@ -17,12 +17,15 @@ Filter along_axes(const Dataset& data, const Spectrum& spectrum, int axes) {
   return filter;
 }
 
-}  // namespace
-
 bool axes_may_pay(const Dataset& data, std::int64_t queries) {
-  return data.backend().traits().prunes && data.width() > 2 &&
-         std::min(queries, data.rows()) >= 3000 + 12 * data.width();
+  const BackendTraits& traits = data.backend().traits();
+  // A scan that cannot prune gains only from a head, and only if the product is most of its work.
+  return data.width() > (traits.prunes ? 2 : 64) &&
+         static_cast<double>(std::min(queries, data.rows())) >=
+             static_cast<double>(traits.rows_for_axes) * (1 + data.width() / 256.0);
 }
+
+}  // namespace
 
 std::vector<Filter> candidate_filters(const Dataset& data, std::int64_t queries) {
   const Filter plain{AffineMap::centring(data)};
@@ -46,7 +49,8 @@ std::vector<Filter> candidate_filters(const Dataset& data, std::int64_t queries)
     const double tail_share = 1 - spectrum.values.head(head).sum() / total;
     if (tail_share < 7e-6 * head * head) filters.push_back(along_axes(data, spectrum, head));
   }
-  filters.push_back(width <= widest_head + 1 ? along_axes(data, spectrum, width) : plain);
+  const bool rotate = data.backend().traits().prunes && width <= widest_head + 1;
+  filters.push_back(rotate ? along_axes(data, spectrum, width) : plain);
   return filters;
 }
 

@@ -18,7 +18,4 @@ struct Filter {
 /// The filters worth trying for this many queries, narrowest first. The last has no tail.
 std::vector<Filter> candidate_filters(const Dataset& data, std::int64_t queries);
 
-/// Whether principal axes could repay their cost.
-bool axes_may_pay(const Dataset& data, std::int64_t queries);
-
 }  // namespace hullscope::detail

@@ -26,7 +26,12 @@ double variance_inflation(Backend& backend, NeighbourLists lists, const std::vec
   // beyond that is real variation from place to place: neighbours share it, but it is not noise.
   const double noise = (square(inverses.mean) + inverses.variance) / lists.k;
   const double shared_noise = covariance - std::max(inverses.variance - noise, 0.0);
-  return shared_noise > 0 ? 1 + lists.k * shared_noise / inverses.variance : 1;
+  // Where that variation dominates, the subtraction removes too much; bench/calibrate.cpp shows
+  // that this floor restores the coverage.
+  constexpr double least_inflation = 1.6;
+  return shared_noise > 0
+             ? std::max(1 + lists.k * shared_noise / inverses.variance, least_inflation)
+             : least_inflation;
 }
 
 }  // namespace

@@ -53,8 +53,6 @@ bool NeighbourSearch::choose_surplus(int k) {
     if (surplus > 2.0 * data_.width() / filter_.width()) break;
     surplus_ = surplus;
     const Pass pass{probes, targets_.front(), false, true, lists.view(), {}};
-      printf("w %d surplus %g fails %d\n", filter_.width(), surplus,
-             attempt(pass, pending, first_keep(k)).count);
     if (attempt(pass, pending, first_keep(k)).count <= count / 12) return true;
   }
   return false;
@@ -78,7 +76,8 @@ NeighbourSearch::Target NeighbourSearch::target(const Filtered& block,
 
 /// Room for the row itself, and for the rows that the scan's error may put ahead of the k-th.
 int NeighbourSearch::first_keep(int k) const {
-  const int slack = error_.relative > 1e-4 ? 8 + k / 8 + k * data_.width() / 3200 : 2 + k / 32;
+  const int slack = error_.relative > 4e-4 ? 8 + k / 8 + k * filter_.width() / 3200
+                                           : 3 + static_cast<int>(k * error_.relative * 1e3);
   return round_up(static_cast<int>(surplus_ * (k + 1)) + slack, 4);
 }
 

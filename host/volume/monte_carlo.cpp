@@ -50,10 +50,12 @@ class Estimator {
   void run() {
     schedule_.pilot_estimate = not_a_number;
     run_pilot();
-    // Moves leave some correlation, so the variance is higher than the weights alone suggest.
-    const double variance = 1.6 * schedule_.variance;
+    // Moves leave some correlation, so the variance is about half as large again as the weights
+    // alone suggest. The rest is a margin, so that the first populations are nearly always enough:
+    // adding more only when one came out high would bias the mean downwards.
+    const double variance = 3 * schedule_.variance;
     const double particles = variance / square(options_.std_error);
-    const double for_spread = variance / square(0.7 * most_spread);
+    const double for_spread = variance / square(0.75 * most_spread);
     size_ = round_up(static_cast<int>(std::max({std::min(particles / least_populations, 512.0),
                                                 for_spread, double{least_size}})),
                      4);
@@ -61,9 +63,8 @@ class Estimator {
     while (true) {
       run_populations(std::max(static_cast<int>(std::min(wanted, 1e6)), least_populations));
       const Pooled pooled = pool(logs_);
-      wanted =
-          1.15 * static_cast<double>(logs_.size()) * square(pooled.std_error / options_.std_error) +
-          1;
+      wanted = static_cast<double>(logs_.size()) *
+               std::min(1.3 * square(pooled.std_error / options_.std_error), 3.0);
       if (pooled.spread > most_spread) {
         logs_.clear();
         size_ *= 2;

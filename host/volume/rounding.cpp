@@ -23,13 +23,13 @@ std::vector<std::int64_t> longest_rows(const std::vector<double>& norms, std::in
 }  // namespace
 
 Rounding round_hull(Hull& hull) {
-  const int steps = 4;
+  constexpr int steps = 6;
   // The share of the weight that stays spread over all rows, which keeps every direction covered.
-  const double uniform_share = 0.05;
+  constexpr double uniform_share = 0.15;
   const PricedRows& rows = hull.whitened();
   const int rank = rows.width();
-  const Matrix outer = from_row_major(
-      rows.download(longest_rows(rows.norms(), 64 * rank + 512)), rank);
+  const Matrix outer =
+      from_row_major(rows.download(longest_rows(rows.norms(), 64 * rank + 512)), rank);
 
   Vector weights = Vector::Ones(outer.rows());
   Vector centre = Vector::Zero(rank);

@@ -10,8 +10,7 @@ namespace {
 PricingPlan plan_for(const PricedRows& rows) {
   // The basis always reaches the target, so it takes up part of every list.
   const int d = rows.width();
-  return {rows.rows(), d, static_cast<int>(2 * d) + 8,
-          static_cast<int>(0.5 * d) + 2, static_cast<int>(6 * d) + 16};
+  return {rows.rows(), d, 2 * d + 8, d / 2 + 2, 6 * d + 16};
 }
 
 ParticleLayout layout_for(const PricedRows& rows, const PricingPlan& plan, double ray_tolerance) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 #include "host/theory/statistics.hpp"
 
@@ -10,12 +9,14 @@ namespace hullscope::detail {
 namespace {
 
 /// The effective share of the particles that each rise in temperature leaves.
-const double effective_share = 0.6;
-const double wanted_acceptance = 0.65;
+constexpr double effective_share = 0.6;
+constexpr double wanted_acceptance = 0.78;
 /// Moves go on until the log rays and the directions are no more correlated than this with those
 /// that resampling left. Too few moves would give a confident wrong answer.
-const double most_ray_correlation = 0.4;
-const double most_direction_correlation = 0.5;
+constexpr double most_ray_correlation = 0.4;
+constexpr double most_direction_correlation = 0.5;
+/// In widths of the distribution.
+constexpr double trajectory_length = 1.2;
 constexpr int most_moves = 200;
 
 std::vector<double> log_rays(const std::vector<ParticleReport>& reports) {
@@ -72,7 +73,7 @@ Moves decorrelate(Sampler& pilot, double temperature, std::uint32_t first_move, 
   const double width = std::exp(temperature * describe(start).mean);
   const auto moves_for = [&](int count, std::uint32_t first) {
     const int leapfrog_steps =
-        std::clamp(static_cast<int>(std::lround(1.2 / step)), 1, 24);
+        std::clamp(static_cast<int>(std::lround(trajectory_length / step)), 1, 24);
     return Moves{temperature, step * width, leapfrog_steps, count, first, first == first_move};
   };
   int count = 0;
@@ -82,10 +83,6 @@ Moves decorrelate(Sampler& pilot, double temperature, std::uint32_t first_move, 
     ++count;
     const std::vector<ParticleReport> reports = pilot.reports();
     const double acceptance = mean_of(reports, &ParticleReport::acceptance);
-      std::printf(
-          "  b %.3f step %.3f L %d acc %.2f corr %.2f cos %.2f sd %.4f\n", temperature, step,
-          moves_for(1, 0).leapfrog_steps, acceptance, correlation(start, log_rays(reports)),
-          mean_of(reports, &ParticleReport::anchor_cosine), std::sqrt(describe(start).variance));
     step = std::min(step * std::exp(acceptance - wanted_acceptance), 1.2);
     mixed = correlation(start, log_rays(reports)) <= most_ray_correlation &&
             mean_of(reports, &ParticleReport::anchor_cosine) <= most_direction_correlation;
