@@ -150,7 +150,8 @@ std::vector<Case> cases() {
       {"curved cloud 6", measured_by_qhull(manifold(300, 6, 3, 1))}};
   for (const auto& [name, body] : bodies) {
     all.push_back(volume_case(name, body));
-    all.push_back(volume_case(name + ", skewed", skewed(body)));
+    // Two hundred runs of the wider skewed bodies would take hours.
+    if (body.width <= 16) all.push_back(volume_case(name + ", skewed", skewed(body)));
   }
   return all;
 }

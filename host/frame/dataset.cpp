@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -111,15 +112,23 @@ void Dataset::summarise() {
     const std::vector<ColumnSummary> part = summarise_block(*backend_, block);
     for (int c = 0; c < width(); ++c) totals[c].merge(part[c]);
   }
+  int most_digits = 0;
   for (const ColumnSummary& total : totals) {
     if (!is_sound(total)) report_non_finite();
     Column& column = columns_.emplace_back();
     column.mean = std::clamp(total.sum / static_cast<double>(rows()), total.lowest, total.highest);
     column.deviation = std::max(total.highest - column.mean, column.mean - total.lowest);
     column.magnitude = std::max(total.highest, -total.lowest);
-    column.roundoff = total.beyond_float32 == 0 ? float32_roundoff : float64_roundoff;
-    if (total.beyond_integer == 0 && column.magnitude * column.roundoff < 1) column.roundoff = 0;
+    const int digits = 53 - std::min(std::countr_zero(total.fraction_bits), 52);
+    column.roundoff = digits <= 24 ? float32_roundoff : float64_roundoff;
+    if (total.quantum >= 1 && column.magnitude * column.roundoff < 1) column.roundoff = 0;
+    // Values on one coarse grid, such as multiples of 1 / 256, are short without being rounded.
+    if (column.roundoff > 0 &&
+        column.magnitude > std::ldexp(total.quantum, std::min(digits, 12) + 1)) {
+      most_digits = std::max(most_digits, digits);
+    }
   }
+  if (most_digits == 11 || most_digits == 8) half_roundoff_ = std::ldexp(1.0, -most_digits);
 }
 
 /// Finds the first bad value by bisection, wherever the rows lie.

@@ -33,6 +33,9 @@ class Dataset {
   [[nodiscard]] const std::vector<RowBlock>& blocks() const { return blocks_; }
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
 
+  /// If the values look rounded to float16 or bfloat16, that rounding's relative error; else 0.
+  [[nodiscard]] double half_roundoff() const { return half_roundoff_; }
+
   /// The power of two that brings every centred row's length to at most 1,024: well inside
   /// float16's range, with room for queries that lie farther out.
   [[nodiscard]] double scan_scale() const;
@@ -48,6 +51,7 @@ class Dataset {
   std::vector<Buffer<std::byte>> copies_;
   std::vector<RowBlock> blocks_;
   std::vector<Column> columns_;
+  double half_roundoff_ = 0;
 };
 
 /// `count` rows of a block, every `step`-th from row `first` of it.

@@ -1,5 +1,7 @@
 #include "host/frame/frame.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -22,11 +24,17 @@ struct Frame::Moments {
   [[nodiscard]] Vector noise(const Dataset& data, double rank_tolerance) const {
     // A covariance in float64 cannot resolve a direction thinner than this.
     const double resolution = 1e-7 * std::sqrt(data.width());
-    Vector noise = spreads() * std::max(rank_tolerance, resolution);
+    const Vector spread = spreads();
+    Vector noise = spread * std::max(rank_tolerance, resolution);
     const double least = std::max(1e-60 / data.scan_scale(), 1e-300);
     for (int c = 0; c < data.width(); ++c) {
       const Column& column = data.columns()[c];
-      noise[c] += 4 * std::max(column.roundoff, float64_roundoff) * column.magnitude + least;
+      // A constant column cannot gain a dimension, so it allows for queries in float32.
+      const double roundoff =
+          column.deviation == 0 && column.roundoff > 0 ? float32_roundoff : column.roundoff;
+      noise[c] += 4 * std::max(roundoff, float64_roundoff) * column.magnitude + least;
+      // Half precision is so coarse that a wide margin would flatten real directions.
+      if (roundoff > 0) noise[c] += 2 * data.half_roundoff() * std::hypot(column.mean, spread[c]);
     }
     return noise;
   }
@@ -40,14 +48,21 @@ void bound_rounding(const Dataset& data, Subspace& space) {
     const Column& column = data.columns()[c];
     const double gain =
         map.scale[c] * Eigen::Map<const Vector>(&map.matrix[c * map.outputs], map.kept).norm();
-    // Columns round independently, and rarely at their largest magnitude.
-    space.input_rounding =
-        std::hypot(space.input_rounding, gain * column.roundoff * column.magnitude);
+    space.whitened_magnitudes.push_back(gain * column.magnitude);
     space.arithmetic_rounding += (data.width() + 2) * float64_roundoff * gain * column.deviation;
   }
 }
 
 }  // namespace
+
+// Columns round independently, and rarely at their largest magnitude.
+double Subspace::input_rounding(const Dataset& data) const {
+  double length = 0;
+  for (std::size_t c = 0; c < whitened_magnitudes.size(); ++c) {
+    length = std::hypot(length, whitened_magnitudes[c] * data.columns()[c].roundoff);
+  }
+  return length;
+}
 
 Frame::Frame(const Dataset& data) : data_(data), moments_(std::make_unique<Moments>()) {
   AffineMap map = AffineMap::centring(data);
@@ -65,6 +80,24 @@ Frame::Frame(const Dataset& data) : data_(data), moments_(std::make_unique<Momen
 }
 
 Frame::~Frame() = default;
+
+void Frame::require_no_overwhelming_row() const {
+  const auto rows = static_cast<double>(data_.rows());
+  // In a set this small, one far vertex is just its shape.
+  if (rows < 4 * data_.width() + 20) return;
+  const double scale = data_.scan_scale();
+  const double variance = (moments_->spreads() * scale).squaredNorm();
+  double farthest = 0;
+  for (const Column& column : data_.columns()) farthest += square(column.deviation * scale);
+  // If all the extremes are one row's, this is the share of the variance that the others carry.
+  if (!(std::abs(1 - farthest / (rows - 1) / variance) < 1e-7)) return;
+  const auto column = std::ranges::max_element(data_.columns(), {}, &Column::deviation);
+  throw InvalidInput(fmt::format(
+      "one row, which reaches a magnitude of {:g} in column {}, lies so far out that the hull of "
+      "the "
+      "others would be lost in rounding; remove it, or set rank_tolerance to go on regardless",
+      column->magnitude, column - data_.columns().begin()));
+}
 
 Subspace Frame::affine_hull(double rank_tolerance) const {
   const int width = data_.width();

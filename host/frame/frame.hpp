@@ -21,9 +21,12 @@ struct Subspace {
   double radius = 0;
   /// The log volume, in the caller's units, of the whitened unit cube.
   double log_unit_volume = 0;
-  /// In whitened units: how far storing a row may have moved it, and how far whitening may.
-  double input_rounding = 0;
+  /// In whitened units: each column's largest magnitude, and how far whitening may move a row.
+  std::vector<double> whitened_magnitudes;
   double arithmetic_rounding = 0;
+
+  /// In whitened units, how far storing a row of the hull as `data` is stored may have moved it.
+  [[nodiscard]] double input_rounding(const Dataset& data) const;
 
   [[nodiscard]] int rank() const { return whitening.kept; }
 };
@@ -35,6 +38,9 @@ class Frame {
 
   explicit Frame(const Dataset& data);
   ~Frame();
+
+  /// Throws `InvalidInput` if one row carries all but 1e-7 of the variance.
+  void require_no_overwhelming_row() const;
 
   [[nodiscard]] Subspace affine_hull(double rank_tolerance) const;
   /// `components` is below the width.

@@ -1,6 +1,7 @@
 #include "host/hull/distances.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "host/hull/projector.hpp"
 #include "host/kernels/subtract_support.hpp"
@@ -9,7 +10,8 @@ namespace hullscope::detail {
 namespace {
 
 /// The solver finds the nearest point among float32 coordinates. Its weights are then applied to
-/// the caller's own values, which leaves an error of second order in that rounding.
+/// the caller's own values, and the result measured along its normal. That leaves an error of
+/// second order in the rounding, even where one column's rounding exceeds the distance.
 class Surveyor {
  public:
   Surveyor(Hull& hull, std::vector<double>& distances)
@@ -30,12 +32,12 @@ class Surveyor {
     const Buffer<std::int64_t> excluded(backend_, own_rows);
 
     ProjectionJob job;
-    job.inside_radius = 2 * rows_.rounding() + 1e-9 * rows_.typical_norm();
+    job.inside_radius = 1e-13 * rows_.typical_norm();
     job.queries = coordinates.data();
     job.excluded_rows = excluded.data();
-    job.wants_support = true;
-    job.consumer_bytes = sizeof(double) * (data_.width() + 1);
-    job.consume = [&](const ProjectionBatch& batch) { record(batch, queries, step > 0); };
+    job.wants_support = job.wants_normals = true;
+    job.consumer_bytes = 2 * sizeof(double) * data_.width();
+    job.consume = [&](const ProjectionBatch& batch) { record(batch, queries); };
     job.progress = [&](double share) {
       backend_.watch().report((static_cast<double>(queries.first) + share * queries.count) /
                               static_cast<double>(distances_.size()));
@@ -49,8 +51,7 @@ class Surveyor {
     return map;
   }
 
-  /// Without a verdict of its own, a query that the solver reaches counts as inside.
-  void record(const ProjectionBatch& batch, const RowBlock& queries, bool lacks_verdict) {
+  void record(const ProjectionBatch& batch, const RowBlock& queries) {
     const int count = static_cast<int>(batch.picks.size());
     const int width = data_.width();
     Buffer<double> differences(backend_, std::size_t{1} * count * width);
@@ -64,15 +65,19 @@ class Surveyor {
                                      differences.data()};
       backend_.launch(subtract, {count, subtract.scratch_bytes(), width});
     }
-    const Buffer<double> norms(backend_, count);
+    const std::size_t kept = rows_.width();
+    const Buffer<double> mapped(backend_, count * kept);
     linear_part_.apply({differences.data(), ElementType::float64, count, width, width, 0},
-                       {.norms = norms.data()});
-    const std::vector<double> lengths = norms.download();
-    for (int i = 0; i < count; ++i) {
-      const bool reached = batch.outcomes[i] == Outcome::inside;
-      if (!reached && batch.outcomes[i] != Outcome::separated) continue;
-      distances_[queries.first + batch.picks[i]] =
-          reached && lacks_verdict ? 0 : lengths[i] / scale_;
+                       {.exact = mapped.data()});
+    const std::vector<double> offsets = mapped.download();
+    const std::vector<double> normals = batch.normals.download();
+    for (std::size_t i = 0; i < batch.picks.size(); ++i) {
+      double& distance = distances_[queries.first + batch.picks[i]];
+      if (batch.outcomes[i] == Outcome::inside) distance = 0;
+      if (batch.outcomes[i] != Outcome::separated) continue;
+      const double* offset = &offsets[i * kept];
+      distance = std::max(std::inner_product(offset, offset + kept, &normals[i * kept], 0.0), 0.0) /
+                 scale_;
     }
   }
 

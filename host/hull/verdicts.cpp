@@ -38,19 +38,20 @@ Certificate hyperplane(const AffineMap& map, int first_output, std::span<const d
 
 class Judge {
  public:
-  Judge(Hull& hull, std::int64_t total, std::optional<double> tolerance, bool certificates)
+  Judge(Hull& hull, const Dataset& queries, std::optional<double> tolerance, bool certificates)
       : map_(hull.space().whitening), rows_(hull.whitened()), backend_(rows_.backend()) {
     // The solver sees rows that are up to `rounding` from the true ones, so each of its tests
     // gives that much away. The two tests still overlap, so that every query passes one.
     const double rounding = rows_.rounding() + 2 * hull.space().arithmetic_rounding;
     const double least = 5 * rounding + 1e-7;
-    verdicts_.tolerance =
-        std::max(tolerance.value_or(least + 2 * hull.space().input_rounding), least);
+    const double stored =
+        std::max(hull.space().input_rounding(hull.data()), hull.space().input_rounding(queries));
+    verdicts_.tolerance = std::max(tolerance.value_or(least + 2 * stored), least);
     job_.inside_radius = verdicts_.tolerance - rounding;
     job_.margin = verdicts_.tolerance / 2 + rounding;
     job_.wants_normals = job_.wants_support = certificates;
-    verdicts_.status.assign(total, Status::undecided);
-    if (certificates) verdicts_.certificates.resize(total);
+    verdicts_.status.assign(queries.rows(), Status::undecided);
+    if (certificates) verdicts_.certificates.resize(queries.rows());
   }
 
   Verdicts take() { return std::move(verdicts_); }
@@ -150,7 +151,7 @@ class Judge {
 
 Verdicts decide(Hull& hull, const Dataset& queries, std::optional<double> tolerance,
                 bool certificates) {
-  Judge judge(hull, queries.rows(), tolerance, certificates);
+  Judge judge(hull, queries, tolerance, certificates);
   const std::optional<int> components = hull.space().components;
   queries.backend().watch().begin_stage(
       components ? "membership in " + std::to_string(*components) + " components" : "membership");

@@ -10,21 +10,25 @@ struct ColumnSummary {
   double sum = 0;
   double lowest = infinity;
   double highest = -infinity;
-  /// The largest distance of a value from a float32, and from an integer.
-  double beyond_float32 = 0;
-  double beyond_integer = 0;
+  /// The largest power of two that divides every value; infinite if all are zero.
+  double quantum = infinity;
+  /// The union of the values' fraction bits.
+  std::uint64_t fraction_bits = 0;
 
   HULLSCOPE_PORTABLE static ColumnSummary of(double value) {
-    return {value, value, value, std::fabs(value - static_cast<float>(value)),
-            std::fabs(value - std::rint(value))};
+    const double size = std::fabs(value);
+    const auto bits = bits_as<std::uint64_t>(size);
+    const std::uint64_t fraction = bits & ((std::uint64_t{1} << 52U) - 1);
+    const double last_bit = size - bits_as<double>(fraction != 0 ? bits & (bits - 1) : 0);
+    return {value, value, value, size > 0 ? last_bit : infinity, fraction};
   }
 
   HULLSCOPE_PORTABLE void merge(const ColumnSummary& other) {
     sum += other.sum;
     lowest = smaller(lowest, other.lowest);
     highest = larger(highest, other.highest);
-    beyond_float32 = larger(beyond_float32, other.beyond_float32);
-    beyond_integer = larger(beyond_integer, other.beyond_integer);
+    quantum = smaller(quantum, other.quantum);
+    fraction_bits |= other.fraction_bits;
   }
 };
 

@@ -14,6 +14,8 @@ struct LocalEstimate {
   /// The nearest listed row with a lower number, and its distance (infinite if there is none).
   std::int64_t earlier_row;
   double earlier_distance;
+  /// Whether all its neighbours are copies of it with a little jitter.
+  bool among_copies;
 };
 
 /// Item i evaluates row i of a block.
@@ -23,6 +25,11 @@ struct EstimateLocalDimension {
   /// Each column's relative rounding error, and the largest length that gives any row.
   const double* roundoff;
   double largest_rounding;
+  /// The columns' means, the length of the longest centred row at most, and the share of a row's
+  /// length that counts as jitter.
+  const double* centre;
+  double extent;
+  double jitter;
   LocalEstimate* estimates;
 
   template <class Team>
@@ -35,12 +42,32 @@ struct EstimateLocalDimension {
     const double logs = team.sum(k - 1, [&](int j) { return std::log(farthest / distances[j]); });
     const double width = tie_width(team, item, farthest - distances[0], farthest);
     const bool tied = farthest - distances[0] <= width;
+    const bool among_copies = is_among_copies(team, item, farthest, logs);
     team.once([&] {
       int j = 0;
       while (j < k && neighbours[j] > row) ++j;
-      estimates[row] = {tied ? not_a_number : (k - 1) / logs, farthest, width,
-                        j < k ? neighbours[j] : row, j < k ? distances[j] : infinity};
+      estimates[row] = {
+          tied ? not_a_number : (k - 1) / logs, farthest,    width, j < k ? neighbours[j] : row,
+          j < k ? distances[j] : infinity,      among_copies};
     });
+  }
+
+  /// Only jitter packs more than two dimensions that closely; a densely sampled curve does not.
+  template <class Team>
+  HULLSCOPE_PORTABLE bool is_among_copies(Team& team, std::int64_t item, double farthest,
+                                          double logs) const {
+    if (!(farthest < jitter * extent) || 2 * logs > lists.k - 1) return false;
+    double squared = 0;
+    rows.visit([&](const auto* values) {
+      const auto length = [&, row = values + item * rows.stride](double share_of_centre) {
+        return team.sum(rows.width, [&](int c) {
+          return square((static_cast<double>(row[c]) - share_of_centre * centre[c]) / extent);
+        });
+      };
+      // An offset lengthens every row, and an outlier moves the mean.
+      squared = smaller(length(0), length(1));
+    });
+    return farthest < jitter * extent * std::sqrt(squared);
   }
 
   /// Two distances from a row involve four roundings of a row, each about as large as its own. The

@@ -110,7 +110,7 @@ struct AdvanceParticle {
    private:
     /// Without scans to wait for, a particle still pauses this often, so that a call can be
     /// stopped.
-    static constexpr int rays_per_round = 8;
+    static constexpr int rays_per_round = 16;
     /// `Simplex::request_pricing`'s slack.
     static constexpr double slack = 0.1;
     /// How much farther than the ray a guess at its facet's normal turns. Overshooting brings rows
@@ -184,8 +184,8 @@ struct AdvanceParticle {
       for (int rays = 0;; ++rays) {
         if (between_moves) begin_move();
         const bool moved = between_moves || rays > 0;
-        if (moved && ((!simplex_.working_set().complete()) || rays == rays_per_round))
-          return look_ahead();
+        const bool lacks_rows = !simplex_.is_solved() && !simplex_.working_set().complete();
+        if (moved && (lacks_rows || rays == rays_per_round)) return look_ahead();
         const SimplexStatus status = simplex_.solve();
         if (status == SimplexStatus::needs_pricing) {
           return simplex_.request_pricing(kernel_.round.queue, index_, slack);

@@ -154,7 +154,8 @@ struct AdvanceProjection {
         // The corral's rows all score `level`, and a row that scores more shortens the distance.
         const double query_score = team_.dot(set_.direction(), query_, width_);
         const double level = set_.scores()[corral_.slots()[0]];
-        const double target = goal.margin > 0 ? query_score - goal.margin : level + 1e-10 * lift;
+        const double target =
+            goal.margin > 0 ? query_score - goal.margin : level + 1e-9 * distance + 2e-14 * lift;
         // A nearly optimal normal is the most likely to separate all the rows.
         if (best.value > smaller(target, level + 0.1 * distance)) continue;
         if (set_.complete()) {

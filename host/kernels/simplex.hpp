@@ -36,7 +36,9 @@ struct SimplexProgress {
   bool feasible;
   bool priced;
   bool has_basis;
-  bool restarted;
+  /// Whether the basis is proven dual feasible for all the rows.
+  bool proven;
+  int restarts;
 };
 
 struct SimplexLayout {
@@ -105,12 +107,19 @@ class Simplex {
     team_.each(layout_.stride, [&](int c) {
       at(layout_.target)[c] = c < dimension ? target[c] : static_cast<double>(c < count_);
     });
-    progress_ = {0, false, false, progress_.has_basis, false};
+    progress_ = {0, false, false, progress_.has_basis, progress_.proven, 0};
+    if (!progress_.proven) return;
+    team_.multiply(weights(), inverse_row(0), count_, layout_.stride, at(layout_.target));
+    progress_.proven = team_.sum(count_, [&](int r) { return smaller(weights()[r], 0.0); }) == 0;
   }
+
+  /// Whether the basis is optimal for the target, so that `solve` has nothing to do.
+  [[nodiscard]] HULLSCOPE_PORTABLE bool is_solved() const { return progress_.proven; }
 
   /// Solves as far as the working set allows. After `needs_pricing`, call `request_pricing`.
   HULLSCOPE_PORTABLE SimplexStatus solve() {
-    if (progress_.priced && set_.target_holds()) return SimplexStatus::optimal;
+    if (progress_.priced && set_.target_holds()) progress_.proven = true;
+    if (progress_.proven) return SimplexStatus::optimal;
     bool sound = progress_.feasible || progress_.has_basis;
     bool fresh_scores = progress_.priced;
     // A stale working set is not worth solving to the end, and on a GPU a round waits for its
@@ -118,8 +127,7 @@ class Simplex {
     primal_budget_ = set_.complete() ? -1 : count_ + 4;
     while (true) {
       if (!sound) {
-        if (progress_.restarted) return SimplexStatus::failed;
-        progress_.restarted = progress_.feasible;
+        if (++progress_.restarts > most_restarts) return SimplexStatus::failed;
         start_from_artificials();
       }
       const bool accurate = fresh_scores ? load_gains() : refresh();
@@ -130,7 +138,8 @@ class Simplex {
       sound = accurate && iterate();
     }
     progress_.priced = true;
-    return set_.complete() ? SimplexStatus::optimal : SimplexStatus::needs_pricing;
+    progress_.proven = set_.complete();
+    return progress_.proven ? SimplexStatus::optimal : SimplexStatus::needs_pricing;
   }
 
   /// Also asks for the rows that come within `slack` of improving the solution: they tend to be
@@ -142,6 +151,9 @@ class Simplex {
   }
 
  private:
+  /// Nearly equal rows can spoil the inverse; each restart meets a better working set.
+  static constexpr int most_restarts = 8;
+
   template <class T>
   [[nodiscard]] HULLSCOPE_PORTABLE T* at(Field<T> field) const {
     return field.in(fields_);

@@ -15,18 +15,24 @@ namespace {
 
 constexpr double default_duplicate_tolerance = 1e-3;
 
-Buffer<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lists) {
+Buffer<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lists, double tolerance) {
   Backend& backend = data.backend();
   std::vector<double> roundoff;
+  std::vector<double> means;
+  double extent = 0;
   double largest_rounding = 0;
   for (const Column& column : data.columns()) {
     roundoff.push_back(column.roundoff);
+    means.push_back(column.mean);
+    extent = std::hypot(extent, column.deviation);
     largest_rounding = std::hypot(largest_rounding, column.roundoff * column.magnitude);
   }
   const Buffer<double> column_roundoff(backend, roundoff);
+  const Buffer<double> centre(backend, means);
   Buffer<LocalEstimate> estimates(backend, data.rows());
   for (const RowBlock& block : data.blocks()) {
     backend.launch(EstimateLocalDimension{block, lists, column_roundoff.data(), largest_rounding,
+                                          centre.data(), extent, std::min(tolerance / 100, 1e-5),
                                           estimates.data()},
                    {block.count});
   }
@@ -50,18 +56,23 @@ class Duplicates {
     double farthest = 0;
     for (std::size_t row = 0; row < dropped_.size(); ++row) {
       if (dropped_[row] != 0) continue;
+      nearest =
+          std::min(nearest, estimates[row].among_copies ? 0 : estimates[row].earlier_distance);
+      if (estimates[row].among_copies) continue;
       reach.push_back(estimates[row].kth_distance);
-      nearest = std::min(nearest, estimates[row].earlier_distance);
       farthest = std::max(farthest, reach.back());
     }
     if (nearest > tolerance * farthest) return false;
-    const double radius = tolerance * quantile(reach, 0.5);
+    const double radius = reach.empty() ? 0 : tolerance * quantile(reach, 0.5);
+    const std::int64_t before = count();
     for (std::size_t row = 0; row < dropped_.size(); ++row) {
-      if (dropped_[row] != 0 || estimates[row].earlier_distance > radius) continue;
+      const LocalEstimate& estimate = estimates[row];
+      const double limit = estimate.among_copies ? estimate.kth_distance : 0;
+      if (dropped_[row] != 0 || estimate.earlier_distance > std::max(radius, limit)) continue;
       dropped_[row] = 1;
-      twins_.emplace_back(row, estimates[row].earlier_row);
+      twins_.emplace_back(row, estimate.earlier_row);
     }
-    return nearest <= radius;
+    return count() > before;
   }
 
   void copy_from_twins(std::vector<double>& local) {
@@ -117,13 +128,13 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   const NeighbourBuffers neighbours(backend, data.rows(), options.k);
   const NeighbourLists lists = neighbours.view();
   search.find(data, lists);
-  Buffer<LocalEstimate> on_device = estimate_rows(data, lists);
+  Buffer<LocalEstimate> on_device = estimate_rows(data, lists, result.duplicate_tolerance);
   std::vector<LocalEstimate> estimates = on_device.download();
   Duplicates duplicates(data.rows());
   while (duplicates.drop(estimates, result.duplicate_tolerance)) {
     require_more_rows(options.k, data.rows() - duplicates.count(), "distinct rows");
     search.find_again(stale_rows(backend, lists, duplicates.mask()), duplicates.mask(), lists);
-    on_device = estimate_rows(data, lists);
+    on_device = estimate_rows(data, lists, result.duplicate_tolerance);
     estimates = on_device.download();
   }
   result.duplicates = duplicates.count();

@@ -49,6 +49,7 @@ Hull& TrainingSet::hull(std::optional<int> components, std::optional<double> ran
     return found->second;
   watch().begin_stage("preparing");
   if (!frame_) frame_.emplace(data_);
+  if (!rank_tolerance) frame_->require_no_overwhelming_row();
   Subspace space = count > 0 ? frame_->principal(count, tolerance) : frame_->affine_hull(tolerance);
   return hulls_.try_emplace({count, tolerance}, data_, std::move(space)).first->second;
 }

@@ -57,7 +57,9 @@ std::optional<double> exact_log_volume(const Hull& hull, bool required) {
   if (seek_simplex) {
     Matrix lifted = Matrix::Ones(rank + 1, rows);
     lifted.topRows(rank) = Matrix::Map(points.data(), rank, rows);
-    if (const std::optional<Matrix> corners = spanning_cone(lifted, 1e-11)) {
+    const double rounding =
+        std::clamp(hull.space().input_rounding(hull.data()), 1e-11, 1e-6 / rank);
+    if (const std::optional<Matrix> corners = spanning_cone(lifted, rounding)) {
       return unit + log_spanned_volume(*corners) - log_factorial(rank);
     }
   }
