@@ -118,6 +118,7 @@ void Dataset::summarise() {
     Column& column = columns_.emplace_back();
     column.mean = std::clamp(total.sum / static_cast<double>(rows()), total.lowest, total.highest);
     column.deviation = std::max(total.highest - column.mean, column.mean - total.lowest);
+    extent_ = std::hypot(extent_, column.deviation);
     column.magnitude = std::max(total.highest, -total.lowest);
     const int digits = 53 - std::min(std::countr_zero(total.fraction_bits), 52);
     column.roundoff = digits <= 24 ? float32_roundoff : float64_roundoff;
@@ -149,10 +150,24 @@ void Dataset::report_non_finite() const {
                                  part.first, bad - row.begin()));
 }
 
+RowBlock Dataset::sample(int count) const {
+  const RowBlock& block = blocks_.front();
+  const int step = divide_up(block.count, count);
+  return slice(block, 0, block.count / step, step);
+}
+
+void Dataset::in_slices(std::size_t row_bytes,
+                        const std::function<void(const RowBlock&)>& use) const {
+  const int size = backend_->batch_size(rows(), row_bytes);
+  for (const RowBlock& block : blocks_) {
+    for (int first = 0; first < block.count; first += size) {
+      use(slice(block, first, std::min(size, block.count - first)));
+    }
+  }
+}
+
 double Dataset::scan_scale() const {
-  double bound = 0;
-  for (const Column& column : columns_) bound = std::hypot(bound, column.deviation);
-  return bound == 0 ? 1 : std::ldexp(1.0, std::min(9 - std::ilogb(bound), 1000));
+  return extent_ == 0 ? 1 : std::ldexp(1.0, std::min(9 - std::ilogb(extent_), 1000));
 }
 
 RowBlock slice(const RowBlock& block, int first, int count, int step) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,15 @@ class Dataset {
   /// If the values look rounded to float16 or bfloat16, that rounding's relative error; else 0.
   [[nodiscard]] double half_roundoff() const { return half_roundoff_; }
 
+  /// No centred row is longer than this.
+  [[nodiscard]] double extent() const { return extent_; }
+
+  /// At most `count` evenly spaced rows of the first block.
+  [[nodiscard]] RowBlock sample(int count) const;
+
+  /// Calls use(slice) on consecutive slices, each a batch of rows that take `row_bytes` apiece.
+  void in_slices(std::size_t row_bytes, const std::function<void(const RowBlock&)>& use) const;
+
   /// The power of two that brings every centred row's length to at most 1,024: well inside
   /// float16's range, with room for queries that lie farther out.
   [[nodiscard]] double scan_scale() const;
@@ -52,6 +62,7 @@ class Dataset {
   std::vector<RowBlock> blocks_;
   std::vector<Column> columns_;
   double half_roundoff_ = 0;
+  double extent_ = 0;
 };
 
 /// `count` rows of a block, every `step`-th from row `first` of it.

@@ -98,7 +98,7 @@ std::vector<double> measure(Hull& hull, const Dataset& queries, const std::vecto
   if (std::ranges::find(status, Status::outside) == status.end()) return distances;
   Surveyor surveyor(hull, distances);
   queries.backend().watch().begin_stage("distances");
-  in_slices(queries, [&](const RowBlock& slice) {
+  queries.in_slices(projection_query_bytes(queries), [&](const RowBlock& slice) {
     std::vector<int> picks;
     for (int i = 0; i < slice.count; ++i) {
       if (status[slice.first + i] == Status::outside) picks.push_back(i);

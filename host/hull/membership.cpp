@@ -16,9 +16,7 @@ namespace {
 /// The shortest and longest of a sample of rows, in units of 1 / `scale`.
 std::ranges::minmax_result<double> length_range(const Dataset& data, double scale) {
   constexpr int sample_rows = 256;
-  const RowBlock& block = data.blocks().front();
-  const int step = divide_up(block.count, sample_rows);
-  const RowBlock sample = slice(block, 0, block.count / step, step);
+  const RowBlock sample = data.sample(sample_rows);
   const AffineMap uncentred{std::vector<double>(data.width()),
                             std::vector(data.width(), scale),
                             {},

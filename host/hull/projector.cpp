@@ -101,14 +101,8 @@ void project(const PricedRows& rows, const ProjectionJob& job, std::vector<int> 
   }
 }
 
-void in_slices(const Dataset& queries, const std::function<void(const RowBlock&)>& use) {
-  const int size =
-      queries.backend().batch_size(queries.rows(), 2 * sizeof(double) * (queries.width() + 2));
-  for (const RowBlock& block : queries.blocks()) {
-    for (int first = 0; first < block.count; first += size) {
-      use(slice(block, first, std::min(size, block.count - first)));
-    }
-  }
+std::size_t projection_query_bytes(const Dataset& queries) {
+  return 2 * sizeof(double) * (queries.width() + 2);
 }
 
 }  // namespace hullscope::detail

@@ -49,7 +49,7 @@ struct ProjectionJob {
 /// passes, the queries that have not been consumed with a final outcome are left as they are.
 void project(const PricedRows& rows, const ProjectionJob& job, std::vector<int> picks);
 
-/// Calls use(slice) on consecutive slices of the queries whose float64 coordinates fit in memory.
-void in_slices(const Dataset& queries, const std::function<void(const RowBlock&)>& use);
+/// What each query of a slice takes while it is projected: its float64 coordinates, twice over.
+std::size_t projection_query_bytes(const Dataset& queries);
 
 }  // namespace hullscope::detail

@@ -155,7 +155,8 @@ Verdicts decide(Hull& hull, const Dataset& queries, std::optional<double> tolera
   const std::optional<int> components = hull.space().components;
   queries.backend().watch().begin_stage(
       components ? "membership in " + std::to_string(*components) + " components" : "membership");
-  in_slices(queries, [&](const RowBlock& slice) { judge.decide(slice); });
+  queries.in_slices(projection_query_bytes(queries),
+                    [&](const RowBlock& slice) { judge.decide(slice); });
   return judge.take();
 }
 

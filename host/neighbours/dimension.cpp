@@ -19,12 +19,10 @@ Buffer<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lists, d
   Backend& backend = data.backend();
   std::vector<double> roundoff;
   std::vector<double> means;
-  double extent = 0;
   double largest_rounding = 0;
   for (const Column& column : data.columns()) {
     roundoff.push_back(column.roundoff);
     means.push_back(column.mean);
-    extent = std::hypot(extent, column.deviation);
     largest_rounding = std::hypot(largest_rounding, column.roundoff * column.magnitude);
   }
   const Buffer<double> column_roundoff(backend, roundoff);
@@ -32,8 +30,8 @@ Buffer<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lists, d
   Buffer<LocalEstimate> estimates(backend, data.rows());
   for (const RowBlock& block : data.blocks()) {
     backend.launch(EstimateLocalDimension{block, lists, column_roundoff.data(), largest_rounding,
-                                          centre.data(), extent, std::min(tolerance / 100, 1e-5),
-                                          estimates.data()},
+                                          centre.data(), data.extent(),
+                                          std::min(tolerance / 100, 1e-5), estimates.data()},
                    {block.count});
   }
   return estimates;

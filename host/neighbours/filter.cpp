@@ -32,11 +32,8 @@ std::vector<Filter> candidate_filters(const Dataset& data, std::int64_t queries)
   if (!axes_may_pay(data, queries)) return {plain};
 
   const int width = data.width();
-  const RowBlock& block = data.blocks().front();
-  const int step = divide_up(block.count, sample_rows);
-  const Matrix scatter = from_row_major(
-      Mapper(data.backend(), plain.map).scatter({slice(block, 0, block.count / step, step)}),
-      width);
+  const Matrix scatter =
+      from_row_major(Mapper(data.backend(), plain.map).scatter({data.sample(sample_rows)}), width);
   const double total = scatter.trace();
   const double participation_ratio = square(total) / scatter.squaredNorm();
   if (!(participation_ratio < std::min(0.75 * width, 64.0))) return {plain};

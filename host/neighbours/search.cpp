@@ -88,14 +88,9 @@ void NeighbourSearch::find(const Dataset& queries, NeighbourLists lists) const {
     }
     return;
   }
-  const int size = backend_.batch_size(queries.rows(), sizeof(float) * (filter_.width() + 2));
-  for (const RowBlock& rows : queries.blocks()) {
-    for (int first = 0; first < rows.count; first += size) {
-      const int count = std::min(size, rows.count - first);
-      search_block(filtered(slice(rows, first, count)), first_numbers(count), targets_, false,
-                   lists, queries.rows());
-    }
-  }
+  queries.in_slices(sizeof(float) * (filter_.width() + 2), [&](const RowBlock& rows) {
+    search_block(filtered(rows), first_numbers(rows.count), targets_, false, lists, queries.rows());
+  });
 }
 
 void NeighbourSearch::find_again(const std::vector<std::uint8_t>& wanted,
