@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <sstream>
 
 #include "tests/cli/fixture.hpp"
 
@@ -45,6 +46,22 @@ TEST_F(Files, HoldEachRowsResults) {
   EXPECT_EQ(read_file("s"), npy_header("|u1", "(3,)") + first_inside);
   EXPECT_EQ(read_file("i"), npy_header("|b1", "(3,)") + first_inside);
   EXPECT_EQ(listing(), (std::set<std::string>{"box.npy", "test.npy", "l", "s", "i", "d"}));
+}
+
+TEST_F(Files, AreCsvIfTheirNameSaysSo) {
+  ASSERT_EQ(
+      run("membership box.npy test.npy --status s.csv --inside i.TXT --distances d.csv").status, 0);
+  EXPECT_EQ(read_file("s.csv"), "status\n1\n0\n0\n");
+  EXPECT_EQ(read_file("i.TXT"), "inside\n1\n0\n0\n");
+  ASSERT_EQ(run("membership box.npy test.npy --distances d.npy").status, 0);
+  std::istringstream text(read_file("d.csv"));
+  std::string header;
+  std::vector<double> values(3);
+  text >> header >> values[0] >> values[1] >> values[2];
+  EXPECT_EQ(header, "distances");
+  EXPECT_THAT(read_file("d.npy"), testing::EndsWith(bytes_of(values)));
+  ASSERT_EQ(run("membership box.npy test.npy --distances d.csv --max-seconds 0").status, 3);
+  EXPECT_THAT(read_file("d.csv"), HasSubstr("\nNaN\n"));
 }
 
 TEST_F(Files, AProjectionSplitsTheDistanceInTwo) {

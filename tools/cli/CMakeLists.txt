@@ -4,8 +4,13 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
 
 add_executable(hullscope_cli
-  arguments.cpp commands.cpp json_report.cpp main.cpp row_files.cpp signal_watcher.cpp table.cpp
-  terminal.cpp)
+  arguments.cpp command.cpp job.cpp json_report.cpp main.cpp row_files.cpp signal_watcher.cpp
+  table.cpp terminal.cpp
+  commands/devices.cpp
+  commands/measures.cpp)
+target_include_directories(hullscope_cli PRIVATE ${PROJECT_SOURCE_DIR})
+# These run once, and their libraries take twice as long to compile with optimisation.
+set_source_files_properties(arguments.cpp json_report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(hullscope_cli PRIVATE
   hullscope::hullscope CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -22,14 +22,15 @@ std::string report(const Request& request, const Json& fields) {
 std::string json_report(const Request& request, std::span<const MatrixView> inputs,
                         const std::string& options, const std::string& result) {
   Json fields = Json::parse(result);
-  fields["seed"] = request.options.volume.seed;
+  fields["options"] = Json::parse(options);
+  if (inputs.empty()) return report(request, fields);
+  fields["options"].update(Json::parse(to_json(request.context)));
+  fields["seed"] = request.seed;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    fields["inputs"].push_back(Json{{"path", request.inputs[i].string()},
+    fields["inputs"].push_back(Json{{"path", request.inputs[i].source},
                                     {"rows", inputs[i].rows},
                                     {"columns", inputs[i].columns}});
   }
-  fields["options"] = Json::parse(options);
-  fields["options"].update(Json::parse(to_json(request.context)));
   return report(request, fields);
 }
 

@@ -3,14 +3,15 @@
 #include <span>
 #include <string>
 
-#include "arguments.hpp"
 #include "hullscope/context.hpp"
 #include "hullscope/matrix_view.hpp"
+#include "request.hpp"
 
 namespace hullscope::cli {
 
 /// What `--json` prints: the fields of `result`, with the versions, inputs, seed and options.
-/// `result` and `options` are the output of `to_json`.
+/// `result` and `options` are the output of `to_json`. Without inputs, the seed and the context are
+/// left out.
 std::string json_report(const Request& request, std::span<const MatrixView> inputs,
                         const std::string& options, const std::string& result);
 

@@ -3,23 +3,33 @@
 #include <new>
 #include <system_error>
 
-#include "arguments.hpp"
-#include "commands.hpp"
+#include "commands/all.hpp"
 #include "hullscope/errors.hpp"
+#include "job.hpp"
 #include "terminal.hpp"
 
 namespace {
 
 enum ExitStatus { done = 0, failure = 1, bad_input = 2, partial_answer = 3 };
 
+/// The job ends here, so that its progress bar is gone before the report is printed.
+hullscope::cli::Outcome run(const hullscope::cli::Command& command) {
+  hullscope::cli::Job job(command.request);
+  return command.run(job);
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
   using namespace hullscope::cli;
   try {
-    const std::optional<Request> request = parse_arguments(count, arguments);
-    if (!request) return done;
-    const Outcome outcome = run(*request);
+    Request request;
+    Command program(request, "hullscope",
+                    "Intrinsic dimension, interpolation probability and hull volume of embeddings");
+    for (const auto add : all_commands) add(program);
+    const Command* command = parse_arguments(program, count, arguments);
+    if (command == nullptr) return done;
+    const Outcome outcome = run(*command);
     if (std::fputs(outcome.report.c_str(), stdout) == EOF || std::fflush(stdout) == EOF) {
       throw std::system_error(errno, std::generic_category(), "cannot write the report");
     }

@@ -1,9 +1,11 @@
 #include "row_files.hpp"
 
-#include <set>
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <cmath>
 
 #include "hullscope/errors.hpp"
-#include "hullscope/json.hpp"
 #include "hullscope/npy.hpp"
 
 namespace hullscope::cli {
@@ -28,42 +30,56 @@ RowFiles::~RowFiles() {
 
 void RowFiles::open(const Request& request) {
   const std::scoped_lock lock(mutex_);
+  std::vector<std::filesystem::path> inputs;
+  for (const Request::Input& input : request.inputs) inputs.emplace_back(input.source);
   std::set<std::filesystem::path> taken;
   for (const auto& [output, path] : request.outputs) {
-    const OutputFile& file = files_.try_emplace(output, path, request.inputs).first->second;
+    const OutputFile& file = files_.try_emplace(output, path, inputs).first->second;
     if (!taken.insert(file.path()).second) {
-      throw InvalidInput("two results cannot both go to " + path.string());
+      throw InvalidInput("two results cannot both go to " + path);
+    }
+    if (fnmatch("*.@(csv|tsv|txt)", path.c_str(), FNM_EXTMATCH | FNM_CASEFOLD) == 0) {
+      text_.insert(output);
     }
   }
 }
 
-OutputFile* RowFiles::find(RowOutput output) {
-  const auto found = files_.find(output);
+OutputFile* RowFiles::find(const std::string& name) {
+  const auto found = files_.find(name);
   return found == files_.end() ? nullptr : &found->second;
 }
 
-void RowFiles::write(const DimensionResult& result) {
-  if (OutputFile* file = find(RowOutput::local)) write_npy(*file, result.local);
-}
-
-void RowFiles::write(const MembershipResult& result) {
-  if (OutputFile* file = find(RowOutput::status)) write_npy(*file, result.status);
-  if (OutputFile* file = find(RowOutput::inside)) write_npy_mask(*file, result.inside);
-  if (OutputFile* file = find(RowOutput::distances)) write_npy(*file, result.distances);
-  if (OutputFile* file = find(RowOutput::residuals)) {
-    // As many components as columns is no projection, and leaves nothing over.
-    write_npy(*file, result.components ? result.residuals : std::vector<double>(result.rows));
-  }
-  if (OutputFile* file = find(RowOutput::certificates)) {
-    for (std::size_t row = 0; row < result.certificates.size(); ++row) {
-      file->write(to_json(result.status[row], result.certificates[row]) + '\n');
+template <class T>
+void RowFiles::write_column(const std::string& name, std::span<const T> values,
+                            void (*write_binary)(OutputFile&, std::span<const T>)) {
+  OutputFile* file = find(name);
+  if (file == nullptr) return;
+  if (!text_.contains(name)) return write_binary(*file, values);
+  file->write(name + '\n');
+  for (const T value : values) {
+    if constexpr (std::is_floating_point_v<T>) {
+      // The spelling that NumPy, pandas and R all read.
+      file->write(std::isnan(value) ? "NaN\n" : fmt::format("{}\n", value));
+    } else {
+      file->write(fmt::format("{}\n", static_cast<std::int64_t>(value)));
     }
   }
 }
 
-void RowFiles::write(const AnalysisResult& result) {
-  write(result.dimension);
-  if (result.membership) write(*result.membership);
+void RowFiles::write(const std::string& name, std::span<const double> values) {
+  write_column(name, values, &write_npy);
+}
+
+void RowFiles::write(const std::string& name, std::span<const std::int64_t> values) {
+  write_column(name, values, &write_npy);
+}
+
+void RowFiles::write(const std::string& name, std::span<const Status> values) {
+  write_column(name, values, &write_npy);
+}
+
+void RowFiles::write_mask(const std::string& name, std::span<const std::uint8_t> flags) {
+  write_column(name, flags, &write_npy_mask);
 }
 
 void RowFiles::commit() {

@@ -2,10 +2,13 @@
 
 #include <map>
 #include <mutex>
+#include <set>
+#include <span>
+#include <string>
 
-#include "arguments.hpp"
-#include "hullscope/analysis.hpp"
+#include "hullscope/membership.hpp"
 #include "hullscope/output_file.hpp"
+#include "request.hpp"
 #include "signal_watcher.hpp"
 
 namespace hullscope::cli {
@@ -23,20 +26,28 @@ class RowFiles {
   /// Throws `InvalidInput` for a path that cannot be used, before any work is spent on it.
   void open(const Request& request);
 
-  void write(const DimensionResult& result);
-  void write(const MembershipResult& result);
-  void write(const VolumeResult& /*result*/) {}
-  void write(const AnalysisResult& result);
+  /// Each writes one value a row to the file of option --`name`, if that was given: as CSV under
+  /// the header `name` if it ends in .csv, .tsv or .txt, and otherwise as .npy.
+  void write(const std::string& name, std::span<const double> values);
+  void write(const std::string& name, std::span<const std::int64_t> values);
+  void write(const std::string& name, std::span<const Status> values);
+  void write_mask(const std::string& name, std::span<const std::uint8_t> flags);
+
+  /// The file of option --`name`, for any other format. Null unless it was requested.
+  OutputFile* find(const std::string& name);
 
   void commit();
 
  private:
-  /// Null unless it was requested.
-  OutputFile* find(RowOutput output);
+  template <class T>
+  void write_column(const std::string& name, std::span<const T> values,
+                    void (*write_binary)(OutputFile&, std::span<const T>));
 
   /// Held while files are created, renamed or removed.
   std::mutex mutex_;
-  std::map<RowOutput, OutputFile> files_;
+  std::map<std::string, OutputFile> files_;
+  /// The names of those that hold text.
+  std::set<std::string> text_;
   SignalWatcher watcher_;
 };
 

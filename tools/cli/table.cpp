@@ -14,25 +14,23 @@ namespace {
 constexpr std::size_t label_width = 27;
 constexpr std::size_t value_width = 80 - label_width;
 
+}  // namespace
+
 std::string count(std::int64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", fmt::group_digits(number), noun, number == 1 ? "" : "s");
 }
 
-/// Two decimals, or as many as keep it from reading as none or all.
 std::string percent(double share) {
   const double margin = 100 * std::min(share, 1 - share);
   const int decimals = margin > 0 ? static_cast<int>(std::ceil(-std::log10(margin))) : 0;
   return fmt::format("{:.{}f}%", 100 * share, std::clamp(decimals, 2, 6));
 }
 
-/// To the error's second significant digit.
 std::string with_error(double value, double error) {
   if (!(error > 0 && std::isfinite(error))) return fmt::format("{:.7g}", value);
   const int decimals = std::clamp(1 - static_cast<int>(std::floor(std::log10(error))), 0, 6);
   return fmt::format("{0:.{2}f} +/- {1:.{2}f}", value, error, decimals);
 }
-
-}  // namespace
 
 void Table::line(std::string_view label, std::string_view value) {
   while (!value.empty()) {
@@ -50,9 +48,9 @@ void Table::section(std::string_view label, std::string_view value) {
   line(label, value);
 }
 
-void Table::add_input(std::string_view label, const std::filesystem::path& path, MatrixView rows) {
+void Table::add_input(std::string_view label, std::string_view path, MatrixView rows) {
   line(label, fmt::format("{} x {}, {}", fmt::group_digits(rows.rows),
-                          fmt::group_digits(rows.columns), path.string()));
+                          fmt::group_digits(rows.columns), path));
 }
 
 void Table::add_space(int rank, std::optional<int> components, double explained_variance) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -10,10 +9,22 @@
 
 namespace hullscope::cli {
 
+/// Such as "1 row" or "2,000 rows".
+std::string count(std::int64_t number, std::string_view noun);
+/// Two decimals, or as many as keep it from reading as none or all.
+std::string percent(double share);
+/// To the error's second significant digit.
+std::string with_error(double value, double error);
+
 /// The report for people: a label and a value on each line, wrapped to 80 columns.
 class Table {
  public:
-  void add_input(std::string_view label, const std::filesystem::path& path, MatrixView rows);
+  /// A line that follows a blank one.
+  void section(std::string_view label, std::string_view value);
+  /// An empty value adds nothing.
+  void line(std::string_view label, std::string_view value);
+
+  void add_input(std::string_view label, std::string_view path, MatrixView rows);
   void add(const DimensionResult& result);
   void add(const MembershipResult& result);
   void add(const VolumeResult& result);
@@ -25,9 +36,6 @@ class Table {
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
-  /// A line that follows a blank one.
-  void section(std::string_view label, std::string_view value);
-  void line(std::string_view label, std::string_view value);
   void add_space(int rank, std::optional<int> components, double explained_variance);
   void add(const ProjectedProbability& projected);
   void add(const DistanceSummary& summary);

@@ -1,0 +1,112 @@
+#include "command.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "hullscope/errors.hpp"
+#include "hullscope/volume.hpp"
+
+namespace hullscope::cli {
+
+// Stricter than CLI11's conversion, which reads 010 as 8 and "" as 0, and wraps -1 into an
+// unsigned.
+template <class T>
+T parse_number(std::string_view option, std::string_view text) {
+  T value = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, value);
+  if (parsed.ec == std::errc::result_out_of_range) {
+    throw InvalidInput(fmt::format("{} {} is out of range", option, text));
+  }
+  if (parsed.ec != std::errc{} || parsed.ptr != end) {
+    throw InvalidInput(fmt::format("{} needs a {}number{}, not '{}'", option,
+                                   std::is_integral_v<T> ? "whole " : "",
+                                   std::is_unsigned_v<T> ? " of 0 or more" : "", text));
+  }
+  return value;
+}
+
+template int parse_number(std::string_view, std::string_view);
+template std::int64_t parse_number(std::string_view, std::string_view);
+template std::uint64_t parse_number(std::string_view, std::string_view);
+template double parse_number(std::string_view, std::string_view);
+
+Command::Command(Request& request, std::string name, std::string summary)
+    : request(request), name(std::move(name)), summary(std::move(summary)) {}
+
+Command& Command::subcommand(std::string name, std::string summary) {
+  Command& command = subcommands.emplace_back(request, std::move(name), std::move(summary));
+  command.flag("--json", "Print one JSON object instead of a table", request.json);
+  return command;
+}
+
+Option& Command::text(std::string names, std::string type, std::string help,
+                      std::function<void(const std::string&)> store) {
+  return options.emplace_back(
+      Option{std::move(names), std::move(type), std::move(help), std::move(store), group_});
+}
+
+Option& Command::flag(std::string names, std::string help, bool& value) {
+  return text(std::move(names), "", std::move(help),
+              [&value](const std::string& /*text*/) { value = true; });
+}
+
+Option& Command::components(const std::string& name, std::optional<int>& count, std::string help) {
+  return text(name, "N|all", std::move(help), [&count, name](const std::string& digits) {
+    count = digits == "all" ? all_components : parse_number<int>(name, digits);
+  });
+}
+
+Option& Command::input(std::string name, std::string role, std::string help) {
+  Option& option = text(std::move(name), "FILE", std::move(help) + ", one point a row",
+                        [this, role = std::move(role)](const std::string& source) {
+                          request.inputs.push_back({role, source});
+                        });
+  option.required = true;
+  return option;
+}
+
+Option& Command::output(const std::string& names, const std::string& content) {
+  return text(names, "FILE", "Write " + content,
+              [this, key = split(names).front().substr(2)](const std::string& path) {
+                // "--distances --json" would otherwise write a file of that name.
+                if (path.starts_with('-')) {
+                  throw InvalidInput(fmt::format("expected a file to write, not '{}'", path));
+                }
+                request.outputs[key] = path;
+              });
+}
+
+void Command::run_options() {
+  ContextOptions& context = request.context;
+  group("Running");
+  text("--device", "NAME", "auto (the default), cpu, cuda or cuda:N",
+       [&context](const std::string& device) { context.device = device; });
+  number("--threads", context.threads, "CPU threads; 0 takes every core");
+  number("--max-seconds", context.max_seconds, "Stop then, with a partial answer if there is one");
+  text("--memory-limit", "BYTES", "A cap on working memory, such as 512M or 4G",
+       [&context](const std::string& size) {
+         context.memory_limit = parse_bytes("--memory-limit", size);
+       });
+  text("--kernel-path", "NAME", "A scan that `hullscope devices` lists",
+       [&context](const std::string& path) { context.kernel_path = path; });
+  number("--seed", request.seed, "Of the random numbers");
+  flag("--no-progress", "Show no progress bar", request.no_progress);
+}
+
+std::string Command::default_text(double value) { return fmt::format("{}", value); }
+
+std::vector<std::string> Command::split(const std::string& list) {
+  std::vector<std::string> items(1);
+  for (const char c : list) {
+    if (c == ',') {
+      items.emplace_back();
+    } else {
+      items.back() += c;
+    }
+  }
+  return items;
+}
+
+}  // namespace hullscope::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tools/cli/command.hpp"
+
+namespace hullscope::cli {
+
+// Each is defined by a file in this folder, and adds its commands to the program.
+void add_measures(Command& program);
+void add_devices(Command& program);
+
+/// In the help's order.
+inline constexpr auto all_commands = {add_measures, add_devices};
+
+}  // namespace hullscope::cli

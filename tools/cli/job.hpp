@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "hullscope/npy.hpp"
+#include "row_files.hpp"
+#include "table.hpp"
+#include "terminal.hpp"
+
+namespace hullscope::cli {
+
+/// What a command runs with: its input files, its context, its output files and its report.
+class Job {
+ public:
+  /// Checks the device and the output paths, then reads the inputs. It must come before any thread.
+  explicit Job(const Request& request);
+
+  [[nodiscard]] const Request& request() const { return request_; }
+  /// The matrices that were given, in the order of `Command::input`.
+  [[nodiscard]] const std::vector<MatrixView>& inputs() const { return views_; }
+  /// It draws the progress bar.
+  Context& context() { return context_; }
+  RowFiles& files() { return files_; }
+  /// The report for people. It starts with the inputs.
+  Table& table() { return table_; }
+
+  /// Puts the output files in place, and gives the table or, with --json, the fields of `result`
+  /// with the versions, inputs, seed and `options`. Both are JSON objects, as `to_json` gives them.
+  Outcome finish(const std::string& options, const std::string& result, bool complete = true);
+
+ private:
+  const Request& request_;
+  RowFiles files_;
+  ProgressBar bar_;
+  std::vector<NpyMatrix> matrices_;
+  std::vector<MatrixView> views_;
+  Context context_;
+  Table table_;
+};
+
+}  // namespace hullscope::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "hullscope/context.hpp"
+
+namespace hullscope::cli {
+
+/// What the command line asks for, apart from the options that belong to one command.
+struct Request {
+  struct Input {
+    /// Its name in the table.
+    std::string role;
+    std::string source;
+  };
+
+  /// The command as it was typed, such as "volume".
+  std::string name;
+  /// The matrices that were given, in the order in which the command declares them.
+  std::vector<Input> inputs;
+  /// Files for per-row results, by their option's name without the hyphens.
+  std::map<std::string, std::string> outputs;
+  ContextOptions context;
+  std::uint64_t seed = 0;
+  bool json = false;
+  bool no_progress = false;
+};
+
+}  // namespace hullscope::cli
