@@ -8,6 +8,7 @@ import argparse
 import gzip
 import math
 import struct
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -71,6 +72,13 @@ class Network:
 
     def train(self, images: Floats, labels: Bytes, epochs: int, rng: np.random.Generator) -> None:
         """Run gradient descent with momentum, at a rate that falls linearly to zero."""
+        for _ in self.train_by_epoch(images, labels, epochs, rng):
+            pass
+
+    def train_by_epoch(
+        self, images: Floats, labels: Bytes, epochs: int, rng: np.random.Generator
+    ) -> Iterator[int]:
+        """Train in place, and yield the number of epochs done after each."""
         parameters = self.weights + self.biases
         velocities = [np.zeros_like(parameter) for parameter in parameters]
         for epoch in range(epochs):
@@ -83,6 +91,7 @@ class Network:
                     velocity *= 0.9
                     velocity -= rate * gradient
                     parameter += velocity
+            yield epoch + 1
 
 
 def positive(text: str) -> int:
