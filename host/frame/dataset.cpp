@@ -123,6 +123,7 @@ void Dataset::summarise() {
     const int digits = 53 - std::min(std::countr_zero(total.fraction_bits), 52);
     column.roundoff = digits <= 24 ? float32_roundoff : float64_roundoff;
     if (total.quantum >= 1 && column.magnitude * column.roundoff < 1) column.roundoff = 0;
+    if (column.roundoff > 0) digits_ = std::max(digits_, digits);
     // Values on one coarse grid, such as multiples of 1 / 256, are short without being rounded.
     if (column.roundoff > 0 &&
         column.magnitude > std::ldexp(total.quantum, std::min(digits, 12) + 1)) {

@@ -37,6 +37,9 @@ class Dataset {
   /// If the values look rounded to float16 or bfloat16, that rounding's relative error; else 0.
   [[nodiscard]] double half_roundoff() const { return half_roundoff_; }
 
+  /// The most binary digits that a value needs, outside the columns of small integers.
+  [[nodiscard]] int digits() const { return digits_; }
+
   /// No centred row is longer than this.
   [[nodiscard]] double extent() const { return extent_; }
 
@@ -62,6 +65,7 @@ class Dataset {
   std::vector<RowBlock> blocks_;
   std::vector<Column> columns_;
   double half_roundoff_ = 0;
+  int digits_ = 0;
   double extent_ = 0;
 };
 

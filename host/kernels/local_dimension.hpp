@@ -16,6 +16,17 @@ struct LocalEstimate {
   double earlier_distance;
   /// Whether all its neighbours are copies of it with a little jitter.
   bool among_copies;
+  /// T_k - T_1 over the width of `CoarseRounding`; infinite if they tie without its help.
+  float coarse_gap;
+};
+
+/// How far rounding to half precision or to a few decimal digits is likely to move T_k - T_1. That
+/// is wide enough for distances to fall within it by chance, so it counts only if `ties` is set.
+struct CoarseRounding {
+  /// The width is |weights * row| + relative * T_k. The weights may be null.
+  const double* weights = nullptr;
+  double relative = 0;
+  bool ties = false;
 };
 
 /// Item i evaluates row i of a block.
@@ -30,6 +41,7 @@ struct EstimateLocalDimension {
   const double* centre;
   double extent;
   double jitter;
+  CoarseRounding coarse;
   LocalEstimate* estimates;
 
   template <class Team>
@@ -40,15 +52,23 @@ struct EstimateLocalDimension {
     const std::int64_t* neighbours = lists.rows + row * k;
     const double farthest = distances[k - 1];
     const double logs = team.sum(k - 1, [&](int j) { return std::log(farthest / distances[j]); });
-    const double width = tie_width(team, item, farthest - distances[0], farthest);
-    const bool tied = farthest - distances[0] <= width;
+    const double gap = farthest - distances[0];
+    const double fine_width = tie_width(team, item, gap, farthest);
+    const double coarse_width =
+        coarse.relative * farthest + weighted_length(team, item, coarse.weights, farthest);
+    const double width = coarse.ties ? larger(fine_width, coarse_width) : fine_width;
     const bool among_copies = is_among_copies(team, item, farthest, logs);
     team.once([&] {
       int j = 0;
       while (j < k && neighbours[j] > row) ++j;
       estimates[row] = {
-          tied ? not_a_number : (k - 1) / logs, farthest,    width, j < k ? neighbours[j] : row,
-          j < k ? distances[j] : infinity,      among_copies};
+          gap <= width ? not_a_number : (k - 1) / logs,
+          farthest,
+          width,
+          j < k ? neighbours[j] : row,
+          j < k ? distances[j] : infinity,
+          among_copies,
+          gap <= fine_width ? float_infinity : static_cast<float>(gap / coarse_width)};
     });
   }
 
@@ -75,16 +95,25 @@ struct EstimateLocalDimension {
   template <class Team>
   HULLSCOPE_PORTABLE double tie_width(Team& team, std::int64_t item, double gap,
                                       double farthest) const {
-    double rounding = largest_rounding;
-    if (gap < 1e3 * rounding && farthest > 0) {
-      rows.visit([&](const auto* values) {
-        const auto* row = values + item * rows.stride;
-        rounding = farthest * std::sqrt(team.sum(rows.width, [&](int c) {
-                     return square(roundoff[c] * static_cast<double>(row[c]) / farthest);
-                   }));
-      });
-    }
+    const double rounding = gap < 1e3 * largest_rounding
+                                ? weighted_length(team, item, roundoff, farthest)
+                                : largest_rounding;
     return 4 * (rounding + float32_roundoff * farthest);
+  }
+
+  /// |weights * row|, with squares taken in multiples of `unit`; 0 without weights or a unit.
+  template <class Team>
+  HULLSCOPE_PORTABLE double weighted_length(Team& team, std::int64_t item, const double* weights,
+                                            double unit) const {
+    if (weights == nullptr || !(unit > 0)) return 0;
+    double squared = 0;
+    rows.visit([&](const auto* values) {
+      const auto* row = values + item * rows.stride;
+      squared = team.sum(rows.width, [&](int c) {
+        return square(weights[c] * static_cast<double>(row[c]) / unit);
+      });
+    });
+    return unit * std::sqrt(squared);
   }
 };
 

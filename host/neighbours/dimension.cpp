@@ -15,7 +15,33 @@ namespace {
 
 constexpr double default_duplicate_tolerance = 1e-3;
 
-Buffer<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lists, double tolerance) {
+/// The weights of `CoarseRounding`, if the values are as short as half precision's. A distance
+/// feels only the rounding along its own direction, in which each column has about its share of the
+/// extent.
+std::vector<double> half_precision_weights(const Dataset& data) {
+  std::vector<double> weights;
+  if (data.digits() != 8 && data.digits() != 11) return weights;
+  for (const Column& column : data.columns()) {
+    const double share =
+        column.roundoff > 0 && column.deviation > 0 ? column.deviation / data.extent() : 0;
+    weights.push_back(std::ldexp(6 * share, -data.digits()));
+  }
+  return weights;
+}
+
+/// Whether ties explain the gaps within the coarse width. By chance, at most half of the gaps
+/// within twice that width would be, and far fewer if k is large.
+bool has_coarse_ties(const std::vector<LocalEstimate>& estimates, int k) {
+  std::int64_t excess = 0;
+  for (const LocalEstimate& estimate : estimates) {
+    if (estimate.coarse_gap <= 2) excess += estimate.coarse_gap <= 1 ? 1 : -3;
+  }
+  return excess * (k - 1) > 16;
+}
+
+/// Fills `on_device`, and returns a copy of it.
+std::vector<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lists,
+                                         double tolerance, const Buffer<LocalEstimate>& on_device) {
   Backend& backend = data.backend();
   std::vector<double> roundoff;
   std::vector<double> means;
@@ -27,13 +53,32 @@ Buffer<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lists, d
   }
   const Buffer<double> column_roundoff(backend, roundoff);
   const Buffer<double> centre(backend, means);
-  Buffer<LocalEstimate> estimates(backend, data.rows());
-  for (const RowBlock& block : data.blocks()) {
-    backend.launch(EstimateLocalDimension{block, lists, column_roundoff.data(), largest_rounding,
-                                          centre.data(), data.extent(),
-                                          std::min(tolerance / 100, 1e-5), estimates.data()},
-                   {block.count});
+  const std::vector<double> weights = half_precision_weights(data);
+  const Buffer<double> coarse_weights(backend, weights);
+  // Six decimal digits leave no trace in the bits, but a gap this small means an estimate above
+  // 10,000. The rest is for the step to the neighbour, whose values round too.
+  double step = 0;
+  for (std::size_t c = 0; c < weights.size(); ++c) {
+    if (weights[c] > 0)
+      step = std::hypot(step, weights[c] * data.columns()[c].deviation / data.extent());
   }
+  const auto estimate = [&](bool coarse_ties) {
+    for (const RowBlock& block : data.blocks()) {
+      backend.launch(EstimateLocalDimension{block,
+                                            lists,
+                                            column_roundoff.data(),
+                                            largest_rounding,
+                                            centre.data(),
+                                            data.extent(),
+                                            std::min(tolerance / 100, 1e-5),
+                                            {coarse_weights.data(), 1e-4 + step, coarse_ties},
+                                            on_device.data()},
+                     {block.count});
+    }
+    return on_device.download();
+  };
+  std::vector<LocalEstimate> estimates = estimate(false);
+  if (has_coarse_ties(estimates, lists.k)) estimates = estimate(true);
   return estimates;
 }
 
@@ -126,14 +171,14 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   const NeighbourBuffers neighbours(backend, data.rows(), options.k);
   const NeighbourLists lists = neighbours.view();
   search.find(data, lists);
-  Buffer<LocalEstimate> on_device = estimate_rows(data, lists, result.duplicate_tolerance);
-  std::vector<LocalEstimate> estimates = on_device.download();
+  const Buffer<LocalEstimate> on_device(backend, data.rows());
+  std::vector<LocalEstimate> estimates =
+      estimate_rows(data, lists, result.duplicate_tolerance, on_device);
   Duplicates duplicates(data.rows());
   while (duplicates.drop(estimates, result.duplicate_tolerance)) {
     require_more_rows(options.k, data.rows() - duplicates.count(), "distinct rows");
     search.find_again(stale_rows(backend, lists, duplicates.mask()), duplicates.mask(), lists);
-    on_device = estimate_rows(data, lists, result.duplicate_tolerance);
-    estimates = on_device.download();
+    estimates = estimate_rows(data, lists, result.duplicate_tolerance, on_device);
   }
   result.duplicates = duplicates.count();
 

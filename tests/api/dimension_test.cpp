@@ -126,9 +126,35 @@ TEST_P(Dimension, LatticeRowsWithTiedDistancesAreLeftOut) {
 
 TEST_P(Dimension, OneHotRowsHaveNoDimension) {
   const Matrix rotated = random.isometry(40, 40);
-  for (const Matrix& x : {identity(40), identity(40) * 0.1, rotated,
-                          Stored(rotated, ElementType::float32).values()}) {
+  for (const Matrix& x :
+       {identity(40), identity(40) * 0.1, rotated, Stored(rotated, ElementType::float32).values(),
+        Stored(rotated, ElementType::float16).values(),
+        Stored(rotated, ElementType::bfloat16).values(), through_text(rotated, 6)}) {
     EXPECT_ERROR(intrinsic_dimension(context, x), InvalidInput, "no row", "equally far");
+  }
+}
+
+TEST_P(Dimension, CoarselyRoundedLatticeRowsAreLeftOut) {
+  const Matrix grid = lattice(5, 3);
+  const double expected = intrinsic_dimension(context, grid, {.k = 6}).value;
+  for (const Matrix& x :
+       {grid * 0.1, grid * random.isometry(3, 3), grid * random.isometry(3, 50)}) {
+    for (const Matrix& rounded : {Stored(x, ElementType::float16).values(),
+                                  Stored(x, ElementType::bfloat16).values(), through_text(x, 6)}) {
+      const DimensionResult result = intrinsic_dimension(context, rounded, {.k = 6});
+      EXPECT_EQ(result.undefined, 27);
+      EXPECT_NEAR(result.value / expected, 1, 0.03);
+    }
+  }
+}
+
+TEST_P(Dimension, DistancesThatAreCloseByChanceAreNotTies) {
+  for (const Matrix& x : {random.gaussian(600, 200), cloud(random, 600)}) {
+    const Stored rounded(x, ElementType::bfloat16);
+    for (const int k : {3, 20}) {
+      EXPECT_TRUE(all_near(intrinsic_dimension(context, rounded, {.k = k}).local,
+                           brute_force_dimension(rounded.values(), k).local, 1e-9));
+    }
   }
 }
 

@@ -1,8 +1,6 @@
 // Degenerate and badly scaled input, under default settings.
 
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 
 #include "tests/api/checks.hpp"
 #include "tests/api/fixture.hpp"
@@ -12,15 +10,6 @@ namespace hullscope::test {
 namespace {
 
 BACK_END_SUITE(HardMembership, every_back_end());
-
-Matrix through_text(Matrix x, int digits) {
-  for (double& value : x.values) {
-    char text[32];
-    std::snprintf(text, sizeof text, "%.*g", digits, value);
-    value = std::strtod(text, nullptr);
-  }
-  return x;
-}
 
 /// Training rows, and queries on both sides of their hull but none within 1% of its boundary.
 struct ClearCase {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
 #include <utility>
@@ -107,6 +109,15 @@ Matrix operator-(Matrix a, const Matrix& b) { return std::move(a) + b * -1.0; }
 
 Matrix scale_column(Matrix x, int column, double factor) {
   for (int i = 0; i < x.rows; ++i) x(i, column) *= factor;
+  return x;
+}
+
+Matrix through_text(Matrix x, int digits) {
+  for (double& value : x.values) {
+    char text[32];
+    std::snprintf(text, sizeof text, "%.*g", digits, value);
+    value = std::strtod(text, nullptr);
+  }
   return x;
 }
 

@@ -63,6 +63,8 @@ Matrix operator+(Matrix x, double shift);
 Matrix operator+(Matrix a, const Matrix& b);
 Matrix operator-(Matrix a, const Matrix& b);
 Matrix scale_column(Matrix x, int column, double factor);
+/// The values as they are read back from text with this many significant digits.
+Matrix through_text(Matrix x, int digits);
 
 /// The rows of `top`, then those of `bottom`.
 Matrix stack(Matrix top, const Matrix& bottom);
