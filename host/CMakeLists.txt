@@ -16,7 +16,8 @@ add_library(hullscope SHARED
   context/context.cpp context/engine.cpp context/gpu_loader.cpp context/known_answer.cpp
   cpu/box_tree.cpp cpu/cpu_backend.cpp cpu/linear_scanner.cpp cpu/nearest_scanner.cpp cpu/panels.cpp
   cpu/simd.cpp cpu/simd_dense.cpp cpu/simd_scan.cpp cpu/simd_team.cpp cpu/thread_pool.cpp
-  frame/affine_map.cpp frame/dataset.cpp frame/frame.cpp frame/linear_algebra.cpp
+  frame/affine_map.cpp frame/dataset.cpp frame/frame.cpp frame/limits.cpp
+  frame/linear_algebra.cpp frame/outliers.cpp
   hull/distances.cpp hull/membership.cpp hull/priced_rows.cpp hull/pricing_loop.cpp
   hull/projector.cpp hull/verdicts.cpp
   neighbours/dimension.cpp neighbours/filter.cpp neighbours/pooling.cpp neighbours/search.cpp

@@ -7,6 +7,7 @@
 
 #include "host/context/gpu_loader.hpp"
 #include "host/cpu/cpu_backend.hpp"
+#include "host/frame/limits.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -70,7 +71,7 @@ Backend& Engine::cpu() {
   if (!cpu_) {
     cpu_ = std::make_unique<CpuBackend>(watch_, options_.threads,
                                         find_simd_path(options_.kernel_path));
-    cpu_->set_memory_limit(options_.memory_limit);
+    cpu_->set_memory_limit(options_.memory_limit != 0 ? options_.memory_limit : installed_memory());
   }
   return *cpu_;
 }

@@ -9,8 +9,12 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <string>
+#include <system_error>
 #include <thread>
 #include <vector>
+
+#include "hullscope/errors.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -118,7 +122,11 @@ void ThreadPool::run(std::int64_t count, const std::function<void(std::int64_t)>
   } else {
     forget_crew_after_fork();
     if (!crew_) {
-      crew_ = std::make_unique<Crew>(threads_ - 1);
+      try {
+        crew_ = std::make_unique<Crew>(threads_ - 1);
+      } catch (const std::system_error& error) {
+        throw OutOfMemory("cannot start " + std::to_string(threads_) + " threads: " + error.what());
+      }
       owner_ = getpid();
     }
     crew_->run(job, poll);

@@ -8,18 +8,19 @@
 #include <utility>
 
 #include "host/cpu/simd.hpp"
+#include "host/frame/limits.hpp"
 #include "host/kernels/column_summary.hpp"
 #include "host/kernels/coordinates.hpp"
 
 namespace hullscope::detail {
 namespace {
 
-constexpr std::int64_t most_columns = 32768;
-constexpr double largest_value = 1e290;
-
 void check_shape(const MatrixView& view, const std::string& name, const BackendTraits& traits) {
   if (view.rows < 1) throw InvalidInput(fmt::format("{} has no rows", name));
   if (view.columns < 1) throw InvalidInput(fmt::format("{} has no columns", name));
+  if (view.rows > most_rows) {
+    throw InvalidInput(fmt::format("{} has {} rows; the limit is {}", name, view.rows, most_rows));
+  }
   if (view.columns > most_columns) {
     throw InvalidInput(
         fmt::format("{} has {} columns; the limit is {}", name, view.columns, most_columns));
@@ -119,6 +120,8 @@ void Dataset::summarise() {
     column.mean = std::clamp(total.sum / static_cast<double>(rows()), total.lowest, total.highest);
     column.deviation = std::max(total.highest - column.mean, column.mean - total.lowest);
     extent_ = std::hypot(extent_, column.deviation);
+    column.lowest = total.lowest;
+    column.highest = total.highest;
     column.magnitude = std::max(total.highest, -total.lowest);
     const int digits = 53 - std::min(std::countr_zero(total.fraction_bits), 52);
     column.roundoff = digits <= 24 ? float32_roundoff : float64_roundoff;
@@ -133,22 +136,53 @@ void Dataset::summarise() {
   if (most_digits == 11 || most_digits == 8) half_roundoff_ = std::ldexp(1.0, -most_digits);
 }
 
-/// Finds the first bad value by bisection, wherever the rows lie.
-void Dataset::report_non_finite() const {
-  const auto sound = [&](const RowBlock& part) {
-    return std::ranges::all_of(summarise_block(*backend_, part), is_sound);
+// By bisection, so that the rows may lie anywhere.
+Dataset::Entry Dataset::find(const std::function<bool(const ColumnSummary&, int)>& test) const {
+  std::vector<ColumnSummary> summaries;
+  int column = 0;
+  const auto holds_one = [&](const RowBlock& part) {
+    summaries = summarise_block(*backend_, part);
+    for (column = 0; column < width(); ++column) {
+      if (test(summaries[column], column)) return true;
+    }
+    return false;
   };
-  RowBlock part = *std::ranges::find_if_not(blocks_, sound);
+  RowBlock part = *std::ranges::find_if(blocks_, holds_one);
   while (part.count > 1) {
     const RowBlock front = slice(part, 0, part.count / 2);
-    part = sound(front) ? slice(part, front.count, part.count - front.count) : front;
+    part = holds_one(front) ? front : slice(part, front.count, part.count - front.count);
   }
-  const std::vector<ColumnSummary> row = summarise_block(*backend_, part);
-  const auto bad = std::ranges::find_if_not(row, is_sound);
+  holds_one(part);
+  return {part.first, column, summaries[column].sum};
+}
+
+void Dataset::report_non_finite() const {
+  const Entry bad = find([](const ColumnSummary& values, int) { return !is_sound(values); });
   std::string what = fmt::format("a value beyond {}", largest_value);
-  if (!std::isfinite(bad->sum)) what = std::isnan(bad->sum) ? "NaN" : "infinity";
+  if (!std::isfinite(bad.value)) what = std::isnan(bad.value) ? "NaN" : "infinity";
   throw InvalidInput(fmt::format("{} has {} at row {}, column {} (counting from 0)", name_, what,
-                                 part.first, bad - row.begin()));
+                                 bad.row, bad.column));
+}
+
+void Dataset::require_within_reach_of(const Dataset& train) const {
+  const double whole = 1024 / train.scan_scale();
+  for (int c = 0; c < width(); ++c) {
+    const Column& known = train.columns()[c];
+    // A column that varies by less than the least noise is flat, like a constant one.
+    const double unit = known.deviation > 0 ? std::max(known.deviation, 1e-60 * whole) : whole;
+    const auto too_far = [&](double lowest, double highest) {
+      return std::max(highest - known.mean, known.mean - lowest) > farthest_query * unit;
+    };
+    if (!too_far(columns_[c].lowest, columns_[c].highest)) continue;
+    const Entry far = find([&](const ColumnSummary& values, int column) {
+      return column == c && too_far(values.lowest, values.highest);
+    });
+    throw InvalidInput(
+        fmt::format("{} has {:g} at row {}, column {} (counting from 0), which is over {:g} times "
+                    "as far out as "
+                    "{} reaches; float64 cannot hold the squares of such distances",
+                    name_, far.value, far.row, c, farthest_query, train.name()));
+  }
 }
 
 RowBlock Dataset::sample(int count) const {
@@ -168,7 +202,10 @@ void Dataset::in_slices(std::size_t row_bytes,
 }
 
 double Dataset::scan_scale() const {
-  return extent_ == 0 ? 1 : std::ldexp(1.0, std::min(9 - std::ilogb(extent_), 1000));
+  // Equal rows have no extent, and their size is then the only hint of the units.
+  const double size =
+      extent_ > 0 ? extent_ : std::ranges::max(columns_, {}, &Column::magnitude).magnitude;
+  return size == 0 ? 1 : std::ldexp(1.0, std::min(9 - std::ilogb(size), 1000));
 }
 
 RowBlock slice(const RowBlock& block, int first, int count, int step) {

@@ -9,9 +9,13 @@
 
 namespace hullscope::detail {
 
+struct ColumnSummary;
+
 /// What one pass over the rows tells of a column.
 struct Column {
   double mean = 0;
+  double lowest = 0;
+  double highest = 0;
   /// The largest distance of a value from the mean; 0 for a constant column.
   double deviation = 0;
   double magnitude = 0;
@@ -28,6 +32,7 @@ class Dataset {
   Dataset(Backend& backend, MatrixView view, std::string name);
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const MatrixView& view() const { return view_; }
   [[nodiscard]] std::int64_t rows() const { return view_.rows; }
   [[nodiscard]] int width() const { return static_cast<int>(view_.columns); }
@@ -52,6 +57,19 @@ class Dataset {
   /// The power of two that brings every centred row's length to at most 1,024: well inside
   /// float16's range, with room for queries that lie farther out.
   [[nodiscard]] double scan_scale() const;
+
+  /// Throws `InvalidInput` if a value is too far from those of `train`, which is equally wide.
+  void require_within_reach_of(const Dataset& train) const;
+
+  struct Entry {
+    std::int64_t row;
+    int column;
+    double value;
+  };
+
+  /// The first value for which test(its summary, its column) holds. There must be one, and the test
+  /// must hold for the summary of any rows that include one.
+  [[nodiscard]] Entry find(const std::function<bool(const ColumnSummary&, int)>& test) const;
 
  private:
   RowBlock load_block(std::int64_t first, int count);

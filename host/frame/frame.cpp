@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/frame/limits.hpp"
 #include "host/frame/linear_algebra.hpp"
 
 namespace hullscope::detail {
@@ -65,6 +66,12 @@ double Subspace::input_rounding(const Dataset& data) const {
 }
 
 Frame::Frame(const Dataset& data) : data_(data), moments_(std::make_unique<Moments>()) {
+  if (data.width() > most_hull_columns) {
+    throw InvalidInput(fmt::format("{} has {} columns; the limit for a hull is {}", data.name(),
+                                   data.width(), most_hull_columns));
+  }
+  require_host_memory(4 * sizeof(double) * square<double>(data.width()),
+                      "factorising the covariance");
   AffineMap map = AffineMap::centring(data);
   moments_->units.resize(data.width());
   for (int c = 0; c < data.width(); ++c) {
@@ -81,24 +88,6 @@ Frame::Frame(const Dataset& data) : data_(data), moments_(std::make_unique<Momen
 
 Frame::~Frame() = default;
 
-void Frame::require_no_overwhelming_row() const {
-  const auto rows = static_cast<double>(data_.rows());
-  // In a set this small, one far vertex is just its shape.
-  if (rows < 4 * data_.width() + 20) return;
-  const double scale = data_.scan_scale();
-  const double variance = (moments_->spreads() * scale).squaredNorm();
-  double farthest = 0;
-  for (const Column& column : data_.columns()) farthest += square(column.deviation * scale);
-  // If all the extremes are one row's, this is the share of the variance that the others carry.
-  if (!(std::abs(1 - farthest / (rows - 1) / variance) < 1e-7)) return;
-  const auto column = std::ranges::max_element(data_.columns(), {}, &Column::deviation);
-  throw InvalidInput(fmt::format(
-      "one row, which reaches a magnitude of {:g} in column {}, lies so far out that the hull of "
-      "the "
-      "others would be lost in rounding; remove it, or set rank_tolerance to go on regardless",
-      column->magnitude, column - data_.columns().begin()));
-}
-
 Subspace Frame::affine_hull(double rank_tolerance) const {
   const int width = data_.width();
   const Vector noise = moments_->noise(data_, rank_tolerance);
@@ -112,6 +101,7 @@ Subspace Frame::affine_hull(double rank_tolerance) const {
 
   // In units of noise, a direction is flat when its variance is below 1.
   Subspace space;
+  space.noise.assign(noise.begin(), noise.end());
   int rank = count;
   Matrix axes;
   if (count == 0 || is_positive_definite(covariance - Matrix::Identity(count, count))) {
@@ -159,6 +149,7 @@ Subspace Frame::principal(int components, double rank_tolerance) {
 
   Subspace space;
   space.components = components;
+  for (const double scaled : noise) space.noise.push_back(scaled / scale);
   space.isometry = space.whitening = AffineMap::centring(data_);
   space.isometry.matrix = to_row_major(spectrum.vectors);
   space.isometry.kept = space.whitening.kept = space.whitening.outputs = rank;

@@ -21,6 +21,8 @@ struct Subspace {
   double radius = 0;
   /// The log volume, in the caller's units, of the whitened unit cube.
   double log_unit_volume = 0;
+  /// The variation in each column that was taken to mean nothing.
+  std::vector<double> noise;
   /// In whitened units: each column's largest magnitude, and how far whitening may move a row.
   std::vector<double> whitened_magnitudes;
   double arithmetic_rounding = 0;
@@ -38,9 +40,6 @@ class Frame {
 
   explicit Frame(const Dataset& data);
   ~Frame();
-
-  /// Throws `InvalidInput` if one row carries all but 1e-7 of the variance.
-  void require_no_overwhelming_row() const;
 
   [[nodiscard]] Subspace affine_hull(double rank_tolerance) const;
   /// `components` is below the width.

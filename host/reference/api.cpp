@@ -1,6 +1,7 @@
 // The public functions and `Reference`: each starts the clock, picks a device and delegates.
 
 #include <algorithm>
+#include <new>
 
 #include "host/reference/training_set.hpp"
 #include "hullscope/hullscope.hpp"
@@ -29,11 +30,33 @@ double volume_work(const MatrixView& rows, std::optional<int> components) {
   return scan_work(measured, 400 * detail::square(static_cast<double>(measured.columns)));
 }
 
-TrainingSet prepare(Context& context, MatrixView rows, const char* name, double work,
-                    std::initializer_list<int> devices) {
-  detail::Engine& engine = context.engine();
-  engine.watch().start();
-  return {engine.place(work, devices), rows, name};
+/// Returns job(), with the standard library's and Eigen's lack of memory reported as ours.
+template <class Job>
+auto guarded(Job job) {
+  try {
+    return job();
+  } catch (const std::bad_alloc&) {
+    throw OutOfMemory("there is not enough host memory for the job");
+  }
+}
+
+/// Returns job(the rows, prepared for this one call).
+template <class Job>
+auto run_once(Context& context, MatrixView rows, const char* name, double work,
+              std::initializer_list<int> devices, Job job) {
+  return guarded([&] {
+    detail::Engine& engine = context.engine();
+    engine.watch().start();
+    TrainingSet train(engine.place(work, devices), rows, name);
+    return job(train);
+  });
+}
+
+/// Returns job(), which uses a `Reference`'s rows.
+template <class Job>
+auto run_again(TrainingSet& train, Job job) {
+  train.watch().start();
+  return guarded(job);
 }
 
 AnalysisResult run_analysis(Context& context, MatrixView train,
@@ -41,26 +64,21 @@ AnalysisResult run_analysis(Context& context, MatrixView train,
   const double work = scan_work(train, train) +
                       volume_work(train, options.volume.components.value_or(16)) +
                       (test ? 8 * scan_work(train, *test) : 0);
-  return prepare(
-             context, train, "train", work,
-             {train.cuda_device, test ? test->cuda_device : host_memory,
-              options.dimension.local_out.cuda_device, options.membership.status_out.cuda_device,
-              options.membership.distances_out.cuda_device})
-      .analyze(test, options);
+  return run_once(
+      context, train, "train", work,
+      {train.cuda_device, test ? test->cuda_device : host_memory,
+       options.dimension.local_out.cuda_device, options.membership.status_out.cuda_device,
+       options.membership.distances_out.cuda_device},
+      [&](TrainingSet& rows) { return rows.analyze(test, options); });
 }
 
 KnnResult run_knn(Context& context, MatrixView x, const std::optional<MatrixView>& queries,
                   const KnnOptions& options) {
   const MatrixView asked = queries.value_or(x);
-  return prepare(context, x, "the data", scan_work(x, asked),
-                 {x.cuda_device, asked.cuda_device, options.distances_out.cuda_device,
-                  options.indices_out.cuda_device})
-      .knn(queries, options);
-}
-
-TrainingSet& restarted(TrainingSet& train) {
-  train.watch().start();
-  return train;
+  return run_once(context, x, "the data", scan_work(x, asked),
+                  {x.cuda_device, asked.cuda_device, options.distances_out.cuda_device,
+                   options.indices_out.cuda_device},
+                  [&](TrainingSet& rows) { return rows.knn(queries, options); });
 }
 
 }  // namespace
@@ -75,22 +93,22 @@ KnnResult knn(Context& context, MatrixView x, MatrixView queries, const KnnOptio
 
 DimensionResult intrinsic_dimension(Context& context, MatrixView x,
                                     const DimensionOptions& options) {
-  return prepare(context, x, "the data", scan_work(x, x),
-                 {x.cuda_device, options.local_out.cuda_device})
-      .intrinsic_dimension(options);
+  return run_once(context, x, "the data", scan_work(x, x),
+                  {x.cuda_device, options.local_out.cuda_device},
+                  [&](TrainingSet& rows) { return rows.intrinsic_dimension(options); });
 }
 
 MembershipResult hull_membership(Context& context, MatrixView train, MatrixView test,
                                  const MembershipOptions& options) {
-  return prepare(context, train, "train", 2 * scan_work(train, test),
-                 {train.cuda_device, test.cuda_device, options.status_out.cuda_device,
-                  options.distances_out.cuda_device})
-      .hull_membership(test, options);
+  return run_once(context, train, "train", 2 * scan_work(train, test),
+                  {train.cuda_device, test.cuda_device, options.status_out.cuda_device,
+                   options.distances_out.cuda_device},
+                  [&](TrainingSet& rows) { return rows.hull_membership(test, options); });
 }
 
 VolumeResult hull_volume(Context& context, MatrixView x, const VolumeOptions& options) {
-  return prepare(context, x, "the data", volume_work(x, options.components), {x.cuda_device})
-      .hull_volume(options);
+  return run_once(context, x, "the data", volume_work(x, options.components), {x.cuda_device},
+                  [&](TrainingSet& rows) { return rows.hull_volume(options); });
 }
 
 AnalysisResult analyze(Context& context, MatrixView train, const AnalysisOptions& options) {
@@ -105,8 +123,10 @@ AnalysisResult analyze(Context& context, MatrixView train, MatrixView test,
 Reference::Reference(Context& context, MatrixView train) {
   detail::Engine& engine = context.engine();
   engine.watch().start();
-  train_ = std::make_unique<TrainingSet>(engine.place(scan_work(train, train), {train.cuda_device}),
+  train_ = guarded([&] {
+    return std::make_unique<TrainingSet>(engine.place(scan_work(train, train), {train.cuda_device}),
                                          train, "train", true);
+  });
 }
 
 Reference::Reference(Reference&&) noexcept = default;
@@ -114,35 +134,35 @@ Reference& Reference::operator=(Reference&&) noexcept = default;
 Reference::~Reference() = default;
 
 KnnResult Reference::knn(const KnnOptions& options) {
-  return restarted(*train_).knn(std::nullopt, options);
+  return run_again(*train_, [&] { return train_->knn(std::nullopt, options); });
 }
 
 KnnResult Reference::knn(MatrixView queries, const KnnOptions& options) {
-  return restarted(*train_).knn(queries, options);
+  return run_again(*train_, [&] { return train_->knn(queries, options); });
 }
 
 DimensionResult Reference::intrinsic_dimension(const DimensionOptions& options) {
-  return restarted(*train_).intrinsic_dimension(options);
+  return run_again(*train_, [&] { return train_->intrinsic_dimension(options); });
 }
 
 MembershipResult Reference::hull_membership(MatrixView test, const MembershipOptions& options) {
-  return restarted(*train_).hull_membership(test, options);
+  return run_again(*train_, [&] { return train_->hull_membership(test, options); });
 }
 
 VolumeResult Reference::hull_volume(const VolumeOptions& options) {
-  return restarted(*train_).hull_volume(options);
+  return run_again(*train_, [&] { return train_->hull_volume(options); });
 }
 
 AnalysisResult Reference::analyze(const AnalysisOptions& options) {
-  return restarted(*train_).analyze(std::nullopt, options);
+  return run_again(*train_, [&] { return train_->analyze(std::nullopt, options); });
 }
 
 AnalysisResult Reference::analyze(MatrixView test, const AnalysisOptions& options) {
-  return restarted(*train_).analyze(test, options);
+  return run_again(*train_, [&] { return train_->analyze(test, options); });
 }
 
 NoveltyResult Reference::novelty(MatrixView queries, const NoveltyOptions& options) {
-  return restarted(*train_).novelty(queries, options);
+  return run_again(*train_, [&] { return train_->novelty(queries, options); });
 }
 
 }  // namespace hullscope

@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "host/backend/output.hpp"
+#include "host/frame/limits.hpp"
+#include "host/frame/outliers.hpp"
 #include "host/hull/distances.hpp"
 #include "host/hull/membership.hpp"
 #include "host/hull/verdicts.hpp"
@@ -25,10 +27,15 @@ Dataset TrainingSet::load_queries(MatrixView view, const std::string& name) cons
     throw InvalidInput(fmt::format("the widths differ: {} has {} columns, but {} has {}", name_,
                                    data_.width(), name, view.columns));
   }
-  return {data_.backend(), view, name};
+  Dataset queries(data_.backend(), view, name);
+  queries.require_within_reach_of(data_);
+  return queries;
 }
 
 const NeighbourSearch& TrainingSet::search(std::int64_t queries, int k) {
+  if (k > most_neighbours) {
+    throw InvalidInput(fmt::format("k = {} is too large: the limit is {}", k, most_neighbours));
+  }
   if (!search_) search_.emplace(data_, reused_ ? data_.rows() : queries, k);
   watch().begin_stage("neighbours");
   return *search_;
@@ -45,13 +52,13 @@ Hull& TrainingSet::hull(std::optional<int> components, std::optional<double> ran
   }
   // As many components as columns is no projection at all.
   const int count = components.value_or(data_.width()) < data_.width() ? *components : 0;
-  if (const auto found = hulls_.find({count, tolerance}); found != hulls_.end())
+  if (const auto found = hulls_.find({count, rank_tolerance}); found != hulls_.end())
     return found->second;
   watch().begin_stage("preparing");
   if (!frame_) frame_.emplace(data_);
-  if (!rank_tolerance) frame_->require_no_overwhelming_row();
   Subspace space = count > 0 ? frame_->principal(count, tolerance) : frame_->affine_hull(tolerance);
-  return hulls_.try_emplace({count, tolerance}, data_, std::move(space)).first->second;
+  if (!rank_tolerance) require_no_overwhelming_rows(data_, space);
+  return hulls_.try_emplace({count, rank_tolerance}, data_, std::move(space)).first->second;
 }
 
 KnnResult TrainingSet::knn(const std::optional<MatrixView>& queries, const KnnOptions& options) {
@@ -69,8 +76,14 @@ KnnResult TrainingSet::knn(const std::optional<MatrixView>& queries, const KnnOp
   check_output(backend, options.indices_out, asked.rows() * options.k, "indices_out");
 
   const Watch::Interruptible interruptible(watch());
+  const NeighbourSearch& prepared = search(asked.rows(), options.k);
+  const int host_arrays = (backend.traits().cuda_device == host_memory ? 2 : 0) +
+                          (options.distances_out.data == nullptr ? 1 : 0) +
+                          (options.indices_out.data == nullptr ? 1 : 0);
+  require_host_memory(8.0 * host_arrays * static_cast<double>(asked.rows() * options.k),
+                      "the neighbour lists");
   const NeighbourBuffers lists(backend, asked.rows(), options.k);
-  search(asked.rows(), options.k).find(asked, lists.view());
+  prepared.find(asked, lists.view());
   KnnResult result;
   result.rows = asked.rows();
   result.k = options.k;

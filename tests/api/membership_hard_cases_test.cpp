@@ -118,6 +118,15 @@ TEST_P(HardMembership, OneRowOrAllRowsEqual) {
   }
 }
 
+TEST_P(HardMembership, OneRowOfAnySize) {
+  for (const double size : {1e-200, 1e200}) {
+    const Matrix point = Matrix::of({{3 * size, 4 * size}});
+    const MembershipResult result =
+        certified_membership(context, point, stack(point, point * 2), {.distances = true});
+    EXPECT_TRUE(all_near(result.distances, std::vector{0.0, 5 * size}, 1e-12));
+  }
+}
+
 TEST_P(HardMembership, RepeatedTrainingRowsChangeNothing) {
   const ClearCase clear(random, 60, 7);
   const Matrix train = stack(clear.train, random.mixtures(clear.train, 1500, 1));
@@ -152,11 +161,14 @@ TEST_P(HardMembership, ALargeOffsetChangesNothing) {
 
 TEST_P(HardMembership, QueriesFarOutsideTheData) {
   const ClearCase clear(random, 2100, 6);
-  for (const double length : {1e6, 1e40}) {
+  for (const double length : {1e6, 1e40, 1e129}) {
     std::vector<Status> verdicts = clear.verdicts;
     verdicts.resize(verdicts.size() + 20, Status::outside);
     const Matrix test = stack(clear.test, random.sphere(20, 6) * length);
-    EXPECT_TRUE(has_verdicts(certified_membership(context, clear.train, test), verdicts));
+    const MembershipResult result =
+        certified_membership(context, clear.train, test, {.distances = true});
+    EXPECT_TRUE(has_verdicts(result, verdicts));
+    EXPECT_NEAR(result.distances.back() / length, 1, 1e-5);
   }
 }
 

@@ -57,13 +57,51 @@ TEST_P(Precision, DistancesSurviveAColumnInOtherUnits) {
   }
 }
 
-TEST_P(Precision, OneOverwhelmingRowIsRefused) {
+TEST_P(Precision, OverwhelmingRowsAreRefused) {
+  const Matrix cloud = random.gaussian(500, 5);
+  for (const int count : {1, 2, 4, 30}) {
+    for (const double length : {1e7, 1e200}) {
+      const Matrix train = stack(cloud, random.sphere(count, 5) * length);
+      EXPECT_ERROR(hull_membership(context, train, cloud), InvalidInput, "far out", "row 50");
+      EXPECT_ERROR(hull_volume(context, train, {.components = 3}), InvalidInput, "rank_tolerance");
+    }
+    EXPECT_EQ(hull_volume(context, stack(cloud, random.sphere(count, 5) * 1e3)).rank, 5);
+  }
+}
+
+TEST_P(Precision, FarRowsNeverLowerTheRankSilently) {
+  const Matrix cloud = random.gaussian(300, 6);
+  const Matrix far = Matrix(1, 6) + 1e7;
+  const Matrix thin = scale_column(cloud, 0, 5e-3) * random.isometry(6, 6);
+  const Matrix units = scale_column(identity(6), 0, 1e13);
+  for (const Matrix& train :
+       {stack(slice(cloud, 0, 15), far), stack(cloud, slice(cloud, 0, 200) + far),
+        stack(thin, random.gaussian(20, 1) * random.sphere(1, 6) * 3e4),
+        stack(cloud, stack(far, far * -1)) * units,
+        stack(random.gaussian(40, 100), random.gaussian(2, 100) * 1e8)}) {
+    EXPECT_ERROR(hull_membership(context, train, train), InvalidInput, "far out");
+  }
+}
+
+TEST_P(Precision, SparseAndSaturatedColumnsAreNotTakenForFarRows) {
+  Matrix sparse = random.gaussian(600, 6);
+  for (int i = 20; i < sparse.rows; ++i) sparse(i, 0) = 0;
+  EXPECT_EQ(hull_membership(context, scale_column(sparse, 0, 1e13), sparse).rank, 6);
+
+  Matrix softmax = random.gaussian(600, 30) * 20;
+  for (double& value : softmax.values) value = std::exp(value);
+  const Matrix totals = softmax * (Matrix(30, 1) + 1);
+  for (int i = 0; i < std::ssize(softmax.values); ++i) softmax.values[i] /= totals.values[i / 30];
+  const Stored single(softmax, ElementType::float32);
+  EXPECT_EQ(hull_membership(context, single, single.view().slice(0, 5)).rank, 29);
+}
+
+TEST_P(Precision, ARankToleranceLetsFarRowsPassForThatCallAlone) {
   const Matrix cloud = random.gaussian(500, 5);
   const Matrix train = stack(cloud, Matrix(1, 5) + 1e7);
-  EXPECT_ERROR(hull_membership(context, train, cloud), InvalidInput, "one row", "1e+07");
-  EXPECT_ERROR(hull_volume(context, train), InvalidInput, "rank_tolerance");
-  EXPECT_EQ(hull_membership(context, train, cloud, {.rank_tolerance = 1e-5}).inside_count, 500);
-  EXPECT_EQ(hull_volume(context, stack(cloud, Matrix(1, 5) + 1e3)).rank, 5);
+  Reference reference(context, train);
+  EXPECT_EQ(reference.hull_membership(cloud, {.rank_tolerance = 1e-5}).inside_count, 500);
+  EXPECT_ERROR(reference.hull_membership(cloud), InvalidInput, "row 500", "1e+07");
 }
 
 TEST_P(Precision, JitteredCopiesAreMergedWhenTheyAreMostOfTheRows) {

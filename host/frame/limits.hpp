@@ -1,0 +1,29 @@
+#pragma once
+
+// The sizes past which a job is refused before any of its work. docs/guarantees.md lists them.
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace hullscope::detail {
+
+inline constexpr std::int64_t most_rows = (std::int64_t{1} << 31) - 1;
+inline constexpr std::int64_t most_columns = 32768;
+/// A solver indexes its working rows, about 2 width^2 values, with 32 bits.
+inline constexpr int most_hull_columns = 16384;
+inline constexpr int most_neighbours = 1 << 20;
+/// Sums over all the rows stay finite.
+inline constexpr double largest_value = 1e290;
+/// How far a query's value may be from a training column's mean, in multiples of that column's
+/// deviation. Its square then stays finite in every system of coordinates.
+inline constexpr double farthest_query = 1e130;
+
+/// The machine's memory and swap.
+std::size_t installed_memory();
+
+/// Throws `OutOfMemory` if `what` cannot fit. Linux would grant it piece by piece, and then kill
+/// the process.
+void require_host_memory(double bytes, std::string_view what);
+
+}  // namespace hullscope::detail
