@@ -1,7 +1,7 @@
 # The installed package. Every path in it is relative, so the prefix can be moved.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS hullscope EXPORT hullscope)
+install(TARGETS hullscope hullscope_files EXPORT hullscope)
 install(TARGETS hullscope_cli)
 install(DIRECTORY include/hullscope TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
@@ -14,7 +14,7 @@ if(TARGET hullscope_cuda)
   install(TARGETS hullscope_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 
-# Every dependency is private to the shared library, so the exported target is the whole package.
+# Every dependency is private to the shared libraries, so the exported targets are the whole package.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hullscope)
 install(EXPORT hullscope NAMESPACE hullscope:: FILE hullscopeConfig.cmake
         DESTINATION ${package_folder})

@@ -1,2 +1,30 @@
 target_sources(hullscope PRIVATE
-  mapped_file.cpp npy_header.cpp npy_matrix.cpp npy_writer.cpp output_file.cpp)
+  mapped_file.cpp npy_header.cpp npy_matrix.cpp npy_writer.cpp output_file.cpp stored_array.cpp)
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+# A library of its own, because libzip brings OpenSSL, whose copy in a wheel must stay out of
+# Python's process.
+add_library(hullscope_files SHARED
+  files.cpp formats.cpp labels.cpp npz.cpp safetensors.cpp selection.cpp
+  text/body.cpp text/columns.cpp text/dialect.cpp text/layout.cpp text/records.cpp text/table.cpp)
+add_library(hullscope::files ALIAS hullscope_files)
+target_include_directories(hullscope_files SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR} ${CSV_INCLUDE_DIR})
+target_link_libraries(hullscope_files PUBLIC hullscope PRIVATE
+  hullscope_internal fmt::fmt nlohmann_json::nlohmann_json PkgConfig::libzip ${CSV_LIBRARY})
+target_compile_options(hullscope_files PRIVATE -fno-semantic-interposition)
+# Unlike a RUNPATH, an RPATH also finds what libzip needs.
+target_link_options(hullscope_files PRIVATE
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/host/exports.map" LINKER:--disable-new-dtags)
+set_target_properties(hullscope_files PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  EXPORT_NAME files INSTALL_RPATH "$ORIGIN")
+# These see only the first lines of a file, and compile faster so.
+set_source_files_properties(formats.cpp labels.cpp safetensors.cpp text/dialect.cpp text/layout.cpp
+  PROPERTIES COMPILE_OPTIONS -O1)

@@ -19,7 +19,7 @@ namespace {
 
 }  // namespace
 
-MappedFile map_file(const std::filesystem::path& path) {
+MappedFile map_file(const std::string& path) {
   // Without O_NONBLOCK, opening a pipe would wait for its writer.
   int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) throw_unreadable();

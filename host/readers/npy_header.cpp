@@ -32,7 +32,10 @@ class HeaderParser {
         if (!header.fortran_order && !accept("False")) fail("True or False");
       } else if (key == "shape") {
         header.shape.clear();
-        sequence("(", ")", [&] { header.shape.push_back(length()); });
+        sequence("(", ")", [&] {
+          if (header.shape.size() == most_axes) fail("at most 64 axes");
+          header.shape.push_back(length());
+        });
       } else {
         fail("only descr, fortran_order and shape");
       }
@@ -106,17 +109,20 @@ std::string_view take(std::string_view& file, std::size_t count) {
   return front;
 }
 
-/// A little-endian number.
 std::size_t take_number(std::string_view& file, std::size_t bytes) {
-  std::size_t value = 0;
-  for (unsigned shift = 0; const unsigned char byte : take(file, bytes)) {
-    value |= std::size_t{byte} << shift;
+  return little_endian(take(file, bytes));
+}
+
+}  // namespace
+
+std::uint64_t little_endian(std::string_view bytes) {
+  std::uint64_t value = 0;
+  for (unsigned shift = 0; const unsigned char byte : bytes) {
+    value |= std::uint64_t{byte} << shift;
     shift += 8;
   }
   return value;
 }
-
-}  // namespace
 
 NpyHeader take_npy_header(std::string_view& file) {
   if (file.starts_with("PK\x03\x04")) {

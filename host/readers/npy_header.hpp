@@ -11,6 +11,12 @@ namespace hullscope::detail {
 /// The character that begins a dtype in this machine's byte order.
 inline constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
+/// NumPy's own limit.
+inline constexpr std::size_t most_axes = 64;
+
+/// The unsigned number in at most 8 bytes.
+std::uint64_t little_endian(std::string_view bytes);
+
 /// What precedes the values in a .npy file.
 struct NpyHeader {
   /// The dtype: byte order, kind and size in bytes, such as "<f4".

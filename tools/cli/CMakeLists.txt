@@ -12,7 +12,7 @@ target_include_directories(hullscope_cli PRIVATE ${PROJECT_SOURCE_DIR})
 # These run once, and their libraries take twice as long to compile with optimisation.
 set_source_files_properties(arguments.cpp json_report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(hullscope_cli PRIVATE
-  hullscope::hullscope CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  hullscope::files CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(hullscope_cli PROPERTIES
   OUTPUT_NAME hullscope INSTALL_RPATH "$ORIGIN/${library_folder}")

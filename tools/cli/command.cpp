@@ -67,6 +67,13 @@ Option& Command::input(std::string name, std::string role, std::string help) {
   return option;
 }
 
+Option& Command::labels(std::string help) {
+  return text("--labels", "FILE", std::move(help), [this](const std::string& source) {
+    if (source.empty()) throw InvalidInput("--labels needs a file");
+    request.labels = source;
+  });
+}
+
 Option& Command::output(const std::string& names, const std::string& content) {
   return text(names, "FILE", "Write " + content,
               [this, key = split(names).front().substr(2)](const std::string& path) {
@@ -78,7 +85,29 @@ Option& Command::output(const std::string& names, const std::string& content) {
               });
 }
 
+void Command::reading_options() {
+  ReadOptions& reading = request.reading;
+  group("Files (.npy, .npz, .safetensors, .fvecs or text; FILE:NAME picks an array)");
+  text("--columns", "LIST", "Positions from 0, slices or names, such as 0,2 or 1:-1 or 'emb_*'",
+       [&reading](const std::string& list) { reading.columns = split(list); });
+  text("--header", "yes|no", "Whether a text's first row of numbers is a header",
+       [&reading](const std::string& word) {
+         if (word != "yes" && word != "no") {
+           throw InvalidInput(fmt::format("--header needs yes or no, not '{}'", word));
+         }
+         reading.header = word == "yes";
+       });
+  text("--decimal", "MARK", "A text's decimal mark: '.' or ','",
+       [&reading](const std::string& mark) {
+         if (mark != "." && mark != ",") {
+           throw InvalidInput(fmt::format("--decimal needs '.' or ',', not '{}'", mark));
+         }
+         reading.decimal = mark[0];
+       });
+}
+
 void Command::run_options() {
+  reading_options();
   ContextOptions& context = request.context;
   group("Running");
   text("--device", "NAME", "auto (the default), cpu, cuda or cuda:N",
@@ -86,8 +115,9 @@ void Command::run_options() {
   number("--threads", context.threads, "CPU threads; 0 takes every core");
   number("--max-seconds", context.max_seconds, "Stop then, with a partial answer if there is one");
   text("--memory-limit", "BYTES", "A cap on working memory, such as 512M or 4G",
-       [&context](const std::string& size) {
-         context.memory_limit = parse_bytes("--memory-limit", size);
+       [this](const std::string& size) {
+         request.context.memory_limit = parse_bytes("--memory-limit", size);
+         request.reading.memory_limit = request.context.memory_limit;
        });
   text("--kernel-path", "NAME", "A scan that `hullscope devices` lists",
        [&context](const std::string& path) { context.kernel_path = path; });

@@ -95,6 +95,9 @@ class Command {
   /// A required positional matrix, which becomes the next of `Job::inputs`.
   Option& input(std::string name, std::string role, std::string help);
 
+  /// --labels, which becomes `Job::labels`.
+  Option& labels(std::string help);
+
   /// A file for a per-row result. `RowFiles` knows it by its first name, without the hyphens.
   Option& output(const std::string& names, const std::string& content);
 
@@ -110,6 +113,8 @@ class Command {
   std::function<Outcome(Job&)> run;
 
  private:
+  void reading_options();
+
   template <class T, class Target>
   Option& parsed(const std::string& names, Target& value, std::string help) {
     return text(names, std::is_integral_v<T> ? "N" : "X", std::move(help),

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "command.hpp"
-#include "hullscope/npy.hpp"
+#include "hullscope/files.hpp"
 #include "row_files.hpp"
 #include "table.hpp"
 #include "terminal.hpp"
@@ -21,6 +21,8 @@ class Job {
   [[nodiscard]] const Request& request() const { return request_; }
   /// The matrices that were given, in the order of `Command::input`.
   [[nodiscard]] const std::vector<MatrixView>& inputs() const { return views_; }
+  /// One for each row of the first matrix, if --labels was given.
+  [[nodiscard]] const std::optional<Labels>& labels() const { return labels_; }
   /// It draws the progress bar.
   Context& context() { return context_; }
   RowFiles& files() { return files_; }
@@ -35,7 +37,8 @@ class Job {
   const Request& request_;
   RowFiles files_;
   ProgressBar bar_;
-  std::vector<NpyMatrix> matrices_;
+  std::vector<MatrixFile> matrices_;
+  std::optional<Labels> labels_;
   std::vector<MatrixView> views_;
   Context context_;
   Table table_;

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "hullscope/context.hpp"
-#include "hullscope/matrix_view.hpp"
+#include "hullscope/files.hpp"
 #include "request.hpp"
 
 namespace hullscope::cli {
@@ -12,7 +12,7 @@ namespace hullscope::cli {
 /// What `--json` prints: the fields of `result`, with the versions, inputs, seed and options.
 /// `result` and `options` are the output of `to_json`. Without inputs, the seed and the context are
 /// left out.
-std::string json_report(const Request& request, std::span<const MatrixView> inputs,
+std::string json_report(const Request& request, std::span<const MatrixFile> inputs,
                         const std::string& options, const std::string& result);
 
 std::string json_report(const Request& request, std::span<const DeviceInfo> devices);

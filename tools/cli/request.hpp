@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hullscope/context.hpp"
+#include "hullscope/files.hpp"
 
 namespace hullscope::cli {
 
@@ -21,6 +22,9 @@ struct Request {
   std::string name;
   /// The matrices that were given, in the order in which the command declares them.
   std::vector<Input> inputs;
+  /// The source of the first matrix's labels; empty if there is none.
+  std::string labels;
+  ReadOptions reading;
   /// Files for per-row results, by their option's name without the hyphens.
   std::map<std::string, std::string> outputs;
   ContextOptions context;

@@ -31,7 +31,10 @@ RowFiles::~RowFiles() {
 void RowFiles::open(const Request& request) {
   const std::scoped_lock lock(mutex_);
   std::vector<std::filesystem::path> inputs;
-  for (const Request::Input& input : request.inputs) inputs.emplace_back(input.source);
+  for (const Request::Input& input : request.inputs) {
+    inputs.emplace_back(source_path(input.source));
+  }
+  inputs.emplace_back(source_path(request.labels));
   std::set<std::filesystem::path> taken;
   for (const auto& [output, path] : request.outputs) {
     const OutputFile& file = files_.try_emplace(output, path, inputs).first->second;

@@ -48,9 +48,13 @@ void Table::section(std::string_view label, std::string_view value) {
   line(label, value);
 }
 
-void Table::add_input(std::string_view label, std::string_view path, MatrixView rows) {
-  line(label, fmt::format("{} x {}, {}", fmt::group_digits(rows.rows),
-                          fmt::group_digits(rows.columns), path));
+void Table::add_input(std::string_view label, std::string_view source, const MatrixFile& matrix) {
+  line(label, fmt::format("{} x {}, {}", fmt::group_digits(matrix.view.rows),
+                          fmt::group_digits(matrix.view.columns), source));
+  for (const LeftOut& left : matrix.left_out) {
+    line(&left == matrix.left_out.data() ? "  left out" : "", left.part + ": " + left.reason);
+  }
+  line("  note", matrix.note);
 }
 
 void Table::add_space(int rank, std::optional<int> components, double explained_variance) {

@@ -5,7 +5,7 @@
 
 #include "hullscope/analysis.hpp"
 #include "hullscope/context.hpp"
-#include "hullscope/matrix_view.hpp"
+#include "hullscope/files.hpp"
 
 namespace hullscope::cli {
 
@@ -24,7 +24,7 @@ class Table {
   /// An empty value adds nothing.
   void line(std::string_view label, std::string_view value);
 
-  void add_input(std::string_view label, std::string_view path, MatrixView rows);
+  void add_input(std::string_view label, std::string_view source, const MatrixFile& matrix);
   void add(const DimensionResult& result);
   void add(const MembershipResult& result);
   void add(const VolumeResult& result);

@@ -1,0 +1,154 @@
+#include "host/readers/formats.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "hullscope/errors.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// As a Python string literal.
+std::string literal(std::string_view text) {
+  std::string result = "'";
+  for (const char c : text) {
+    if (c == '\'' || c == '\\') result += '\\';
+    result += c;
+  }
+  return result + '\'';
+}
+
+/// `expression` gives the array, with `module` imported.
+std::string advice(std::string_view what, const Source& source, std::string_view module,
+                   std::string_view expression) {
+  return fmt::format(
+      "is {}, which hullscope does not read. In Python: import numpy, {}; "
+      "numpy.save({}, {})",
+      what, module, literal(source.path + ".npy"), expression);
+}
+
+std::string parquet_advice(const Source& source) {
+  const std::string table = fmt::format("pandas.read_parquet({})", literal(source.path));
+  if (!source.name.empty()) {
+    return advice("a Parquet file", source, "pandas",
+                  fmt::format("numpy.stack({}[{}])", table, literal(source.name)));
+  }
+  return fmt::format(
+      "is a Parquet file, which hullscope does not read (give FILE:NAME for advice on a column of "
+      "vectors). In Python: import pandas; {}.to_csv({}, index=False)",
+      table, literal(source.path + ".csv"));
+}
+
+void refuse_foreign(std::string_view bytes, const Source& source) {
+  const auto starts = [bytes](auto... signatures) {
+    return (bytes.starts_with(signatures) || ...);
+  };
+  if (starts("PAR1"sv) && bytes.ends_with("PAR1")) throw InvalidInput(parquet_advice(source));
+  if (starts("\x89HDF\r\n"sv)) {
+    throw InvalidInput(advice("an HDF5 file", source, "h5py",
+                              fmt::format("h5py.File({})[{}][:]", literal(source.path),
+                                          literal(source.name.empty() ? "NAME" : source.name))));
+  }
+  // A pickle of PyTorch's magic number, as it wrote before version 1.6.
+  if (starts("\x80\x02\x8a\x0a"sv)) throw InvalidInput(torch_advice(source));
+  if (starts("\x80\x02"sv, "\x80\x03"sv, "\x80\x04"sv, "\x80\x05"sv)) {
+    throw InvalidInput("is a pickle, which hullscope never loads; write the array with numpy.save");
+  }
+  if (starts("\x1f\x8b"sv, "BZh91AY"sv, "\xfd\x37zXZ"sv, "\x28\xb5\x2f\xfd"sv)) {
+    throw InvalidInput("is compressed with gzip, bzip2, xz or zstd; decompress it first");
+  }
+  if (starts("\xff\xfe"sv, "\xfe\xff"sv)) throw InvalidInput("is UTF-16 text; save it as UTF-8");
+  if (bytes.substr(0, 4096).find('\0') != std::string_view::npos) {
+    throw InvalidInput("is not text in UTF-8, nor a .npy, .npz, .safetensors or .fvecs file");
+  }
+}
+
+/// Each row is its length, as a 32-bit integer, and then that many values of `size` bytes.
+StoredArray open_vecs(const MappedFile& file, std::string descr, int size) {
+  const std::string_view bytes = file.bytes;
+  const auto width = static_cast<std::int64_t>(little_endian(bytes.substr(0, 4)));
+  const std::int64_t row_bytes = 4 + width * size;
+  const std::int64_t rows = std::ssize(bytes) / row_bytes;
+  for (std::int64_t row = 1; row < rows; ++row) {
+    if (bytes.substr(row * row_bytes, 4) != bytes.substr(0, 4)) {
+      throw InvalidInput(fmt::format("is damaged: row 0 has {} values, but row {} claims {}", width,
+                                     row, little_endian(bytes.substr(row * row_bytes, 4))));
+    }
+  }
+  if (rows * row_bytes != std::ssize(bytes)) {
+    throw InvalidInput(
+        fmt::format("is truncated: it ends within row {}, which claims {} values", rows, width));
+  }
+  return {{std::move(descr), false, {rows, row_bytes / size}}, file, "", 4 / size};
+}
+
+}  // namespace
+
+std::string torch_advice(const Source& source) {
+  return advice("a PyTorch file", source, "torch",
+                fmt::format("torch.load({}, 'cpu', weights_only=True){}.double().numpy(force=True)",
+                            literal(source.path),
+                            source.name.empty() ? "" : '[' + literal(source.name) + ']'));
+}
+
+Source parse_source(const std::string& source) {
+  const auto exists = [](const std::string& path) { return access(path.c_str(), F_OK) == 0; };
+  if (exists(source)) return {source};
+  // Either part may hold colons of its own.
+  for (std::size_t colon = source.size(); colon-- > 0;) {
+    if (source[colon] == ':' && exists(source.substr(0, colon))) {
+      return {source.substr(0, colon), source.substr(colon + 1)};
+    }
+  }
+  return {source};
+}
+
+Contents open_contents(const MappedFile& file, const Source& source, std::size_t memory_limit) {
+  const std::string_view bytes = file.bytes;
+  if (bytes.starts_with("\x93NUMPY")) return {"npy", open_npy(file)};
+  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("PK\x05\x06")) {
+    return {"npz", open_npz(file, source, memory_limit)};
+  }
+  if (source.path.ends_with(".fvecs")) return {"vecs", open_vecs(file, "<f4", 4)};
+  if (source.path.ends_with(".ivecs")) return {"vecs", open_vecs(file, "<i4", 4)};
+  if (source.path.ends_with(".bvecs")) return {"vecs", open_vecs(file, "|u1", 1)};
+  // The high bytes of the header's length, and the start of its JSON.
+  if (source.path.ends_with(".safetensors") ||
+      (bytes.size() > 8 && bytes.substr(4, 5) == "\0\0\0\0{"sv)) {
+    return {"safetensors", open_safetensors(file, source.name)};
+  }
+  refuse_foreign(bytes, source);
+  return {"text"};
+}
+
+std::size_t pick(const std::vector<std::string>& names, const std::string& wanted,
+                 std::string_view noun) {
+  if (names.empty()) throw InvalidInput(fmt::format("holds no {}s with names", noun));
+  if (wanted.empty() && names.size() == 1) return 0;
+  const auto found = std::ranges::find(names, wanted);
+  if (!wanted.empty() && found != names.end()) return found - names.begin();
+  constexpr std::size_t most_listed = 50;
+  std::string list;
+  for (std::size_t i = 0; i < std::min(names.size(), most_listed); ++i) {
+    list += (i > 0 ? ", " : "") + quote(names[i]);
+  }
+  if (names.size() > most_listed) list += fmt::format(" and {} more", names.size() - most_listed);
+  throw InvalidInput(
+      wanted.empty()
+          ? fmt::format("holds {} {}s; pick one as FILE:NAME from {}", names.size(), noun, list)
+          : fmt::format("has no {} {}; it has {}", noun, quote(wanted), list));
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 80;
+  std::string shown(text.substr(0, longest));
+  std::ranges::replace_if(
+      shown, [](unsigned char c) { return c < ' '; }, ' ');
+  return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
+}
+
+}  // namespace hullscope::detail

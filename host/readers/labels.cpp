@@ -1,0 +1,188 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <filesystem>
+#include <map>
+
+#include "host/readers/formats.hpp"
+#include "host/readers/text/columns.hpp"
+#include "hullscope/errors.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+using Words = std::vector<std::string>;
+
+void require_count(std::int64_t labels, std::int64_t rows) {
+  if (labels != rows) throw InvalidInput(fmt::format("has {} labels for {} rows", labels, rows));
+}
+
+std::int64_t whole_label(double value, std::size_t row) {
+  // From 2^53 on, distinct labels may have been rounded to one.
+  if (value != std::trunc(value) || std::abs(value) >= 0x1p53) {
+    throw InvalidInput(fmt::format(
+        "has the label {} at row {}; labels are text or whole numbers below 2^53", value, row));
+  }
+  return static_cast<std::int64_t>(value);
+}
+
+Labels encode(const Words& words) {
+  Labels labels;
+  std::vector<Cell> cells;
+  for (const std::string& word : words) cells.push_back(classify(word, '.'));
+  const bool text = std::ranges::any_of(cells, [](Cell cell) {
+    return cell.kind == CellKind::text || cell.kind == CellKind::garbled;
+  });
+  std::map<std::string_view, std::int64_t> codes;
+  for (std::size_t row = 0; row < words.size(); ++row) {
+    // Among words, "none" is a word too.
+    if (text ? words[row].empty() : !is_number(cells[row].kind)) {
+      throw InvalidInput(fmt::format("has no label at row {}", row));
+    }
+    if (text) {
+      codes[words[row]];
+    } else {
+      labels.values.push_back(whole_label(cells[row].value, row));
+    }
+  }
+  if (!text) return labels;
+  for (auto& [word, code] : codes) {
+    code = std::ssize(labels.names);
+    labels.names.emplace_back(word);
+  }
+  for (const std::string& word : words) labels.values.push_back(codes[word]);
+  return labels;
+}
+
+/// NumPy's strings have a fixed length, in bytes ('S') or code points ('U'), and end in zeros.
+Words array_words(const StoredArray& array, std::int64_t rows) {
+  const std::string& descr = array.header.descr;
+  const std::size_t unit = descr[1] == 'U' ? 4 : 1;
+  std::uint32_t length = 0;
+  std::from_chars(descr.data() + 2, descr.data() + descr.size(), length);
+  const std::string_view bytes = array.values.bytes;
+  if (length == 0 || bytes.size() / unit / length < static_cast<std::size_t>(rows)) {
+    throw InvalidInput("is truncated: it holds fewer strings than its header claims");
+  }
+  Words words;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const std::string_view item = bytes.substr(row * length * unit, length * unit);
+    if (unit == 1) {
+      words.emplace_back(item.substr(0, item.find('\0')));
+      continue;
+    }
+    std::u32string points;
+    for (std::size_t at = 0; at < item.size(); at += unit) {
+      std::string point(item.substr(at, unit));
+      if (descr[0] == '>') std::ranges::reverse(point);
+      points += static_cast<char32_t>(little_endian(point));
+    }
+    try {
+      words.push_back(std::filesystem::path(points.c_str()).string());
+    } catch (const std::filesystem::filesystem_error&) {
+      throw InvalidInput(fmt::format("has a label that is not Unicode at row {}", row));
+    }
+  }
+  return words;
+}
+
+Labels array_labels(const StoredArray& array, std::int64_t rows) {
+  const auto& [descr, fortran_order, shape] = array.header;
+  if (descr.size() > 2 && (descr[1] == 'U' || descr[1] == 'S') && shape.size() == 1) {
+    require_count(shape[0], rows);
+    return encode(array_words(array, rows));
+  }
+  const auto [view, storage] = to_rows(array);
+  if (view.columns != 1) {
+    throw InvalidInput(fmt::format("has {} columns, but labels are one column", view.columns));
+  }
+  require_count(view.rows, rows);
+  if (element_size(view.type) == 2) throw InvalidInput("holds 16-bit floats; save integer labels");
+  Labels labels;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const std::int64_t at = row * view.row_stride;
+    labels.values.push_back(whole_label(view.type == ElementType::float32
+                                            ? static_cast<const float*>(view.data)[at]
+                                            : static_cast<const double*>(view.data)[at],
+                                        row));
+  }
+  return labels;
+}
+
+/// The first separator that splits the second record as it does the first, give or take R's row
+/// names. A label may hold spaces, so they separate only quoted cells or named columns.
+char label_separator(Records records, bool named) {
+  for (const char separator : {',', '\t', ';', ' '}) {
+    Records ahead = records;
+    const std::size_t first = ahead.take(separator).cells.size();
+    if (separator == ' ' && !named && !ahead.line().starts_with('"')) break;
+    const std::size_t second = ahead.done() ? first : ahead.take(separator).cells.size();
+    if (second > 1 && (second == first || second == first + 1)) return separator;
+  }
+  return '\0';
+}
+
+/// The column that is asked for or named as labels, or else the only one with a name.
+std::size_t label_column(const Words& names, const std::string& wanted) {
+  if (wanted.empty()) {
+    const auto is_label = [&](const std::string& name) { return is_label_name(name, names); };
+    if (std::ranges::count_if(names, is_label) == 1) {
+      return std::ranges::find_if(names, is_label) - names.begin();
+    }
+    if (std::ranges::count(names, "") + 1 == std::ssize(names) && !names.back().empty()) {
+      return names.size() - 1;
+    }
+  }
+  return pick(names, wanted, "column");
+}
+
+Labels text_labels(std::string_view text, const std::string& wanted, std::int64_t rows) {
+  Records records(text);
+  if (records.done()) throw InvalidInput("has only blank lines");
+  const char separator = label_separator(records, !wanted.empty());
+  std::int64_t lines = 0;
+  for (Records ahead = records; !ahead.done(); ahead.take(separator)) ++lines;
+
+  // Words cannot be told from a header by their looks, but the count of rows tells.
+  Words names;
+  if (lines == rows + 1) names = records.take(separator).cells;
+  // A number is a label too many, unless it is the name that pandas gives.
+  const bool numbered =
+      names.size() == 1 && names[0] != "0" && is_number(classify(names[0], '.').kind);
+  if (names.empty() || numbered) require_count(lines, rows);
+  if (records.done()) return {};
+  const std::size_t width = Records(records).take(separator).cells.size();
+  if (!names.empty() && names.size() + 1 == width) names.insert(names.begin(), "");
+  if (names.empty() && (width != 1 || !wanted.empty())) {
+    throw InvalidInput("has no header by which to find its column of labels");
+  }
+  const std::size_t column = names.empty() ? 0 : label_column(names, wanted);
+
+  Words words;
+  while (!records.done()) {
+    Record record = records.take(separator);
+    if (record.cells.size() != width || column >= width) {
+      throw InvalidInput(fmt::format("has {} cells in line {}, where {} are expected",
+                                     record.cells.size(), record.line,
+                                     std::max(width, names.size())));
+    }
+    words.push_back((record.comment && column == 0 ? "#" : "") + record.cells[column]);
+  }
+  if (names.size() == 1 && names[0] != "0" && std::ranges::count(words, names[0]) > 0) {
+    require_count(lines, rows);
+  }
+  return encode(words);
+}
+
+}  // namespace
+
+Labels parse_labels(const MappedFile& file, const Source& source, std::int64_t rows) {
+  const std::optional<StoredArray> array = open_contents(file, source, 0).array;
+  if (!array) return text_labels(file.bytes, source.name, rows);
+  if (array->name.empty() && !source.name.empty()) throw InvalidInput("has no arrays with names");
+  return array_labels(*array, rows);
+}
+
+}  // namespace hullscope::detail

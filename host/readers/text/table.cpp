@@ -1,0 +1,138 @@
+#include "host/readers/text/table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "host/readers/text/body.hpp"
+#include "host/readers/text/columns.hpp"
+#include "hullscope/errors.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// Whether the values were float32, written with the fewest digits that identify them, as pandas
+/// does. Narrowing then restores their bits, and tells the estimators how they were rounded.
+bool were_float32(MatrixView view) {
+  const auto* values = static_cast<const double*>(view.data);
+  // A float32 with 8 or 9 digits; 7 or fewer could be any number.
+  std::int64_t long_ones = 0;
+  const std::int64_t step = std::max<std::int64_t>(view.rows / 64, 1);
+  for (std::int64_t row = 0; row < view.rows; row += step) {
+    for (const double value : std::span(values + row * view.columns, view.columns)) {
+      if (std::abs(value) > std::numeric_limits<float>::max()) return false;
+      std::array<char, 32> digits{};
+      char* end = std::to_chars(digits.data(), digits.data() + digits.size(),
+                                static_cast<float>(std::abs(value)), std::chars_format::scientific)
+                      .ptr;
+      double again = 0;
+      std::from_chars(digits.data(), end, again);
+      if (again != std::abs(value)) return false;
+      long_ones += end - digits.data() >= std::ssize(std::string_view("1.2345678e+00"));
+    }
+  }
+  return long_ones >= 16;
+}
+
+void narrow(MatrixFile& file) {
+  const MatrixView view = file.view;
+  const std::span values(static_cast<const double*>(view.data), view.rows * view.columns);
+  const std::shared_ptr<float[]> narrowed(new float[values.size()]);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    narrowed[i] = static_cast<float>(values[i]);
+    if (!std::isnormal(narrowed[i]) && values[i] != 0) return;
+  }
+  file.view = MatrixView(narrowed.get(), view.rows, view.columns);
+  file.storage = narrowed;
+}
+
+/// Leaves out row numbers, and refuses what may be an index or labels.
+void apply_patterns(MatrixFile& file, const std::vector<Pattern>& patterns,
+                    const Positions& positions, const Layout& layout) {
+  Positions kept;
+  for (std::int64_t i = 0; i < std::ssize(patterns); ++i) {
+    if (patterns[i] == Pattern::measurements) {
+      kept.push_back(i);
+      continue;
+    }
+    const std::string column = describe_column(positions[i], layout.names);
+    if (patterns[i] == Pattern::row_numbers) {
+      file.left_out.push_back({column, "row numbers"});
+      continue;
+    }
+    // The run of columns that remain without those in doubt.
+    const auto first = std::ranges::find(patterns, Pattern::measurements) - patterns.begin();
+    const auto end = std::find(patterns.rbegin(), patterns.rend(), Pattern::measurements).base() -
+                     patterns.begin();
+    throw InvalidInput(fmt::format(
+        "has whole numbers in {}, which may be {}; say which columns to measure, as in --columns "
+        "{}:{} without it or --columns {}:{} with it",
+        column, patterns[i] == Pattern::perhaps_labels ? "an index or labels" : "row numbers",
+        positions[std::min(first, std::ssize(positions) - 1)],
+        positions[std::max<std::int64_t>(end, 1) - 1] + 1, positions.front(),
+        positions.back() + 1));
+  }
+  if (kept.empty()) throw InvalidInput("has only row numbers; --columns selects them regardless");
+  keep_columns(file, kept);
+}
+
+}  // namespace
+
+MatrixFile parse_table(std::string_view text, const ReadOptions& options) {
+  const Layout layout = find_layout(text, options);
+  const std::vector<std::string_view> reasons = reasons_by_layout(layout);
+  const auto width = std::ssize(reasons);
+  const bool automatic = options.columns.empty();
+  MatrixFile file{.format = "text", .left_out = layout.left_out};
+  Positions positions;
+  if (automatic) {
+    for (std::int64_t c = 0; c < width; ++c) {
+      if (reasons[c].empty()) {
+        positions.push_back(c);
+      } else if (c < layout.filled || (!layout.names.empty() && !layout.names[c].empty())) {
+        file.left_out.push_back({describe_column(c, layout.names), std::string(reasons[c])});
+      }
+    }
+    if (positions.empty()) {
+      throw InvalidInput("has only text, labels or an index; --columns selects numbers regardless");
+    }
+  } else {
+    // A trailing separator makes no column.
+    std::vector<std::string> names = layout.names;
+    if (!names.empty()) names.resize(layout.filled);
+    positions = select_columns(options.columns, layout.filled, names);
+    list_unselected(file, positions, layout.filled, layout.names);
+  }
+
+  const auto values =
+      std::make_shared<std::vector<double>>(read_body(layout, positions, automatic, file.left_out));
+  const auto columns = std::ssize(positions);
+  file.view = MatrixView(values->data(), std::ssize(*values) / columns, columns);
+  file.storage = values;
+  if (file.view.rows == 0) throw InvalidInput("has a header or a title, but no rows");
+  if (!layout.names.empty()) {
+    for (const std::int64_t c : positions) file.column_names.push_back(layout.names[c]);
+  }
+
+  const std::vector<Pattern> patterns = find_patterns(file.view);
+  if (were_float32(file.view)) narrow(file);
+  if (automatic) {
+    apply_patterns(file, patterns, positions, layout);
+    return file;
+  }
+  for (std::int64_t i = 0; i < columns; ++i) {
+    const std::string_view reason =
+        patterns[i] == Pattern::row_numbers ? "row numbers" : reasons[positions[i]];
+    if (reason.empty()) continue;
+    file.note += fmt::format("{}{} is measured as selected, but looks like {}",
+                             file.note.empty() ? "" : "; ",
+                             describe_column(positions[i], layout.names), reason);
+  }
+  return file;
+}
+
+}  // namespace hullscope::detail
