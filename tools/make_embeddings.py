@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 
+FASHION_MNIST = "/usr/share/datasets/fashion-mnist"
 EMBEDDING_LAYER = 3
 BATCH = 128
 
@@ -111,9 +112,7 @@ def main() -> None:
     parser.add_argument("--test-rows", type=positive, default=3000, help="up to 10000")
     parser.add_argument("--epochs", type=int, default=8, help="0 leaves the network untrained")
     parser.add_argument("--seed", type=int, default=0, help="of the weights and the batches")
-    parser.add_argument(
-        "--data", type=Path, default="/usr/share/datasets/fashion-mnist", help="the IDX files"
-    )
+    parser.add_argument("--data", type=Path, default=FASHION_MNIST, help="the IDX files")
     arguments = parser.parse_args()
     try:
         train_images, train_labels = load(arguments.data, "train")
