@@ -2,12 +2,45 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "host/cpu/thread_pool.hpp"
 #include "host/kernels/random.hpp"
 
 namespace hullscope::bench {
 namespace {
+
+// The C library's log, sin and tanh differ between systems in their last bits. These series use
+// only operations that IEEE 754 fixes, and this file is compiled without fused multiply-adds.
+
+/// 2 atanh((m - 1) / (m + 1)) for the mantissa m, plus the exponent's share.
+double portable_log(double x) {
+  int exponent = 0;
+  const double mantissa = std::frexp(x, &exponent);
+  const double z = (mantissa - 1) / (mantissa + 1);
+  double sum = 0;
+  for (int n = 31; n > 0; n -= 2) sum = sum * (z * z) + 1.0 / n;
+  return 2 * z * sum + exponent * std::numbers::ln2;
+}
+
+/// The cosine and sine of `turns` whole turns, for `turns` from 0 to 1.
+detail::RandomStream::Pair portable_direction(double turns) {
+  const double x = 2 * std::numbers::pi * (turns - 0.5);
+  double cosine = 1;
+  double sine = 1;
+  for (int n = 28; n > 0; n -= 2) {
+    cosine = 1 - cosine * (x * x / (n * (n - 1)));
+    sine = 1 - sine * (x * x / (n * (n + 1)));
+  }
+  return {-cosine, -x * sine};
+}
+
+/// Lambert's continued fraction.
+double portable_tanh(double x) {
+  double tail = 41;
+  for (int n = 39; n > 0; n -= 2) tail = n + x * x / tail;
+  return x / tail;
+}
 
 template <class Fill>
 void fill_rows(Rows& rows, Fill fill) {
@@ -29,9 +62,11 @@ Rows gaussian(std::int64_t count, int width, std::uint64_t seed, double deviatio
   fill_rows(rows, [&](std::int64_t i, float* row) {
     const detail::RandomStream random{seed, 0, static_cast<std::uint32_t>(i), 0};
     for (int c = 0; c < width; c += 2) {
-      const detail::RandomStream::Pair pair = random.normals(c);
-      row[c] = static_cast<float>(deviation * pair.first);
-      if (c + 1 < width) row[c + 1] = static_cast<float>(deviation * pair.second);
+      const auto [area, turns] = random.uniforms(c);
+      const double radius = std::sqrt(-2 * portable_log(area));
+      const auto [cosine, sine] = portable_direction(turns);
+      row[c] = static_cast<float>(deviation * (radius * cosine));
+      if (c + 1 < width) row[c + 1] = static_cast<float>(deviation * (radius * sine));
     }
   });
   return rows;
@@ -45,7 +80,7 @@ Rows manifold(std::int64_t count, int width, int dimension, std::uint64_t seed) 
     for (int c = 0; c < width; ++c) {
       float sum = 0;
       for (int j = 0; j < dimension; ++j) sum += weights.row(c)[j] * latent.row(i)[j];
-      row[c] += std::tanh(sum);
+      row[c] += static_cast<float>(portable_tanh(sum));
     }
   });
   return rows;

@@ -19,7 +19,7 @@ struct Rows {
   std::vector<float> values;
 };
 
-/// Independent normal values, the same on every machine.
+/// Independent normal values, the same to the last bit on every machine.
 Rows gaussian(std::int64_t count, int width, std::uint64_t seed, double deviation = 1);
 
 /// Like a trained network's embeddings: a curved surface of `dimension` dimensions, with a little
