@@ -1,102 +1,131 @@
-"""Times the command line beside FAISS and SciPy on the reference inputs, on all cores.
+"""Times hullscope beside its peers, checks that their answers agree, and judges the targets.
 
-Our times are of the whole process, with reading and preparation; the peers' are of their calls.
+It writes results.json, results.md and plots; see docs/performance.md. Exit status: 0 all is well,
+1 an answer differs or a contender failed, 3 a target is missed or was not judged.
 """
 
+import argparse
+import importlib.util
 import os
+import re
+import shlex
+import shutil
+import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from multiprocessing import get_context
+from contextlib import closing
 from pathlib import Path
 
-import faiss
-import numpy as np
-from check_reference import first_rows
-from command_line import Program, parse_program
-from scipy.optimize import nnls
-from threadpoolctl import threadpool_limits
-
-K = 20
-REPEATS = 3
-NNLS_QUERIES_PER_CORE = 8
-# volesti (October 2024; cooling balls, billiard walk, error 0.1, one thread) is in no package
-# index, so its times are stated ones, from a machine on which FAISS took this long on mlp128.
-STATED_FAISS_SECONDS = 6.9
-VOLESTI_SECONDS = [
-    ("cube10", None, 63),
-    ("sphere20", None, 470),
-    ("mlp16_train", 2000, 452),
-    ("cross60", None, 24),
-]
+from suite import jobs, report
+from suite.inputs import Inputs
+from suite.records import Results
+from suite.runner import Runner
+from suite.verdicts import exit_status
 
 
-def report(job: str, ours: float, peer: str, theirs: float) -> None:
-    print(f"{job:<30}{ours:>9.3f} s   {peer:<28}{theirs:>9.1f} s{theirs / ours:>9.1f}x", flush=True)
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def time_dimension(program: Program, name: str) -> float:
-    """Returns FAISS's time."""
-    file = program.file(f"{name}_train")
-    rows = np.load(file)
-    start = time.perf_counter()
-    squares, _ = faiss.knn(rows, rows, K + 1)
-    theirs = time.perf_counter() - start
-    runs = [program.run("dimension", file, "--k", K) for _ in range(REPEATS)]
-    ratios = np.log(squares[:, -1:] / squares[:, 1:-1]) / 2
-    if not np.isclose(np.mean(1 / ratios.mean(axis=1)), runs[0][0]["value"], rtol=1e-3):
-        raise SystemExit(f"FAISS's neighbours give another dimension of {name}")
-    report(f"dimension {name}", min(run[1] for run in runs), "FAISS flat search", theirs)
-    return theirs
-
-
-def solve_by_nnls(train: Path, queries: np.ndarray) -> tuple[list[bool], float]:
-    """Whether each query is inside, and the seconds that one core took."""
-    rows = np.load(train).astype(np.float64)
-    system = np.vstack([rows.T, np.ones(len(rows))])
-    with threadpool_limits(1):
-        start = time.perf_counter()
-        inside = [nnls(system, np.append(query, 1.0))[1] < 1e-6 for query in queries]
-        return inside, time.perf_counter() - start
-
-
-def time_membership(program: Program, name: str, scratch: Path) -> None:
-    train, test = program.file(f"{name}_train"), program.file(f"{name}_test")
-    queries = np.load(test)
-    cores = len(os.sched_getaffinity(0))
-    sample = queries[: cores * NNLS_QUERIES_PER_CORE]
-    with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
-        parts = list(pool.map(partial(solve_by_nnls, train), np.split(sample, cores)))
-    theirs = sum(part[1] for part in parts) / cores * len(queries) / len(sample)
-    verdicts = scratch / "inside.npy"
-    ours = min(
-        program.run("membership", train, test, "--inside", verdicts)[1] for _ in range(REPEATS)
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("inputs", type=Path, help="a folder that tools/make_benchmark_inputs.py wrote")
+    add("--output", type=Path, default="build/results", help="a folder (default: %(default)s)")
+    add("--jobs", type=pattern, default="", help="a regular expression for the jobs' names")
+    add("--peers", type=pattern, default="", help="a regular expression for the peers' names")
+    add("--list", action="store_true", help="print the jobs' names and stop")
+    add("--device", default="cpu", help="cpu, cuda or cuda:N, or several with commas between")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for every contender")
+    add("--python", type=Path, action="append", default=[], help="has peers that this one lacks")
+    add(
+        "--program", type=Path, default="build/bin/hullscope", help="with hullscope-bench beside it"
     )
-    if list(np.load(verdicts)[: len(sample)]) != [inside for part in parts for inside in part[0]]:
-        raise SystemExit(f"nnls gives other verdicts on {name}")
-    report(f"membership {name}", ours, f"nnls, from {len(sample)} queries", theirs)
+    add("--time-limit", type=int, default=120, help="seconds for one contender on one job; 0: none")
+    return parser
 
 
-def main() -> None:
-    program = parse_program(__doc__)
-    print(f"FAISS {faiss.__version__}, {len(os.sched_getaffinity(0))} cores")
-    faiss_seconds = {name: time_dimension(program, name) for name in ("mlp32", "mlp128", "mnist")}
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("mlp16", "mlp32", "mlp128"):
-            time_membership(program, name, Path(folder))
-        for name, rows, stated in VOLESTI_SECONDS:
-            file = first_rows(program, name, rows, Path(folder))
-            runs = [
-                program.run("volume", file, "--method=monte_carlo", f"--seed={s}") for s in range(5)
-            ]
-            ours = sum(run[1] for run in runs) / len(runs)
-            scaled = stated * faiss_seconds["mlp128"] / STATED_FAISS_SECONDS
-            report(f"volume {name}, {rows or 'all'}", ours, f"volesti's {stated} s, scaled", scaled)
-    for arguments in (("volume", "mlp32_train"), ("analyze", "mlp128_train", "mlp128_test")):
-        ours = program.run(arguments[0], *map(program.file, arguments[1:]))[1]
-        report(" ".join(arguments[:2]), ours, "FAISS's search of mlp128", faiss_seconds["mlp128"])
+def describe(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Results:
+    """Ends the program unless every device that was asked for is usable."""
+    if not importlib.util.find_spec("hullscope"):
+        parser.error("this Python lacks the hullscope package: run pip install .")
+    import hullscope
+
+    listed = hullscope.devices()
+    devices = {}
+    for name in options.device.split(","):
+        found = [each for each in listed if name in (each.device, each.device.partition(":")[0])]
+        if not found or not found[0].usable:
+            parser.error(f"cannot run on {name}: {found[0].reason if found else 'no such device'}")
+        devices[found[0].device] = found[0].description
+    # The folders' names are of no use to a reader of the results.
+    command = ["python", "bench/against_peers.py", "INPUTS"]
+    for flag, value in (("--jobs", options.jobs.pattern), ("--peers", options.peers.pattern)):
+        command += [flag, value] if value else []
+    command += ["--device", options.device, "--threads", str(options.threads)]
+    return Results(shlex.join(command), hullscope.__version__, options.threads, devices)
+
+
+def write(results: Results, folder: Path) -> None:
+    (folder / "results.json").write_text(report.as_json(results))
+    plots = []
+    if importlib.util.find_spec("matplotlib"):
+        from suite.plots import draw
+
+        plots = draw(results, folder)
+    else:
+        print("There are no plots, because matplotlib is absent.", file=sys.stderr)
+    page = report.markdown(results, plots)
+    (folder / "results.md").write_text(page)
+    print(page)
+
+
+def main() -> int:
+    parser = make_parser()
+    options = parser.parse_args()
+    chosen = jobs.select(options.jobs, with_targets="cpu" in options.device.split(","))
+    if options.list:
+        print(*(job.name for job in chosen), sep="\n")
+        return 0
+    if not options.inputs.is_dir():
+        parser.error(f"{options.inputs} is not a folder")
+    if options.threads < 1 or options.time_limit < 0:
+        parser.error("--threads must be at least 1, and --time-limit at least 0")
+    for python in options.python:
+        if not shutil.which(python):
+            parser.error(f"{python} is not a program")
+    results = describe(parser, options)
+    start = time.perf_counter()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(
+            Runner(
+                Inputs(options.inputs, Path(scratch)),
+                list(results.devices),
+                options.threads,
+                [Path(sys.executable), *options.python],
+                options.program.absolute(),
+                options.peers,
+                options.time_limit,
+            )
+        ) as runner,
+    ):
+        chosen = [job for job in chosen if runner.devices_for(job)]
+        if not chosen:
+            parser.error(f"no job on {options.device} matches; --list prints their names")
+        options.output.mkdir(parents=True, exist_ok=True)
+        results.peaks = {device: runner.peak(device) for device in results.devices}
+        for job in chosen:
+            results.outcomes.append(runner.run(job))
+            results.seconds = time.perf_counter() - start
+            line = report.progress(results.outcomes[-1])
+            print(f"[{results.seconds:4.0f} s] {line}", file=sys.stderr, flush=True)
+    write(results, options.output)
+    return exit_status(results)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

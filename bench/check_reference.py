@@ -1,13 +1,17 @@
 """Checks the command line against known answers on the reference inputs (docs/performance.md)."""
 
+import argparse
+import json
 import math
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from command_line import Program, parse_program
 
 # By float64 brute force: the mean and harmonic estimates at k = 20, and the mean at k = 10.
 DIMENSIONS = {
@@ -47,6 +51,20 @@ VOLUMES = [
 Check = tuple[str, float, float, float]
 
 
+@dataclass
+class Program:
+    path: Path
+    device: str
+    inputs: Path
+
+    def run(self, command: str, *arguments: object) -> Any:
+        options = [*map(str, arguments), "--device", self.device, "--json"]
+        return json.loads(subprocess.check_output([self.path, command, *options]))
+
+    def file(self, name: str) -> Path:
+        return self.inputs / f"{name}.npy"
+
+
 def first_rows(program: Program, name: str, rows: int | None, scratch: Path) -> Path:
     if rows is None:
         return program.file(name)
@@ -56,14 +74,14 @@ def first_rows(program: Program, name: str, rows: int | None, scratch: Path) -> 
 
 def checks(program: Program, scratch: Path) -> Iterator[Check]:
     for name, (mean, harmonic, mean_at_10) in DIMENSIONS.items():
-        result, _ = program.run("dimension", program.file(f"{name}_train"))
+        result = program.run("dimension", program.file(f"{name}_train"))
         yield f"dimension {name}", result["value"], mean, 1e-6
         yield f"dimension {name}, harmonic", result["harmonic"], harmonic, 1e-6
         yield f"dimension {name}, k = 10", result["by_k"][10 - 2], mean_at_10, 1e-6
 
     for name, components, inside in INSIDE:
         files = program.file(f"{name}_train"), program.file(f"{name}_test")
-        result, _ = program.run("membership", *files, "--components", components)
+        result = program.run("membership", *files, "--components", components)
         found = math.nan if result["undecided"] else result["inside_count"]
         yield f"inside {name}, {components} components", found, inside, 2
 
@@ -75,13 +93,18 @@ def checks(program: Program, scratch: Path) -> Iterator[Check]:
 
     for name, rows, components, log_volume, error in VOLUMES:
         file = first_rows(program, name, rows, scratch)
-        result, _ = program.run("volume", file, "--components", components, "--method=monte_carlo")
+        result = program.run("volume", file, "--components", components, "--method=monte_carlo")
         label = f"volume {name}, {rows or 'all'} rows, {components} components"
         yield label, result["log_volume"], log_volume, 3 * math.hypot(error, result["std_error"])
 
 
 def main() -> int:
-    program = parse_program(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("inputs", type=Path, help="the folder of reference inputs")
+    parser.add_argument("--program", type=Path, default=Path("build/bin/hullscope"))
+    parser.add_argument("--device", default="cpu")
+    options = parser.parse_args()
+    program = Program(options.program, options.device, options.inputs)
     failures = 0
     with tempfile.TemporaryDirectory() as scratch:
         for label, found, right, allowed in checks(program, Path(scratch)):

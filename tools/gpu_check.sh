@@ -13,9 +13,9 @@ bundle() {
   root=$(cd "$(dirname "$0")/.." && pwd)
   build=${build:-$root/build}
   [[ -f $build/lib/libhullscope_cuda.so ]] || { echo "$build has no CUDA back end" >&2; exit 2; }
-  mkdir -p "$to"/{bench,source}
+  mkdir -p "$to"/{bench/suite,source}
   cmake --install "$build" --prefix "$to" --strip >/dev/null
-  for file in hullscope-{bench,sweep} hullscope_{api,cli,gpu,internal}_tests; do
+  for file in hullscope-sweep hullscope_{api,cli,gpu,internal}_tests; do
     strip -o "$to/bin/$file" "$build/bin/$file"
   done
   # The GPU machine has its own C and C++ runtimes and NVIDIA's libraries.
@@ -23,6 +23,7 @@ bundle() {
     grep -Ev '/lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|tsan|cublas.*|hullscope)\.so' |
     xargs cp -L -t "$to/lib"
   cp "$root"/bench/*.py "$to/bench"
+  cp "$root"/bench/suite/*.py "$to/bench/suite"
   (cd "$root" && tar -c --exclude=__pycache__ CMakeLists.txt LICENSE docs/python.md pyproject.toml \
     python tests/python) | tar -x -C "$to/source"
   cp "$0" "$to/gpu_check.sh"
@@ -57,15 +58,28 @@ gtest() {
   ((result == 0)) && [[ $output != *SKIPPED* && $output =~ PASSED\ +\]\ [1-9] ]]
 }
 
-check_reference() {
-  tar -xf inputs.tar -C "$scratch" && python3 "$scratch/make_inputs.py" "$scratch/inputs" &&
-    python3 bench/check_reference.py "$scratch/inputs" --program bin/hullscope --device cuda
+# The first step that needs the inputs or the Python package makes it.
+make_inputs() {
+  [[ -d $scratch/inputs ]] || {
+    tar -xf inputs.tar -C "$scratch" && python3 "$scratch/make_inputs.py" "$scratch/partial" &&
+      mv "$scratch/partial" "$scratch/inputs"
+  }
 }
 
 # The extension is built here, for this machine's Python.
+make_package() {
+  [[ -d $scratch/site/hullscope ]] ||
+    python3 -m pip install --quiet --no-build-isolation --no-deps --no-index \
+      --target "$scratch/site" ./source -Ccmake.source-dir=python -Ccmake.define.hullscope_ROOT="$PWD"
+}
+
+check_reference() {
+  make_inputs &&
+    python3 bench/check_reference.py "$scratch/inputs" --program bin/hullscope --device cuda
+}
+
 check_python() {
-  python3 -m pip install --quiet --no-build-isolation --no-deps --no-index --target "$scratch/site" \
-    ./source -Ccmake.source-dir=python -Ccmake.define.hullscope_ROOT="$PWD" &&
+  make_package &&
     (cd source && python3 -m pytest --quiet -rs tests/python/gpu) | tee "$scratch/pytest" &&
     ! grep -q skipped "$scratch/pytest"
 }
@@ -79,9 +93,28 @@ fastest_path() {
 # Every job on the GPU, and on the CPU for the paper's embeddings.
 benchmark() {
   local inputs=()
-  [[ -d $scratch/inputs ]] && inputs=("$scratch/inputs")
-  bin/hullscope-bench "${inputs[@]}" --benchmark_min_time=0.2 --benchmark_out="$logs/bench.json" \
-    --benchmark_filter="cuda:0/$(fastest_path 1)|/mlp.*/cpu/$(fastest_path 0)"
+  if [[ -f inputs.tar ]]; then
+    make_inputs || return
+    inputs=("$scratch/inputs")
+  fi
+  bin/hullscope-bench "${inputs[@]}" --benchmark_min_time=0.05 --benchmark_repetitions=2 \
+    --benchmark_out="$logs/bench.json" \
+    --benchmark_filter="cuda:0/$(fastest_path 1)/|/mlp.*/cpu/$(fastest_path 0)/"
+}
+
+compare_with_peers() {
+  make_inputs && make_package &&
+    python3 bench/against_peers.py "$scratch/inputs" --device cuda --output "$logs/peers" \
+      --jobs '^(flat|outside|large)/'
+}
+
+# first_lacking MODULE...: names the first that python3 lacks, if any.
+first_lacking() {
+  local module
+  for module in "$@"; do
+    python3 -c "import importlib.util as u; exit(not u.find_spec('$module'))" 2>/dev/null ||
+      { echo "python3 has no $module" && return; }
+  done
 }
 
 run() {
@@ -94,13 +127,11 @@ run() {
   export HULLSCOPE_REQUIRE_GPU=1 PYTHONPATH=$scratch/site${PYTHONPATH:+:$PYTHONPATH}
   bin/hullscope devices
 
-  local no_sanitizer='' no_python='' no_inputs='' no_frameworks='' module
+  local no_sanitizer='' no_python='' no_inputs='' no_package no_frameworks
   command -v compute-sanitizer >/dev/null || no_sanitizer="compute-sanitizer is not on the PATH"
   python3 -c 'import numpy' 2>/dev/null || no_python="python3 has no NumPy"
-  for module in torch cupy jax pytest nanobind scikit_build_core; do
-    python3 -c "import importlib.util as u; exit(not u.find_spec('$module'))" 2>/dev/null ||
-      no_frameworks="python3 has no $module"
-  done
+  no_package=$(first_lacking torch nanobind scikit_build_core)
+  no_frameworks=${no_package:-$(first_lacking cupy jax pytest)}
   [[ -f inputs.tar ]] || no_inputs="the bundle has no reference inputs"
 
   step api '' gtest bin/hullscope_api_tests
@@ -115,7 +146,7 @@ run() {
   step python "$no_frameworks" check_python
   step sweep '' bin/hullscope-sweep
   step bench "$no_python" benchmark
-  step peers "${no_frameworks:-$no_inputs}" python3 bench/gpu_peers.py "$scratch/inputs"
+  step peers "${no_package:-$no_inputs}" compare_with_peers
 
   [[ -f $logs/sweep.log ]] && cat "$logs/sweep.log"
   printf 'commit %s, %d s, logs in %s\n%s' "$(<commit)" "$SECONDS" "$logs" "$summary" |

@@ -1,0 +1,168 @@
+"""The jobs, each with its peers and its targets."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .records import OURS, Job, Kind, Target
+
+GROUPS = {
+    "flat": "Dimension against flat search",
+    "shapes": "Dimension at any shape",
+    "packages": "Dimension against packages that estimate it",
+    "outside": "Membership and distance, with most queries outside",
+    "inside": "Membership, with half of the queries inside",
+    "narrow": "Membership and volume in few dimensions",
+    "volume": "Volume and `analyze`",
+    "prepared": "A prepared `Reference`",
+    "scaling": "Ten times the rows",
+    "untuned": "Other kinds of input",
+    "interfaces": "Python, C++ and the command line",
+    "large": "A million rows",
+    "full-volume": "The volume in all 128 dimensions",
+}
+
+SEARCHES = ("FAISS", "scikit-learn brute", "torch.cdist", "SciPy cKDTree")
+TREES = ("scikit-learn k-d tree", "scikit-learn ball tree")
+# The job whose time by FAISS is the yardstick for those that have no peer here.
+YARDSTICK = "flat/dimension/mlp128"
+
+# volesti (October 2024; cooling balls, billiard walk, error 0.1, one thread) is in no package
+# index. Its times are stated ones, from a machine on which the yardstick took this long.
+STATED_YARDSTICK_SECONDS = 6.9
+
+# Rows, columns and k.
+SHAPES = [
+    *((1_000, width, 20) for width in (2, 8, 32, 256, 4096)),
+    *((1_000, width, 256) for width in (2, 32, 4096)),
+    *((10_000, width, 20) for width in (2, 8, 32, 256)),
+    *((10_000, width, 256) for width in (2, 8, 256)),
+    (10_000, 32, 2),
+    (4_000, 4096, 20),
+    (4_000, 1024, 256),
+    *((100_000, width, 20) for width in (2, 4, 8, 16)),
+    (100_000, 3, 256),
+    (50_000, 32, 256),
+    (1_000_000, 3, 5),
+]
+
+
+def flat_jobs() -> Iterator[Job]:
+    ratios = {"mlp32": 10, "mlp128": 10, "mnist": 8, "gaussian60000x128": 3, "gaussian20000x768": 3}
+    for name, ratio in ratios.items():
+        targets = Target(ratio, ("FAISS",)), Target(2, SEARCHES)
+        peers = (*SEARCHES, "torchid CUDA", "FlashLib")
+        seconds = 20 if name == "mlp128" else 6
+        yield Job("flat", "dimension", name, peers, targets, first_peer_seconds=seconds)
+
+
+def shape_jobs() -> Iterator[Job]:
+    for rows, width, k in SHAPES:
+        # On isotropic rows, scikit-learn's trees are hopeless above a few columns.
+        peers = SEARCHES + (TREES if width <= 8 and rows <= 100_000 else ())
+        name = f"gaussian{rows}x{width}"
+        yield Job("shapes", "dimension", name, peers, (Target(2, peers),), k, peer_seconds=0.4)
+    packages = "scikit-dimension", "DADApy", "torchid", "torchid CUDA"
+    for name in ("mlp128-first20000", "gaussian1000x32"):
+        yield Job("packages", "dimension", name, packages)
+
+
+def hull_jobs() -> Iterator[Job]:
+    def against_nnls(group: str, kind: Kind, name: str, ratio: float, *others: str) -> Job:
+        targets = (Target(ratio, ("SciPy nnls",)),)
+        return Job(group, kind, name, ("SciPy nnls", *others), targets, first_peer_seconds=4)
+
+    yield against_nnls("outside", "membership", "mlp16", 1000, "SciPy linprog", "Frank-Wolfe")
+    yield against_nnls("outside", "membership", "mlp32", 1000, "SciPy linprog")
+    yield against_nnls("outside", "membership", "mlp128", 1000, "Frank-Wolfe")
+    yield against_nnls("outside", "distance", "mlp128", 300)
+    for name in ("mlp32", "hidden64", "mlp128"):
+        yield against_nnls("inside", "membership", f"{name}-inside", 100)
+    for width in range(2, 7):
+        peers = ("SciPy ConvexHull", *(("SciPy Delaunay",) if width <= 3 else ()))
+        targets = (Target(2, peers[:1]),)
+        yield Job("narrow", "membership", f"mlp128-pca{width}", peers, targets, peer_seconds=2)
+    for width in (3, 6):
+        yield Job("narrow", "volume", f"mlp128-pca{width}", ("SciPy ConvexHull",))
+
+
+def volume_jobs() -> Iterator[Job]:
+    for name, stated, ratio, known in (
+        ("cube10", 63, 500, (10 * math.log(2), 0)),
+        ("sphere20", 470, 500, (-15.121, 0.004)),
+        ("mlp16-first2000", 452, 500, None),
+        ("cross60", 24, 20, (60 * math.log(2) - math.lgamma(61), 0)),
+    ):
+        factor = stated / STATED_YARDSTICK_SECONDS
+        target = Target(ratio, ("FAISS",), YARDSTICK, factor, f"volesti's {stated} s, scaled")
+        yield Job("volume", "volume", name, targets=(target,), known=known)
+    search = Target(1, ("FAISS",), YARDSTICK, label="FAISS's search of mlp128")
+    yield Job("volume", "volume", "mlp32", targets=(replace(search, ratio=0.5),))
+    yield Job("volume", "analyze", "mlp128", targets=(search,))
+
+
+def prepared_jobs() -> Iterator[Job]:
+    for batch, queries in ((1, 200), (100, 2000)):
+        name = f"mlp128-queries{queries}"
+        faiss, nnls = Target(2, ("FAISS",)), Target(100, ("SciPy nnls",))
+        yield Job("prepared", "neighbours", name, ("FAISS",), (faiss,), batch=batch, peer_seconds=2)
+        yield Job(
+            "prepared", "membership", name, nnls.against, (nnls,), batch=batch, peer_seconds=2
+        )
+
+
+def scaling_jobs() -> Iterator[Job]:
+    peers: dict[Kind, str] = {"dimension": "FAISS", "membership": "SciPy nnls"}
+    for kind, peer in peers.items():
+        tenth = Job("scaling", kind, "shifted-first60000", (peer,))
+        target = Target(2, (OURS,), tenth.name, 100, "100 times ours on a tenth")
+        yield tenth
+        yield replace(tenth, input="shifted", targets=(target,))
+
+
+def untuned_jobs() -> Iterator[Job]:
+    targets = (Target(2, SEARCHES),)
+    names = "logits10", "hidden64", "relu256", "untrained128", "text384", "clusters", "duplicates"
+    for name in names:
+        repeats = name in ("text384", "duplicates")
+        yield Job("untuned", "dimension", name, SEARCHES, targets, repeats=repeats)
+        yield Job("untuned", "membership", name, ("SciPy nnls",), peer_seconds=1.5)
+    yield Job("untuned", "neighbours", "duplicates", SEARCHES, targets)
+
+
+def all_jobs() -> Iterator[Job]:
+    for jobs in (
+        flat_jobs,
+        shape_jobs,
+        hull_jobs,
+        volume_jobs,
+        prepared_jobs,
+        scaling_jobs,
+        untuned_jobs,
+    ):
+        yield from jobs()
+    interfaces = "hullscope C++", "hullscope command"
+    yield Job("interfaces", "dimension", "gaussian1000x32", interfaces)
+    yield Job("interfaces", "dimension", "mlp128", interfaces)
+    yield Job("interfaces", "dimension", "text384", interfaces)
+    yield Job("interfaces", "membership", "mlp16", interfaces)
+    yield Job("interfaces", "volume", "sphere20", interfaces)
+    yield Job("large", "dimension", "gaussian1000000x128", ("torch.cdist", "FlashLib"), when="gpu")
+    yield Job("full-volume", "volume", "mlp128", when="named")
+
+
+def select(pattern: re.Pattern[str], with_targets: bool) -> list[Job]:
+    """The jobs that match, and the least of any other job that their targets refer to."""
+    jobs = list(all_jobs())
+    chosen = {
+        job.name: job
+        for job in jobs
+        if pattern.search(job.name) and (job.when != "named" or job.group in pattern.pattern)
+    }
+    needed = {t.job: t.against for job in chosen.values() for t in job.targets if with_targets}
+    for job in jobs:
+        if job.name in needed and job.name not in chosen:
+            peers = tuple(peer for peer in needed[job.name] if peer != OURS)
+            chosen[job.name] = replace(job, peers=peers, targets=())
+    return [chosen[job.name] for job in jobs if job.name in chosen]
