@@ -53,10 +53,10 @@ void refuse_foreign(std::string_view bytes, const Source& source) {
                               fmt::format("h5py.File({})[{}][:]", literal(source.path),
                                           literal(source.name.empty() ? "NAME" : source.name))));
   }
-  // A pickle of PyTorch's magic number, as it wrote before version 1.6.
-  if (starts("\x80\x02\x8a\x0a"sv)) throw InvalidInput(torch_advice(source));
   if (starts("\x80\x02"sv, "\x80\x03"sv, "\x80\x04"sv, "\x80\x05"sv)) {
-    throw InvalidInput("is a pickle, which hullscope never loads; write the array with numpy.save");
+    throw InvalidInput(
+        "is a pickle or an old PyTorch file, which can run code when loaded; where it was made, "
+        "write the array with numpy.save");
   }
   if (starts("\x1f\x8b"sv, "BZh91AY"sv, "\xfd\x37zXZ"sv, "\x28\xb5\x2f\xfd"sv)) {
     throw InvalidInput("is compressed with gzip, bzip2, xz or zstd; decompress it first");

@@ -114,12 +114,13 @@ Labels array_labels(const StoredArray& array, std::int64_t rows) {
 /// The first separator that splits the second record as it does the first, give or take R's row
 /// names. A label may hold spaces, so they separate only quoted cells or named columns.
 char label_separator(Records records, bool named) {
-  for (const char separator : {',', '\t', ';', ' '}) {
+  for (const char separator : {'\t', ';', ',', ' '}) {
     Records ahead = records;
     const std::size_t first = ahead.take(separator).cells.size();
-    if (separator == ' ' && !named && !ahead.line().starts_with('"')) break;
+    const bool quoted = ahead.line().starts_with('"');
+    if (separator == ' ' && !named && !quoted) break;
     const std::size_t second = ahead.done() ? first : ahead.take(separator).cells.size();
-    if (second > 1 && (second == first || second == first + 1)) return separator;
+    if (second > 1 && (second == first || (quoted && second == first + 1))) return separator;
   }
   return '\0';
 }

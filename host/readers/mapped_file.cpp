@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdint>
+#include <new>
 #include <system_error>
 
 #include "hullscope/errors.hpp"
@@ -37,6 +39,16 @@ MappedFile map_file(const std::string& path) {
   if (data == MAP_FAILED) throw_unreadable();
   return {std::shared_ptr<void>(data, [size](void* start) { munmap(start, size); }),
           {static_cast<const char*>(data), size}};
+}
+
+std::shared_ptr<void> allocate_values(std::size_t bytes) {
+  constexpr std::size_t page = 4096;
+  const auto release = [](void* start) { operator delete (start, std::align_val_t{page}); };
+  // Aligning must not wrap the size.
+  if (bytes > PTRDIFF_MAX) throw std::bad_alloc();
+  std::shared_ptr<void> memory(operator new (bytes, std::align_val_t{page}), release);
+  madvise(memory.get(), bytes / page * page, MADV_HUGEPAGE);
+  return memory;
 }
 
 }  // namespace hullscope::detail

@@ -16,4 +16,8 @@ struct MappedFile {
 /// is a predicate, for the caller to put after the file's name.
 MappedFile map_file(const std::string& path);
 
+/// Memory for a file's values, not zeroed. It is on huge pages where the system has them, because
+/// faults on small ones would cost as much as a conversion.
+std::shared_ptr<void> allocate_values(std::size_t bytes);
+
 }  // namespace hullscope::detail

@@ -36,8 +36,8 @@ void check_size(const zip_stat_t& member, std::size_t file_size, std::size_t mem
     if (member.size <= file_size) return;
     throw_damaged(fmt::format("{} claims {} bytes", quote(member.name), member.size));
   }
-  const std::size_t limit =
-      memory_limit > 0 ? memory_limit : std::max(std::size_t{128} << 20, 100 * file_size);
+  const std::size_t limit = memory_limit > 0 ? std::min<std::size_t>(memory_limit, PTRDIFF_MAX)
+                                             : std::max(std::size_t{128} << 20, 100 * file_size);
   if (member.size > limit) {
     throw InvalidInput(fmt::format(
         "would inflate from {} to {} bytes, past the cap of {}; if that is its true size, allow it "
@@ -51,7 +51,7 @@ MappedFile inflate(zip_t* archive, const zip_stat_t& member) {
       zip_fopen_index(archive, member.index, 0), &zip_fclose);
   if (!file) throw_damaged(zip_strerror(archive));
   // Not zeroed, so that a size that lies takes no pages.
-  const std::shared_ptr<char[]> bytes(new char[member.size + 1]);
+  const auto bytes = std::static_pointer_cast<char>(allocate_values(member.size + 1));
   // libzip verifies the checksum once a read meets the end, hence the byte to spare.
   std::size_t done = 0;
   while (done <= member.size) {

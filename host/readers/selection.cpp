@@ -95,8 +95,8 @@ void keep_columns(MatrixFile& file, const Positions& positions) {
     view.data = element(0, positions.front());
     return;
   }
-  const std::shared_ptr<char[]> copy(new char[view.rows * view.columns * size]);
-  char* next = copy.get();
+  const std::shared_ptr<void> copy = allocate_values(view.rows * view.columns * size);
+  auto* next = static_cast<char*>(copy.get());
   for (std::int64_t row = 0; row < view.rows; ++row) {
     for (const std::int64_t column : positions) {
       std::memcpy(next, element(row, column), size);

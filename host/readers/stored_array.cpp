@@ -26,8 +26,9 @@ struct Source {
 /// Copies the values into contiguous rows of `Held`.
 template <class Stored, class Held>
 std::shared_ptr<const void> convert(const Source& source) {
-  const auto values = std::make_shared<std::vector<Held>>(source.rows * source.offsets.size());
-  Held* next = values->data();
+  std::shared_ptr<void> values =
+      allocate_values(source.rows * source.offsets.size() * sizeof(Held));
+  auto* next = static_cast<Held*>(values.get());
   for (std::int64_t row = 0; row < source.rows; ++row) {
     for (const std::int64_t offset : source.offsets) {
       std::array<char, sizeof(Stored)> bytes{};
@@ -39,7 +40,7 @@ std::shared_ptr<const void> convert(const Source& source) {
       *next++ = static_cast<Held>(value);
     }
   }
-  return {values, values->data()};
+  return values;
 }
 
 struct Dtype {

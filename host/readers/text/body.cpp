@@ -33,13 +33,14 @@ class BodyReader {
         std::ranges::count(std::span(layout.kinds).first(layout.filled), ColumnKind::empty) == 0;
   }
 
-  std::vector<double> read(std::vector<LeftOut>& left_out) {
-    std::vector<double> values;
-    std::vector<double> row(width_);
+  Rows read(std::vector<LeftOut>& left_out) {
     Records records = layout_.body;
-    // Pages that stay unused cost nothing. A cell takes two bytes or more.
-    const std::size_t line_bytes = std::max(records.line().size() * 3 / 4, 2 * width_);
-    values.reserve((records.bytes_left() / line_bytes + 1) * width_);
+    // A cell takes two bytes or more. A line that is no row is written over.
+    const std::size_t most_rows =
+        std::min(records.most_lines(), records.bytes_left() / (2 * width_) + 2);
+    const std::shared_ptr<void> storage = allocate_values(most_rows * width_ * sizeof(double));
+    auto* const values = static_cast<double*>(storage.get());
+    std::int64_t rows = 0;
     const auto plain_slots = std::span(slots_).first(layout_.filled);
     while (!records.done()) {
       if (records.line() == layout_.header_line) {
@@ -47,13 +48,14 @@ class BodyReader {
         continue;
       }
       const Records start = records;
-      if (plain_ && parse_plain_line(records.line(), layout_.dialect, plain_slots, row.data())) {
+      double* row = values + rows * width_;
+      if (plain_ && parse_plain_line(records.line(), layout_.dialect, plain_slots, row)) {
         records.skip_line();
       } else if (!parse_record(records.take(layout_.dialect.separator), row)) {
         continue;
       }
       last_ = start;
-      values.insert(values.end(), row.begin(), row.end());
+      ++rows;
     }
     refuse_summary_row();
     for (const auto& [reason, count, first] : {headers_, comments_, empty_}) {
@@ -61,12 +63,12 @@ class BodyReader {
       if (count > 1)
         left_out.push_back({fmt::format("{} lines from line {}", count, first), reason});
     }
-    return values;
+    return {MatrixView(values, rows, static_cast<std::int64_t>(width_)), storage};
   }
 
  private:
   /// Returns false for a record that is no row.
-  bool parse_record(const Record& record, std::vector<double>& row) {
+  bool parse_record(const Record& record, double* row) {
     const std::string problem = find_problem(record, row);
     // Only a row's name can begin with '#'.
     if (problem.empty() && (!record.comment || layout_.kinds[0] == ColumnKind::text)) return true;
@@ -76,7 +78,7 @@ class BodyReader {
   }
 
   /// Fills `row`, or gives the predicate that says why it cannot.
-  std::string find_problem(const Record& record, std::vector<double>& row) const {
+  std::string find_problem(const Record& record, double* row) const {
     if (record.malformed) return fmt::format("has an unmatched quote in line {}", record.line);
     const auto cells = std::ssize(record.cells);
     if (cells < layout_.filled || record.filled() > std::ssize(slots_)) {
@@ -128,8 +130,8 @@ class BodyReader {
 
 }  // namespace
 
-std::vector<double> read_body(const Layout& layout, const Positions& positions, bool all,
-                              std::vector<LeftOut>& left_out) {
+Rows read_body(const Layout& layout, const Positions& positions, bool all,
+               std::vector<LeftOut>& left_out) {
   return BodyReader(layout, positions, all).read(left_out);
 }
 

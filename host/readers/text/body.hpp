@@ -3,14 +3,15 @@
 #include <vector>
 
 #include "host/readers/selection.hpp"
+#include "host/readers/stored_array.hpp"
 #include "host/readers/text/layout.hpp"
 
 namespace hullscope::detail {
 
-/// The columns at `positions` of every row, as contiguous rows. `all` says that no column of
-/// numbers was passed over on purpose. Lines that are no rows are added to `left_out`. Throws
+/// The columns at `positions` of every row, as contiguous float64 rows. `all` says that no column
+/// of numbers was passed over on purpose. Lines that are no rows are added to `left_out`. Throws
 /// `InvalidInput` with a predicate that names the line and the cell.
-std::vector<double> read_body(const Layout& layout, const Positions& positions, bool all,
-                              std::vector<LeftOut>& left_out);
+Rows read_body(const Layout& layout, const Positions& positions, bool all,
+               std::vector<LeftOut>& left_out);
 
 }  // namespace hullscope::detail

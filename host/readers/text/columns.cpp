@@ -51,7 +51,7 @@ std::vector<std::string_view> reasons_by_layout(const Layout& layout) {
     if (kind == ColumnKind::empty) {
       reasons[c] = "empty";
     } else if (before_names || (is_index_name(name) && kind != ColumnKind::fractional)) {
-      reasons[c] = "an index";
+      reasons[c] = index_reason;
     } else if (is_label_name(name, layout.names)) {
       reasons[c] = "labels";
     } else if (kind == ColumnKind::text) {

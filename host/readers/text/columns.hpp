@@ -14,6 +14,8 @@ namespace hullscope::detail {
 /// Whether `name`, among `names`, is one that people give to a column of labels.
 bool is_label_name(std::string_view name, const std::vector<std::string>& names);
 
+inline constexpr std::string_view index_reason = "an index";
+
 /// Why the header and the first rows rule each column out; empty where they do not.
 std::vector<std::string_view> reasons_by_layout(const Layout& layout);
 

@@ -32,21 +32,21 @@ std::pair<std::int64_t, std::int64_t> count_digits(const Sample& sample) {
   for (const Sample::Row& row : sample.rows) {
     for (std::size_t c = 0; c < row.cells.size() && !row.comment; ++c) {
       const std::string& cell = row.cells[c];
-      const auto digits = std::ranges::count_if(cell, [](char d) { return d >= '0' && d <= '9'; });
+      const auto digits = std::ranges::count_if(cell, is_digit);
       in_all += digits;
       // A leading zero shows that "1,05" is one number and not two.
-      const bool padded = cell.size() > 1 && cell[0] == '0' && cell[1] >= '0' && cell[1] <= '9';
+      const bool padded = cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
       if (is_number(row.values[c].kind) && !padded) in_numbers += digits;
     }
   }
   return {in_numbers, in_all};
 }
 
-/// The mark that a file's separator makes likely is believed. The other one must show itself, in a
-/// number that does not look like 12,345.
+/// Refuses a table in which every number with a mark looks like 12,345, if that mark is unusual
+/// beside its separator or a column also has numbers without it.
 void refuse_thousands(const Sample& sample) {
   const auto [separator, mark] = sample.dialect;
-  if ((separator == ';') == (mark == ',')) return;
+  bool doubtful = (separator == ';') != (mark == ',');
   const std::string* example = nullptr;
   std::int64_t line = 0;
   for (const Sample::Row& row : sample.rows) {
@@ -56,9 +56,11 @@ void refuse_thousands(const Sample& sample) {
       const double size = std::abs(row.values[c].value);
       if (cell.size() < 5 || cell[cell.size() - 4] != mark || size < 1 || size >= 1000) return;
       if (example == nullptr) std::tie(example, line) = std::pair(&cell, row.line);
+      const Sample::Row& below = &row == &sample.rows.back() ? row : (&row)[1];
+      doubtful = doubtful || (c < below.cells.size() && below.values[c].kind == CellKind::integer);
     }
   }
-  if (example == nullptr) return;
+  if (example == nullptr || !doubtful) return;
   throw InvalidInput(fmt::format(
       "has {} in line {}, where the mark may group thousands; save it without grouping or, if it "
       "marks decimals, give --decimal '{}'",

@@ -55,6 +55,10 @@ bool holds_numbers(ColumnKind kind) {
   return kind == ColumnKind::whole || kind == ColumnKind::fractional;
 }
 
+bool is_mostly_words(std::string_view line) {
+  return 3 * std::ranges::count_if(line, is_digit) < std::ssize(line);
+}
+
 /// Tells the lines above a table from its rows.
 class Preamble {
  public:
@@ -67,6 +71,7 @@ class Preamble {
   /// Whether `row`, the next in turn, lies above the table. It may become `header`.
   bool absorbs(const Row& row) {
     if (row.comment && is_commented_row(row)) return false;
+    if (row.malformed && !row.comment) return is_mostly_words(row.cells[0]);
     const bool names = row.comment ? row.numbers == 0 || rises(row) : is_names(row);
     if (!names) return row.comment || is_title(row);
     if (rank(row) > 0 && (header == nullptr || rank(row) >= rank(*header))) header = &row;
@@ -126,12 +131,13 @@ class Preamble {
            (count_over_numbers(row, CellKind::text) > 0 && row.filled() != layout_.filled);
   }
 
-  /// Its numbers, if all are written as integers.
+  /// Its numbers, if all are written as integers. Beside an index's empty cell, 1.0 will do.
   static std::vector<double> integers(const Row& row) {
     std::vector<double> values;
     for (const auto [kind, value] : row.values) {
-      if (kind == CellKind::real) return {};
-      if (kind == CellKind::integer) values.push_back(value);
+      if (kind == CellKind::real && !(row.cells[0].empty() && value == std::trunc(value)))
+        return {};
+      if (is_number(kind)) values.push_back(value);
     }
     return values;
   }
@@ -140,6 +146,13 @@ class Preamble {
     const std::vector<double> values = integers(row);
     return !values.empty() &&
            std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
+  }
+
+  /// Whether its numbers go up in steps of one from 0 or 1.
+  static bool counts(const Row& row) {
+    const std::vector<double> values = integers(row);
+    return rises(row) && (values[0] == 0 || values[0] == 1) &&
+           values.back() - values[0] == static_cast<double>(values.size() - 1);
   }
 
   /// Whether most numbers below `row` are written with a point or an exponent.
@@ -156,14 +169,13 @@ class Preamble {
   }
 
   bool is_names(const Row& row) {
-    if (count_over_numbers(row, CellKind::text) > 0 &&
-        (2 * row.numbers < numeric_columns_ || rises(row))) {
-      return true;
-    }
-    if (row.numbers == 0 || rank(row) == 0) return false;
-    if (header != nullptr && (!header->comment || !numeric_header_) && !lacks_first_name(*header)) {
-      return false;
-    }
+    const bool words = count_over_numbers(row, CellKind::text) > 0;
+    if (row.numbers == 0) return words;
+    // Below a header, a word among numbers is a fault in a row.
+    if (header != nullptr && !header->comment && !lacks_first_name(*header)) return false;
+    if (words && (2 * row.numbers < numeric_columns_ || counts(row))) return true;
+    if (words && rises(row) && stands_out(row)) return true;
+    if (rank(row) == 0 || (header != nullptr && header->comment && !numeric_header_)) return false;
     if (numeric_header_) return std::exchange(*numeric_header_, false);
     return is_numbered_header(row);
   }
@@ -175,7 +187,7 @@ class Preamble {
     const auto count = std::ssize(values);
     const bool apart = count > 0 && stands_out(row);
     const bool over_index = row.cells[0].empty() || lacks_first_name(row);
-    const bool from_zero = rises(row) && values[0] == 0 && values.back() == count - 1.0;
+    const bool from_zero = counts(row) && values[0] == 0;
     if (from_zero && (count >= 4 || apart || over_index)) return true;
     if (rises(row) && apart && over_index) return true;
     std::int64_t steps = 0;

@@ -5,10 +5,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <memory>
 #include <new>
 
+#include "host/readers/text/short_decimal.hpp"
 #include "hullscope/errors.hpp"
 
 namespace hullscope::detail {
@@ -18,14 +20,17 @@ constexpr std::size_t most_cells = 1 << 18;
 /// Bounds the text that a stray quote can take for one cell.
 constexpr int most_lines_in_a_record = 1000;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 /// Returns the end of the number at `first`, or null. One out of range becomes 0 or infinity.
-[[gnu::always_inline]] inline const char* scan_number(const char* first, const char* last,
-                                                      char decimal, double& value) {
-  if (last - first > 1 && first[0] == '+' && first[1] != '-') ++first;
+const char* scan_number(const char* first, const char* last, char decimal, double& value) {
+  if (first == last) return nullptr;
+  // Signs are random, so a branch on them would be mispredicted half of the time.
+  const auto negative = static_cast<std::uint64_t>(*first == '-');
+  first += negative | static_cast<std::uint64_t>(*first == '+');
+  if (first == last || *first == '-') return nullptr;
+  double size = 0;
   const auto parsed = fast_float::from_chars_advanced(
-      first, last, value, fast_float::parse_options(fast_float::chars_format::general, decimal));
+      first, last, size, fast_float::parse_options(fast_float::chars_format::general, decimal));
+  value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(size) | negative << 63);
   return parsed.ec == std::errc::invalid_argument ? nullptr : parsed.ptr;
 }
 
@@ -101,6 +106,12 @@ void Records::next_line() {
   find_line();
 }
 
+std::size_t Records::most_lines() const {
+  std::size_t count = 1;
+  for (std::size_t at = 0; (at = rest_.find(newline_, at)) != std::string_view::npos; ++at) ++count;
+  return count;
+}
+
 void Records::skip_line() {
   do {
     next_line();
@@ -163,8 +174,8 @@ Cell classify(std::string_view text, char decimal) {
   return {is_quantity(text) ? CellKind::garbled : CellKind::text};
 }
 
-bool parse_plain_line(std::string_view line, Dialect dialect, std::span<const int> slots,
-                      double* row) {
+[[gnu::flatten]] bool parse_plain_line(std::string_view line, Dialect dialect,
+                                       std::span<const int> slots, double* row) {
   const char* at = line.data();
   const char* const end = at + line.size();
   const bool blanks = dialect.separator == ' ';
@@ -174,11 +185,21 @@ bool parse_plain_line(std::string_view line, Dialect dialect, std::span<const in
   if (dialect.separator == dialect.decimal || line[line.find_first_not_of(" \t")] == '#') {
     return false;
   }
+  int misses = 0;
   for (std::size_t c = 0; c < slots.size(); ++c) {
     while (at != end && is_blank(*at)) ++at;
     if (slots[c] >= 0) {
-      at = scan_number(at, end, dialect.decimal, row[slots[c]]);
-      if (at == nullptr || !std::isfinite(row[slots[c]])) return false;
+      double& value = row[slots[c]];
+      // A line whose numbers have another form soon stops paying for the attempt.
+      const char* next = misses < 8 ? scan_short_decimal(at, end, dialect.decimal, value) : nullptr;
+      if (next == nullptr) {
+        ++misses;
+        next = scan_number(at, end, dialect.decimal, value);
+        if (next == nullptr || !std::isfinite(value)) return false;
+      } else {
+        misses = 0;
+      }
+      at = next;
     } else {
       const char* first = at;
       at = std::find_if(at, end, ends_cell);

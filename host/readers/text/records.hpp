@@ -38,6 +38,8 @@ class Records {
   /// The line at this position, without its ending.
   [[nodiscard]] std::string_view line() const { return line_; }
   [[nodiscard]] std::size_t bytes_left() const { return rest_.size(); }
+  /// A bound on the lines that are left.
+  [[nodiscard]] std::size_t most_lines() const;
 
   void skip_line();
   /// Splits the record at this position, and moves past it. Throws `InvalidInput` with a predicate
@@ -82,6 +84,8 @@ Cell classify(std::string_view text, char decimal);
 /// negative. Returns false if the line needs `Records::take`, or a wanted cell is no finite number.
 bool parse_plain_line(std::string_view line, Dialect dialect, std::span<const int> slots,
                       double* row);
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 std::string lower_case(std::string_view text);
 

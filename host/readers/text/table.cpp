@@ -41,13 +41,17 @@ bool were_float32(MatrixView view) {
 void narrow(MatrixFile& file) {
   const MatrixView view = file.view;
   const std::span values(static_cast<const double*>(view.data), view.rows * view.columns);
-  const std::shared_ptr<float[]> narrowed(new float[values.size()]);
+  const std::shared_ptr<void> storage = allocate_values(values.size() * sizeof(float));
+  auto* narrowed = static_cast<float*>(storage.get());
+  int lost = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     narrowed[i] = static_cast<float>(values[i]);
-    if (!std::isnormal(narrowed[i]) && values[i] != 0) return;
+    lost |= static_cast<int>(!(std::abs(narrowed[i] - values[i]) <= 0x1p-24 * std::abs(values[i])));
   }
-  file.view = MatrixView(narrowed.get(), view.rows, view.columns);
-  file.storage = narrowed;
+  // Beyond float32's range, in a row that was not sampled.
+  if (lost != 0) return;
+  file.view = MatrixView(narrowed, view.rows, view.columns);
+  file.storage = storage;
 }
 
 /// Leaves out row numbers, and refuses what may be an index or labels.
@@ -93,6 +97,11 @@ MatrixFile parse_table(std::string_view text, const ReadOptions& options) {
     for (std::int64_t c = 0; c < width; ++c) {
       if (reasons[c].empty()) {
         positions.push_back(c);
+      } else if (reasons[c] == index_reason && layout.kinds[c] == ColumnKind::fractional) {
+        throw InvalidInput(fmt::format(
+            "has fractions under an empty header cell in column {}, which may be an index; "
+            "say which columns to measure, as in --columns {}: without it",
+            c, c + 1));
       } else if (c < layout.filled || (!layout.names.empty() && !layout.names[c].empty())) {
         file.left_out.push_back({describe_column(c, layout.names), std::string(reasons[c])});
       }
@@ -108,11 +117,9 @@ MatrixFile parse_table(std::string_view text, const ReadOptions& options) {
     list_unselected(file, positions, layout.filled, layout.names);
   }
 
-  const auto values =
-      std::make_shared<std::vector<double>>(read_body(layout, positions, automatic, file.left_out));
-  const auto columns = std::ssize(positions);
-  file.view = MatrixView(values->data(), std::ssize(*values) / columns, columns);
-  file.storage = values;
+  Rows rows = read_body(layout, positions, automatic, file.left_out);
+  file.view = rows.view;
+  file.storage = std::move(rows.storage);
   if (file.view.rows == 0) throw InvalidInput("has a header or a title, but no rows");
   if (!layout.names.empty()) {
     for (const std::int64_t c : positions) file.column_names.push_back(layout.names[c]);
@@ -124,7 +131,7 @@ MatrixFile parse_table(std::string_view text, const ReadOptions& options) {
     apply_patterns(file, patterns, positions, layout);
     return file;
   }
-  for (std::int64_t i = 0; i < columns; ++i) {
+  for (std::int64_t i = 0; i < file.view.columns; ++i) {
     const std::string_view reason =
         patterns[i] == Pattern::row_numbers ? "row numbers" : reasons[positions[i]];
     if (reason.empty()) continue;
