@@ -127,7 +127,9 @@ def untuned_jobs() -> Iterator[Job]:
     for name in names:
         repeats = name in ("text384", "duplicates")
         yield Job("untuned", "dimension", name, SEARCHES, targets, repeats=repeats)
-        yield Job("untuned", "membership", name, ("SciPy nnls",), peer_seconds=1.5)
+        # On the clusters, nnls needs tens of seconds for a single query.
+        peers = () if name == "clusters" else ("SciPy nnls",)
+        yield Job("untuned", "membership", name, peers, peer_seconds=1.5)
     yield Job("untuned", "neighbours", "duplicates", SEARCHES, targets)
 
 

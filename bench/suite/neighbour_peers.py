@@ -41,6 +41,10 @@ def searched(task: Task, distances: Callable[[], Array]) -> Answer:
 def faiss_flat(task: Task, train: Array) -> Solver:
     import faiss
 
+    # FAISS does without BLAS, at half the speed, when the queries hold few values. A sample must
+    # take the path that the whole job would.
+    if not task.batch and train.size >= faiss.cvar.distance_compute_blas_threshold:
+        faiss.cvar.distance_compute_blas_threshold = 0
     index = faiss.IndexFlatL2(train.shape[1])
     index.add(train)
 
@@ -150,7 +154,7 @@ def of_scikit_learn(algorithm: str, smallest_sample: int) -> Contender:
 GPU = ("cuda",)
 CONTENDERS = {
     "FAISS": Contender(faiss_flat, "faiss-cpu", ("faiss",), 1024, precise=False),
-    "scikit-learn brute": of_scikit_learn("brute", 1024),
+    "scikit-learn brute": of_scikit_learn("brute", 512),
     "scikit-learn k-d tree": of_scikit_learn("kd_tree", 256),
     "scikit-learn ball tree": of_scikit_learn("ball_tree", 256),
     "SciPy cKDTree": Contender(scipy_tree, "scipy", ("scipy.spatial",), 32),

@@ -122,6 +122,7 @@ def test_a_gpu_gets_its_own_table_and_a_plot_against_the_cpu(tmp_path):
 # Every distance that it finds is a little too long.
 WRONG_FAISS = """
 import numpy as np
+class cvar: distance_compute_blas_threshold = 0
 class IndexFlatL2:
     def __init__(self, width): pass
     def add(self, rows): self.rows = rows
