@@ -17,10 +17,12 @@ add_library(hullscope SHARED
   cpu/box_tree.cpp cpu/cpu_backend.cpp cpu/linear_scanner.cpp cpu/nearest_scanner.cpp cpu/panels.cpp
   cpu/simd.cpp cpu/simd_dense.cpp cpu/simd_scan.cpp cpu/simd_team.cpp cpu/thread_pool.cpp
   frame/affine_map.cpp frame/dataset.cpp frame/frame.cpp frame/limits.cpp
-  frame/linear_algebra.cpp frame/outliers.cpp
+  frame/linear_algebra.cpp frame/outliers.cpp frame/subset.cpp
   hull/distances.cpp hull/membership.cpp hull/priced_rows.cpp hull/pricing_loop.cpp
   hull/projector.cpp hull/verdicts.cpp
   neighbours/dimension.cpp neighbours/filter.cpp neighbours/pooling.cpp neighbours/search.cpp
+  neighbours/diameter.cpp neighbours/methods.cpp neighbours/neighbourhoods.cpp neighbours/queries.cpp
+  reference/neighbours.cpp reference/scaling.cpp scaling/nested_sample.cpp
   reference/analysis.cpp reference/api.cpp reference/training_set.cpp
   theory/statistics.cpp
   volume/exact.cpp volume/monte_carlo.cpp volume/qhull.cpp volume/rounding.cpp volume/sampler.cpp

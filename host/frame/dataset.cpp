@@ -68,6 +68,47 @@ Dataset::Dataset(Backend& backend, MatrixView view, std::string name)
   summarise();
 }
 
+Dataset Dataset::directions() const {
+  Dataset unit;
+  unit.backend_ = backend_;
+  unit.view_ = view_;
+  unit.name_ = name_;
+  unit.blocks_ = blocks_;
+  unit.columns_ = columns_;
+  unit.digits_ = digits_;
+  unit.normalise();
+  return unit;
+}
+
+void Dataset::normalise() {
+  factors_ = Buffer<double>(*backend_, rows());
+  for (RowBlock& block : blocks_) {
+    backend_->launch(InvertLengths{block, factors_.data() + block.first}, {block.count});
+    block.factors = factors_.data() + block.first;
+  }
+  const std::vector<double> factors = factors_.download();
+  if (const auto zero = std::ranges::find(factors, 0.0); zero != factors.end()) {
+    throw InvalidInput(fmt::format(
+        "row {} of {} (counting from 0) is zero, so it has no direction for the cosine metric",
+        zero - factors.begin(), name_));
+  }
+  // The extremes are now the directions', but the rounding is still that of the stored values.
+  const std::vector<Column> stored = std::exchange(columns_, {});
+  const int digits = digits_;
+  extent_ = 0;
+  summarise();
+  digits_ = digits;
+  for (int c = 0; c < width(); ++c) {
+    columns_[c].roundoff = std::max(stored[c].roundoff, 4 * float64_roundoff);
+  }
+}
+
+Dataset Dataset::alike(MatrixView view, std::string name) const {
+  Dataset other(*backend_, view, std::move(name));
+  if (factors_.size() > 0) other.normalise();
+  return other;
+}
+
 RowBlock Dataset::load_block(std::int64_t first, int count) {
   const MatrixView part = view_.slice(first, count);
   const bool readable = part.cuda_device == backend_->traits().cuda_device;
@@ -215,7 +256,9 @@ RowBlock slice(const RowBlock& block, int first, int count, int step) {
           count,
           block.width,
           block.stride * step,
-          block.first + first};
+          block.first + first,
+          block.factors != nullptr ? block.factors + first * block.factor_stride : nullptr,
+          block.factor_stride * step};
 }
 
 MatrixView evenly_spaced(const MatrixView& view, std::int64_t count) {

@@ -31,6 +31,14 @@ class Dataset {
   /// `name` says which argument this is in error messages.
   Dataset(Backend& backend, MatrixView view, std::string name);
 
+  /// The same rows, each standing for itself over its length, without a copy: this set must outlive
+  /// the result. Throws `InvalidInput` for a zero row.
+  [[nodiscard]] Dataset directions() const;
+  /// Makes this set its own `directions`.
+  void normalise();
+  /// Other rows, normalised if these are.
+  [[nodiscard]] Dataset alike(MatrixView view, std::string name) const;
+
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const MatrixView& view() const { return view_; }
@@ -72,14 +80,17 @@ class Dataset {
   [[nodiscard]] Entry find(const std::function<bool(const ColumnSummary&, int)>& test) const;
 
  private:
+  Dataset() = default;
   RowBlock load_block(std::int64_t first, int count);
   void summarise();
   [[noreturn]] void report_non_finite() const;
 
-  Backend* backend_;
+  Backend* backend_ = nullptr;
   MatrixView view_;
   std::string name_;
   std::vector<Buffer<std::byte>> copies_;
+  /// If the rows are normalised, 1 over their lengths.
+  Buffer<double> factors_;
   std::vector<RowBlock> blocks_;
   std::vector<Column> columns_;
   double half_roundoff_ = 0;

@@ -17,6 +17,14 @@ struct Frame::Moments {
   /// Of the covariance in the units of `AffineMap::centring`.
   std::optional<Spectrum> principal;
 
+  const Spectrum& principal_axes(double scale) {
+    if (!principal) {
+      const Vector factors = units * scale;
+      principal = symmetric_spectrum(factors.asDiagonal() * covariance * factors.asDiagonal());
+    }
+    return *principal;
+  }
+
   [[nodiscard]] Vector spreads() const {
     return covariance.diagonal().cwiseSqrt().cwiseProduct(units);
   }
@@ -133,12 +141,7 @@ Subspace Frame::affine_hull(double rank_tolerance) const {
 
 Subspace Frame::principal(int components, double rank_tolerance) {
   const double scale = data_.scan_scale();
-  if (!moments_->principal) {
-    const Vector factors = moments_->units * scale;
-    moments_->principal =
-        symmetric_spectrum(factors.asDiagonal() * moments_->covariance * factors.asDiagonal());
-  }
-  const Spectrum& spectrum = *moments_->principal;
+  const Spectrum& spectrum = moments_->principal_axes(scale);
   const Vector noise = moments_->noise(data_, rank_tolerance) * scale;
   const auto resolved = [&](int i) {
     const double noise_variance = spectrum.vectors.col(i).cwiseProduct(noise).squaredNorm();
@@ -164,6 +167,22 @@ Subspace Frame::principal(int components, double rank_tolerance) {
   if (rank > 0) space.explained_variance = std::min(variance / spectrum.values.sum(), 1.0);
   bound_rounding(data_, space);
   return space;
+}
+
+SpectrumResult Frame::spectrum() {
+  const double scale = data_.scan_scale();
+  const Vector& values = moments_->principal_axes(scale).values;
+  SpectrumResult result;
+  result.rows = data_.rows();
+  result.variances.resize(data_.width());
+  const Eigen::Index rank = (values.array() > 1e-14 * values[0]).count();
+  if (rank == 0) return result;
+  const Vector variances = values.head(rank);
+  for (int i = 0; i < rank; ++i) result.variances[i] = variances[i] / scale / scale;
+  result.participation_ratio = square(variances.sum()) / variances.squaredNorm();
+  const Vector shares = variances.cwiseSqrt() / variances.cwiseSqrt().sum();
+  result.effective_rank = std::exp(-(shares.array() * shares.array().log()).sum());
+  return result;
 }
 
 }  // namespace hullscope::detail

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "host/frame/affine_map.hpp"
+#include "hullscope/extent.hpp"
 
 namespace hullscope::detail {
 
@@ -44,6 +45,8 @@ class Frame {
   [[nodiscard]] Subspace affine_hull(double rank_tolerance) const;
   /// `components` is below the width.
   [[nodiscard]] Subspace principal(int components, double rank_tolerance);
+  /// Everything in the result but its `RunInfo`.
+  [[nodiscard]] SpectrumResult spectrum();
 
  private:
   struct Moments;

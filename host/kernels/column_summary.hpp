@@ -50,17 +50,20 @@ struct SummariseColumns {
       auto row = static_cast<int>(item * run_length);
       for (; row + group <= end; row += group) {
         const auto* first = values + row * stride;
+        double factors[group];
+        for (int i = 0; i < group; ++i) factors[i] = rows.factor(row + i);
         team.each(rows.width, [=](int c) {
           ColumnSummary summary = out[c];
           for (int i = 0; i < group; ++i) {
-            summary.merge(ColumnSummary::of(static_cast<double>(first[i * stride + c])));
+            summary.merge(
+                ColumnSummary::of(static_cast<double>(first[i * stride + c]) * factors[i]));
           }
           out[c] = summary;
         });
       }
       for (; row < end; ++row) {
-        team.each(rows.width, [&](int c) {
-          out[c].merge(ColumnSummary::of(static_cast<double>(values[row * stride + c])));
+        team.each(rows.width, [&, factor = rows.factor(row)](int c) {
+          out[c].merge(ColumnSummary::of(static_cast<double>(values[row * stride + c]) * factor));
         });
       }
     });

@@ -2,7 +2,7 @@
 
 // The row-by-row steps between the caller's values and the coordinates that scans and solvers use.
 
-#include "host/kernels/rows.hpp"
+#include "host/kernels/row_distances.hpp"
 #include "host/kernels/scan_lists.hpp"
 #include "host/kernels/team.hpp"
 
@@ -51,11 +51,16 @@ struct CentreRows {
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* /*scratch*/) const {
     double* to = out + item * out_stride;
-    rows.visit([&](const auto* values) {
-      const auto* from = values + item * rows.stride;
-      team.each(rows.width,
-                [&](int c) { to[c] = (static_cast<double>(from[c]) - centre[c]) * scale[c]; });
-    });
+    if (rows.factors != nullptr) {
+      load_row(team, rows, item, to);
+      team.each(rows.width, [&](int c) { to[c] = (to[c] - centre[c]) * scale[c]; });
+    } else {
+      rows.visit([&](const auto* values) {
+        const auto* from = values + item * rows.stride;
+        team.each(rows.width,
+                  [&](int c) { to[c] = (static_cast<double>(from[c]) - centre[c]) * scale[c]; });
+      });
+    }
     team.each(out_stride - rows.width,
               [&](int c) { to[rows.width + c] = append_one && c == 0 ? 1 : 0; });
   }

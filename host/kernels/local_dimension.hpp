@@ -80,8 +80,9 @@ struct EstimateLocalDimension {
     double squared = 0;
     rows.visit([&](const auto* values) {
       const auto length = [&, row = values + item * rows.stride](double share_of_centre) {
-        return team.sum(rows.width, [&](int c) {
-          return square((static_cast<double>(row[c]) - share_of_centre * centre[c]) / extent);
+        return team.sum(rows.width, [&, factor = rows.factor(item)](int c) {
+          return square((static_cast<double>(row[c]) * factor - share_of_centre * centre[c]) /
+                        extent);
         });
       };
       // An offset lengthens every row, and an outlier moves the mean.
@@ -109,8 +110,8 @@ struct EstimateLocalDimension {
     double squared = 0;
     rows.visit([&](const auto* values) {
       const auto* row = values + item * rows.stride;
-      squared = team.sum(rows.width, [&](int c) {
-        return square(weights[c] * static_cast<double>(row[c]) / unit);
+      squared = team.sum(rows.width, [&, factor = rows.factor(item)](int c) {
+        return square(weights[c] * (static_cast<double>(row[c]) * factor) / unit);
       });
     });
     return unit * std::sqrt(squared);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/kernels/rows.hpp"
+#include "host/kernels/row_distances.hpp"
 #include "host/kernels/scan_lists.hpp"
 #include "host/kernels/team.hpp"
 
@@ -57,10 +57,7 @@ struct RankNeighbours {
                   same_set ? queries.first + pick : -1, first_block ? 0 : k};
     search.query = reinterpret_cast<double*>(search.best + k + candidates.keep);
     search.measured = search.query + rows.width;
-    queries.visit([&](const auto* values) {
-      const auto* from = values + pick * queries.stride;
-      team.each(rows.width, [&](int c) { search.query[c] = static_cast<double>(from[c]); });
-    });
+    load_row(team, queries, pick, search.query);
     team.each(search.size, [&](int i) {
       search.best[i] = {lists.distances[list + i], lists.rows[list + i]};
     });
@@ -101,21 +98,11 @@ struct RankNeighbours {
   HULLSCOPE_PORTABLE void merge(Team& team, Search& search, const int* listed, int first,
                                 int count) const {
     const auto row_at = [&](int i) { return listed != nullptr ? listed[i] : first + i; };
-    rows.visit([&](const auto* values) {
-      team.row_sums(
-          count, rows.width,
-          [&](int i) {
-            return [row = values + row_at(i) * rows.stride, query = search.query,
-                    factor = scale](int c) {
-              const double difference = (static_cast<double>(row[c]) - query[c]) * factor;
-              return Factors{difference, difference};
-            };
-          },
-          [&](int i, double total) { search.measured[i] = total; });
-    });
-    team.each(count, [&, unit = 1 / scale](int i) {
-      search.measured[i] = std::sqrt(search.measured[i]) * unit;
-    });
+    if (rows.factors != nullptr) {
+      measure_distances<true>(team, rows, search.query, scale, count, row_at, search.measured);
+    } else {
+      measure_distances<false>(team, rows, search.query, scale, count, row_at, search.measured);
+    }
     const auto entry = [&](int i) { return KeyedRow{search.measured[i], rows.first + row_at(i)}; };
     const KeyedRow limit = search.limit(lists.k);
     const int added = team.compact(

@@ -26,6 +26,9 @@ struct BFloat16 {
   }
 };
 
+/// a b, rounded. A plain product may be fused with a later sum on one back end and not another.
+HULLSCOPE_PORTABLE double rounded_product(double a, double b) { return std::fma(a, b, 0.0); }
+
 /// A block of the caller's rows in back-end memory, each row contiguous.
 struct RowBlock {
   const void* data = nullptr;
@@ -35,6 +38,14 @@ struct RowBlock {
   std::int64_t stride = 0;
   /// The number of this block's first row in the whole set.
   std::int64_t first = 0;
+  /// If not null, row i stands for its values times factors[i * factor_stride]. Only the neighbour
+  /// search and the estimators of dimension take such blocks.
+  const double* factors = nullptr;
+  std::int64_t factor_stride = 1;
+
+  [[nodiscard]] HULLSCOPE_PORTABLE double factor(std::int64_t row) const {
+    return factors != nullptr ? factors[row * factor_stride] : 1;
+  }
 
   /// Calls body(pointer to the first element) with the pointer's real type.
   template <class Body>

@@ -6,198 +6,137 @@
 #include <cmath>
 
 #include "host/backend/output.hpp"
-#include "host/kernels/local_dimension.hpp"
-#include "host/neighbours/pooling.hpp"
-#include "host/theory/statistics.hpp"
+#include "host/neighbours/methods.hpp"
+#include "hullscope/json.hpp"
 
 namespace hullscope::detail {
 namespace {
 
-constexpr double default_duplicate_tolerance = 1e-3;
-
-/// The weights of `CoarseRounding`, if the values are as short as half precision's. A distance
-/// feels only the rounding along its own direction, in which each column has about its share of the
-/// extent.
-std::vector<double> half_precision_weights(const Dataset& data) {
-  std::vector<double> weights;
-  if (data.digits() != 8 && data.digits() != 11) return weights;
-  for (const Column& column : data.columns()) {
-    const double share =
-        column.roundoff > 0 && column.deviation > 0 ? column.deviation / data.extent() : 0;
-    weights.push_back(std::ldexp(6 * share, -data.digits()));
+void check_neighbourhoods(const Dataset& data, int k, std::optional<double> duplicate_tolerance) {
+  if (k < 2) throw InvalidInput(fmt::format("k must be at least 2, not {}", k));
+  require_more_rows(k, data.rows(), "rows");
+  const double tolerance = duplicate_tolerance.value_or(0);
+  if (!(tolerance >= 0 && tolerance < 1)) {
+    throw InvalidInput(
+        fmt::format("duplicate_tolerance must be at least 0 and below 1, not {}", tolerance));
   }
-  return weights;
 }
 
-/// Whether ties explain the gaps within the coarse width. By chance, at most half of the gaps
-/// within twice that width would be, and far fewer if k is large.
-bool has_coarse_ties(const std::vector<LocalEstimate>& estimates, int k) {
-  std::int64_t excess = 0;
-  for (const LocalEstimate& estimate : estimates) {
-    if (estimate.coarse_gap <= 2) excess += estimate.coarse_gap <= 1 ? 1 : -3;
+Neighbourhoods survey_for(const Dataset& data, const NeighbourSearch& search,
+                          const DimensionOptions& options, double tolerance) {
+  if (!options.anchors || *options.anchors >= data.rows()) {
+    return survey_rows(data, search, options.k, tolerance);
   }
-  return excess * (k - 1) > 16;
+  std::vector<std::int64_t> anchors = random_rows(data.rows(), *options.anchors, options.seed);
+  std::ranges::sort(anchors);
+  return survey_anchors(data, search, std::move(anchors), options.k, tolerance);
 }
 
-/// Fills `on_device`, and returns a copy of it.
-std::vector<LocalEstimate> estimate_rows(const Dataset& data, NeighbourLists lists,
-                                         double tolerance, const Buffer<LocalEstimate>& on_device) {
-  Backend& backend = data.backend();
-  std::vector<double> roundoff;
-  std::vector<double> means;
-  double largest_rounding = 0;
-  for (const Column& column : data.columns()) {
-    roundoff.push_back(column.roundoff);
-    means.push_back(column.mean);
-    largest_rounding = std::hypot(largest_rounding, column.roundoff * column.magnitude);
+[[noreturn]] void report_no_estimate(const DimensionResult& result) {
+  const std::string_view method = name_of(result.method);
+  if (!result.anchor_rows.empty() && result.undefined == 0) {
+    throw InvalidInput(fmt::format("{} of the {} anchors repeat earlier rows; ask for more anchors",
+                                   result.duplicates, result.anchor_rows.size()));
   }
-  const Buffer<double> column_roundoff(backend, roundoff);
-  const Buffer<double> centre(backend, means);
-  const std::vector<double> weights = half_precision_weights(data);
-  const Buffer<double> coarse_weights(backend, weights);
-  // Six decimal digits leave no trace in the bits, but a gap this small means an estimate above
-  // 10,000. The rest is for the step to the neighbour, whose values round too.
-  double step = 0;
-  for (std::size_t c = 0; c < weights.size(); ++c) {
-    if (weights[c] > 0)
-      step = std::hypot(step, weights[c] * data.columns()[c].deviation / data.extent());
+  if (result.method == DimensionMethod::mle || result.method == DimensionMethod::mom) {
+    throw InvalidInput(fmt::format(
+        "no row has a defined dimension: each row's {} nearest neighbours are equally far from it, "
+        "as in a lattice or one-hot rows; a larger k may reach past the tie",
+        result.k));
   }
-  const auto estimate = [&](bool coarse_ties) {
-    for (const RowBlock& block : data.blocks()) {
-      backend.launch(EstimateLocalDimension{block,
-                                            lists,
-                                            column_roundoff.data(),
-                                            largest_rounding,
-                                            centre.data(),
-                                            data.extent(),
-                                            std::min(tolerance / 100, 1e-5),
-                                            {coarse_weights.data(), 1e-4 + step, coarse_ties},
-                                            on_device.data()},
-                     {block.count});
-    }
-    return on_device.download();
-  };
-  std::vector<LocalEstimate> estimates = estimate(false);
-  if (has_coarse_ties(estimates, lists.k)) estimates = estimate(true);
-  return estimates;
-}
-
-/// The rows dropped as repeats, each with an earlier row that it repeats.
-class Duplicates {
- public:
-  explicit Duplicates(std::int64_t rows) : dropped_(rows) {}
-
-  [[nodiscard]] const std::vector<std::uint8_t>& mask() const { return dropped_; }
-  [[nodiscard]] std::int64_t count() const { return std::ssize(twins_); }
-
-  /// Drops the rows that have an earlier row too near, and says whether there were any. A row with
-  /// more repeats than its list holds may take several calls, with new lists between them.
-  bool drop(const std::vector<LocalEstimate>& estimates, double tolerance) {
-    std::vector<double> reach;
-    reach.reserve(dropped_.size());
-    double nearest = infinity;
-    double farthest = 0;
-    for (std::size_t row = 0; row < dropped_.size(); ++row) {
-      if (dropped_[row] != 0) continue;
-      nearest =
-          std::min(nearest, estimates[row].among_copies ? 0 : estimates[row].earlier_distance);
-      if (estimates[row].among_copies) continue;
-      reach.push_back(estimates[row].kth_distance);
-      farthest = std::max(farthest, reach.back());
-    }
-    if (nearest > tolerance * farthest) return false;
-    const double radius = reach.empty() ? 0 : tolerance * quantile(reach, 0.5);
-    const std::int64_t before = count();
-    for (std::size_t row = 0; row < dropped_.size(); ++row) {
-      const LocalEstimate& estimate = estimates[row];
-      const double limit = estimate.among_copies ? estimate.kth_distance : 0;
-      if (dropped_[row] != 0 || estimate.earlier_distance > std::max(radius, limit)) continue;
-      dropped_[row] = 1;
-      twins_.emplace_back(row, estimate.earlier_row);
-    }
-    return count() > before;
-  }
-
-  void copy_from_twins(std::vector<double>& local) {
-    std::ranges::sort(twins_);
-    for (const auto& [row, twin] : twins_) local[row] = local[twin];
-  }
-
- private:
-  std::vector<std::uint8_t> dropped_;
-  std::vector<std::pair<std::int64_t, std::int64_t>> twins_;
-};
-
-/// The kept rows that have a dropped one among their neighbours.
-std::vector<std::uint8_t> stale_rows(Backend& backend, NeighbourLists lists,
-                                     const std::vector<std::uint8_t>& dropped) {
-  const std::vector<double> share =
-      average_over_neighbours(backend, lists, {dropped.begin(), dropped.end()});
-  std::vector<std::uint8_t> stale(dropped.size());
-  for (std::size_t row = 0; row < stale.size(); ++row) {
-    stale[row] = dropped[row] == 0 && share[row] > 0 ? 1 : 0;
-  }
-  return stale;
-}
-
-void require_more_rows(int k, std::int64_t rows, const char* kind) {
-  if (k < rows) return;
+  const bool two = result.method == DimensionMethod::twonn;
   throw InvalidInput(fmt::format(
-      "k = {} is too large: it must be below the number of {}, which is {}", k, kind, rows));
+      "{} has too few rows to work with: for {} rows, neighbours {} and {} are equally "
+      "far, as in a lattice or one-hot rows; mle with a larger k may reach past the tie",
+      method, result.undefined, two ? 1 : result.k / 2, two ? 2 : result.k));
+}
+
+/// The items' estimates, by row.
+std::vector<double> by_row(const Neighbourhoods& survey, std::vector<double> local) {
+  for (const auto& [row, twin] : survey.twins) local[row] = local[twin];
+  if (survey.anchors.empty()) return local;
+  std::vector<double> all(survey.data->rows(), not_a_number);
+  for (std::size_t item = 0; item < local.size(); ++item) all[survey.anchors[item]] = local[item];
+  return all;
 }
 
 }  // namespace
 
 void check_dimension_options(const Dataset& data, const DimensionOptions& options) {
-  if (options.k < 2) throw InvalidInput(fmt::format("k must be at least 2, not {}", options.k));
-  require_more_rows(options.k, data.rows(), "rows");
-  const double tolerance = options.duplicate_tolerance.value_or(0);
-  if (!(tolerance >= 0 && tolerance < 1)) {
+  check_neighbourhoods(data, options.k, options.duplicate_tolerance);
+  if (!is_local(options.method) && options.pooling != Pooling::mean) {
+    throw InvalidInput(fmt::format("{} fits one value to all the rows, so it has no {} pooling",
+                                   name_of(options.method), name_of(options.pooling)));
+  }
+  constexpr int least_anchors = 10;
+  if (options.anchors && *options.anchors < least_anchors) {
     throw InvalidInput(
-        fmt::format("duplicate_tolerance must be at least 0 and below 1, not {}", tolerance));
+        fmt::format("anchors must be at least {}, not {}", least_anchors, *options.anchors));
   }
   check_output(data.backend(), options.local_out, data.rows(), "local_out");
 }
 
+void check_dimension_options(const Dataset& data, const Dataset& queries,
+                             const LocalDimensionOptions& options) {
+  check_neighbourhoods(data, options.k, options.duplicate_tolerance);
+  if (!is_local(options.method)) {
+    throw InvalidInput(fmt::format("{} has no estimate for a single row; use mle, mom or mada",
+                                   name_of(options.method)));
+  }
+  check_output(data.backend(), options.local_out, queries.rows(), "local_out");
+}
+
 DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& search,
                                    const DimensionOptions& options) {
-  Backend& backend = data.backend();
   DimensionResult result;
   result.rows = data.rows();
   result.k = options.k;
   result.pooling = options.pooling;
+  result.method = options.method;
+  result.metric = options.metric;
   result.duplicate_tolerance = options.duplicate_tolerance.value_or(default_duplicate_tolerance);
 
-  const NeighbourBuffers neighbours(backend, data.rows(), options.k);
-  const NeighbourLists lists = neighbours.view();
-  search.find(data, lists);
-  const Buffer<LocalEstimate> on_device(backend, data.rows());
-  std::vector<LocalEstimate> estimates =
-      estimate_rows(data, lists, result.duplicate_tolerance, on_device);
-  Duplicates duplicates(data.rows());
-  while (duplicates.drop(estimates, result.duplicate_tolerance)) {
-    require_more_rows(options.k, data.rows() - duplicates.count(), "distinct rows");
-    search.find_again(stale_rows(backend, lists, duplicates.mask()), duplicates.mask(), lists);
-    estimates = estimate_rows(data, lists, result.duplicate_tolerance, on_device);
-  }
-  result.duplicates = duplicates.count();
+  const Neighbourhoods survey = survey_for(data, search, options, result.duplicate_tolerance);
+  result.duplicates = std::ranges::count(survey.dropped, 1);
+  result.anchor_rows = survey.anchors;
+  Estimators estimators(survey);
+  const auto [requested, undefined] = estimators.estimate(options.method, options.pooling);
+  result.undefined = undefined;
+  if (!requested) report_no_estimate(result);
+  result.value = requested->value;
+  result.std_error = requested->std_error;
 
-  std::vector<double> local(data.rows(), not_a_number);
-  for (std::size_t row = 0; row < local.size(); ++row) {
-    if (duplicates.mask()[row] != 0) continue;
-    local[row] = estimates[row].dimension;
-    if (std::isnan(local[row])) ++result.undefined;
+  const DimensionMethod local = is_local(options.method) ? options.method : DimensionMethod::mle;
+  const Pooled means = local == options.method
+                           ? *requested
+                           : estimators.estimate(local, Pooling::mean).pooled.value_or(Pooled{});
+  result.mean = means.mean;
+  result.harmonic = means.harmonic;
+  result.by_k = pool_by_k(survey, options.pooling);
+  result.local =
+      deliver(data.backend(), by_row(survey, estimators.local(local)), options.local_out);
+  if (!options.all_methods) return result;
+  using enum DimensionMethod;
+  for (const DimensionMethod method : {mle, twonn, gride, mom, mada}) {
+    const Pooled found = estimators.estimate(method, options.pooling)
+                             .pooled.value_or(Pooled{not_a_number, not_a_number});
+    result.by_method.push_back({method, found.value, found.std_error});
   }
-  if (result.duplicates + result.undefined == data.rows()) {
-    throw InvalidInput(fmt::format(
-        "no row has a defined dimension: each row's {} nearest neighbours are equally far from it, "
-        "as in a lattice or one-hot rows; a larger k may reach past the tie",
-        options.k));
-  }
-  pool(backend, lists, local, result);
-  result.by_k = pool_by_k(backend, lists, on_device.data(), duplicates.mask(), options.pooling);
-  duplicates.copy_from_twins(local);
-  result.local = deliver(backend, std::move(local), options.local_out);
+  return result;
+}
+
+LocalDimensionResult estimate_local_dimension(const DistinctRows& rows, const Dataset& queries,
+                                              const LocalDimensionOptions& options) {
+  const Neighbourhoods survey = rows.survey(queries);
+  std::vector<double> local = Estimators(survey).local(options.method, true);
+  LocalDimensionResult result;
+  result.rows = queries.rows();
+  result.duplicates = std::ranges::count(rows.dropped(), 1);
+  result.undefined = std::ranges::count_if(local, [](double value) { return std::isnan(value); });
+  result.k = options.k;
+  result.method = options.method;
+  result.metric = options.metric;
+  result.local = deliver(queries.backend(), std::move(local), options.local_out);
   return result;
 }
 

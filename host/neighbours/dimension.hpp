@@ -1,15 +1,23 @@
 #pragma once
 
-#include "host/neighbours/search.hpp"
+#include "host/neighbours/queries.hpp"
 #include "hullscope/dimension.hpp"
 
 namespace hullscope::detail {
 
-/// Throws `InvalidInput` if the options do not suit the data.
-void check_dimension_options(const Dataset& data, const DimensionOptions& options);
+inline constexpr double default_duplicate_tolerance = 1e-3;
 
-/// Everything in the result but its `RunInfo`.
+/// Each throws `InvalidInput` if the options do not suit the data.
+void check_dimension_options(const Dataset& data, const DimensionOptions& options);
+void check_dimension_options(const Dataset& data, const Dataset& queries,
+                             const LocalDimensionOptions& options);
+
+/// Everything in the result but its `RunInfo` and its classes.
 DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& search,
                                    const DimensionOptions& options);
+
+/// Everything in the result but its `RunInfo`.
+LocalDimensionResult estimate_local_dimension(const DistinctRows& rows, const Dataset& queries,
+                                              const LocalDimensionOptions& options);
 
 }  // namespace hullscope::detail

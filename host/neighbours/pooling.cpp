@@ -3,88 +3,83 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/backend/buffer.hpp"
-
 #include "host/theory/statistics.hpp"
 
 namespace hullscope::detail {
-namespace {
 
-/// Neighbouring rows share distances, so their estimates are correlated. This is the factor by
-/// which that inflates the variance of a pooled value.
-double variance_inflation(Backend& backend, NeighbourLists lists, const std::vector<double>& local,
-                          const Sample& inverses) {
-  std::vector<double> deviations(local.size());
-  for (std::size_t row = 0; row < local.size(); ++row) {
-    if (!std::isnan(local[row])) deviations[row] = 1 / local[row] - inverses.mean;
+std::vector<double> without_nans(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  return values;
+}
+
+// Neighbouring rows share distances, so their statistics are correlated.
+double independent_items(const Neighbourhoods& survey, const std::vector<double>& statistics,
+                         Noise noise) {
+  const Sample sample = describe(without_nans(statistics));
+  std::vector<double> deviations(survey.data->rows());
+  for (std::size_t item = 0; item < survey.size(); ++item) {
+    if (!std::isnan(statistics[item])) {
+      deviations[survey.row_of(item)] = statistics[item] - sample.mean;
+    }
   }
-  const std::vector<double> around = average_over_neighbours(backend, lists, deviations);
+  const std::vector<double> around = survey.average_over_neighbours(deviations);
   double covariance = 0;
-  for (std::size_t row = 0; row < local.size(); ++row) covariance += deviations[row] * around[row];
-  covariance /= static_cast<double>(inverses.count);
-  // An inverse estimate is a mean of k - 1 exponential numbers, which fixes its noise. Variance
-  // beyond that is real variation from place to place: neighbours share it, but it is not noise.
-  const double noise = (square(inverses.mean) + inverses.variance) / lists.k;
-  const double shared_noise = covariance - std::max(inverses.variance - noise, 0.0);
+  for (std::size_t item = 0; item < survey.size(); ++item) {
+    covariance += deviations[survey.row_of(item)] * around[item];
+  }
+  const auto count = static_cast<double>(sample.count);
+  covariance /= count;
+  // The share of an item's neighbours that are items too.
+  const double share = static_cast<double>(survey.size()) / static_cast<double>(deviations.size());
+  // Variance beyond the statistic's own noise is real variation from place to place: neighbours
+  // share it, but it is not noise.
+  const double own = (square(sample.mean) + sample.variance) / (1 + 1 / noise.relative_variance);
+  const double shared_noise = covariance - share * std::max(sample.variance - own, 0.0);
   // Where that variation dominates, the subtraction removes too much; bench/calibrate.cpp shows
-  // that this floor restores the coverage.
-  constexpr double least_inflation = 1.6;
-  return shared_noise > 0
-             ? std::max(1 + lists.k * shared_noise / inverses.variance, least_inflation)
-             : least_inflation;
+  // that the floor restores the coverage.
+  const double measured =
+      shared_noise > 0 ? survey.neighbours.k * shared_noise / sample.variance : 0;
+  return count / (1 + std::max(measured, share * (noise.least_inflation - 1)));
 }
 
-}  // namespace
-
-std::vector<double> average_over_neighbours(Backend& backend, NeighbourLists lists,
-                                            const std::vector<double>& values) {
-  const Buffer<double> uploaded(backend, values);
-  const Buffer<double> averages(backend, values.size());
-  backend.launch(AverageOverNeighbours{lists, uploaded.data(), averages.data()},
-                 {std::ssize(values)});
-  return averages.download();
-}
-
-void pool(Backend& backend, NeighbourLists lists, const std::vector<double>& local,
-          DimensionResult& result) {
-  std::vector<double> defined = local;
-  std::erase_if(defined, [](double value) { return std::isnan(value); });
-  std::vector<double> inverted = defined;
+Pooled pool(const Neighbourhoods& survey, const std::vector<double>& local, Pooling pooling,
+            Noise noise) {
+  std::vector<double> defined = without_nans(local);
+  std::vector<double> inverted = local;
   for (double& value : inverted) value = 1 / value;
   const Sample estimates = describe(defined);
-  const Sample inverses = describe(inverted);
-  result.mean = estimates.mean;
-  result.harmonic = 1 / inverses.mean;
+  const Sample inverses = describe(without_nans(inverted));
+  Pooled pooled{.mean = estimates.mean, .harmonic = 1 / inverses.mean};
 
-  const double independent_rows =
-      static_cast<double>(estimates.count) / variance_inflation(backend, lists, local, inverses);
-  if (result.pooling == Pooling::mean) {
-    result.value = result.mean;
-    result.std_error = std::sqrt(estimates.variance / independent_rows);
-  } else if (result.pooling == Pooling::harmonic) {
-    result.value = result.harmonic;
-    result.std_error = square(result.harmonic) * std::sqrt(inverses.variance / independent_rows);
+  const double independent = independent_items(survey, inverted, noise);
+  if (pooling == Pooling::mean) {
+    pooled.value = pooled.mean;
+    pooled.std_error = std::sqrt(estimates.variance / independent);
+  } else if (pooling == Pooling::harmonic) {
+    pooled.value = pooled.harmonic;
+    pooled.std_error = square(pooled.harmonic) * std::sqrt(inverses.variance / independent);
   } else {
     // The share of rows below the true median has the standard error 1 / (2 sqrt(rows)).
-    const double two_errors = std::min(1 / std::sqrt(independent_rows), 0.5);
-    result.value = quantile(defined, 0.5);
-    result.std_error =
+    const double two_errors = std::min(1 / std::sqrt(independent), 0.5);
+    pooled.value = quantile(defined, 0.5);
+    pooled.std_error =
         (quantile(defined, 0.5 + two_errors) - quantile(defined, 0.5 - two_errors)) / 4;
   }
+  return pooled;
 }
 
-std::vector<double> pool_by_k(Backend& backend, NeighbourLists lists,
-                              const LocalEstimate* estimates,
-                              const std::vector<std::uint8_t>& dropped, Pooling pooling) {
-  const std::int64_t rows = std::ssize(dropped);
+std::vector<double> pool_by_k(const Neighbourhoods& survey, Pooling pooling) {
+  Backend& backend = survey.backend();
+  const NeighbourLists lists = survey.lists();
+  const std::int64_t rows = std::ssize(survey.dropped);
   const std::int64_t run_length = std::max<std::int64_t>(32, rows / 4096);
   const std::int64_t runs = divide_up(rows, run_length);
   const std::size_t count = lists.k - 1;
   const bool harmonic = pooling == Pooling::harmonic;
-  const Buffer<std::uint8_t> mask(backend, dropped);
+  const Buffer<std::uint8_t> mask(backend, survey.dropped);
   const Buffer<EstimateSum> sums(backend, runs * count);
-  const SumEstimatesByK kernel{lists,      estimates, mask.data(), rows,
-                               run_length, harmonic,  sums.data()};
+  const SumEstimatesByK kernel{
+      lists, survey.on_device.data(), mask.data(), rows, run_length, harmonic, sums.data()};
   backend.launch(kernel, {runs, kernel.scratch_bytes(), lists.k});
 
   const std::vector<EstimateSum> parts = sums.download();

@@ -2,23 +2,38 @@
 
 #include <vector>
 
-#include "host/backend/backend.hpp"
-#include "host/kernels/local_dimension.hpp"
+#include "host/neighbours/neighbourhoods.hpp"
 #include "hullscope/dimension.hpp"
 
 namespace hullscope::detail {
 
-/// For each row, the mean of `values` over its neighbours.
-std::vector<double> average_over_neighbours(Backend& backend, NeighbourLists lists,
-                                            const std::vector<double>& values);
+std::vector<double> without_nans(std::vector<double> values);
 
-/// Sets the pooled values and the standard error from the rows' estimates, skipping NaNs.
-void pool(Backend& backend, NeighbourLists lists, const std::vector<double>& local,
-          DimensionResult& result);
+/// How a statistic of an item's distances behaves where the density is even.
+struct Noise {
+  /// Its variance over its squared mean.
+  double relative_variance;
+  /// The least factor by which the distances that neighbours share inflate the variance of its
+  /// mean.
+  double least_inflation;
+};
 
-/// `DimensionResult::by_k`; `estimates` is in back-end memory.
-std::vector<double> pool_by_k(Backend& backend, NeighbourLists lists,
-                              const LocalEstimate* estimates,
-                              const std::vector<std::uint8_t>& dropped, Pooling pooling);
+/// How many independent items the `statistics` are worth, leaving out NaNs.
+double independent_items(const Neighbourhoods& survey, const std::vector<double>& statistics,
+                         Noise noise);
+
+struct Pooled {
+  double value = 0;
+  double std_error = 0;
+  double mean = 0;
+  double harmonic = 0;
+};
+
+/// Pools the items' estimates, of which at least one is not NaN. `noise` is that of their inverses.
+Pooled pool(const Neighbourhoods& survey, const std::vector<double>& local, Pooling pooling,
+            Noise noise);
+
+/// `DimensionResult::by_k`.
+std::vector<double> pool_by_k(const Neighbourhoods& survey, Pooling pooling);
 
 }  // namespace hullscope::detail

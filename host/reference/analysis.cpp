@@ -9,6 +9,7 @@
 #include "host/hull/membership.hpp"
 #include "host/hull/verdicts.hpp"
 #include "host/neighbours/dimension.hpp"
+#include "host/reference/classes.hpp"
 #include "host/reference/training_set.hpp"
 #include "host/theory/statistics.hpp"
 #include "host/volume/volume.hpp"
@@ -35,6 +36,36 @@ DistanceSummary summarise_distances(Hull& hull, const Dataset& test,
   return summary;
 }
 
+/// By the training rows' labels, whose names may have other positions.
+ClassRows test_rows_by_class(const std::optional<Dataset>& test, const AnalysisOptions& options) {
+  const bool wanted = test && !options.labels.values.empty();
+  if (wanted == options.test_labels.values.empty()) {
+    throw InvalidInput(wanted ? "labels need test_labels, a class for each test row"
+                              : "test_labels need test rows and labels");
+  }
+  if (!test) return {};
+  const std::vector<std::string>& names = options.labels.names;
+  if (names.empty() != options.test_labels.names.empty()) {
+    throw InvalidInput("labels and test_labels must both be numbers, or both be names");
+  }
+  ClassRows classes = rows_by_class(options.test_labels, test->rows(), "test_labels");
+  if (names.empty()) return classes;
+  ClassRows renumbered;
+  for (auto& [label, rows] : classes) {
+    const auto found = std::ranges::find(names, options.test_labels.names[label]);
+    if (found != names.end()) renumbered[found - names.begin()] = std::move(rows);
+  }
+  return renumbered;
+}
+
+AnalysisOptions for_one_class(AnalysisOptions options) {
+  options.labels = options.test_labels = options.dimension.labels = {};
+  options.dimension.local_out = {};
+  options.membership.status_out = {};
+  options.membership.distances_out = {};
+  return options;
+}
+
 }  // namespace
 
 AnalysisResult TrainingSet::analyze(const std::optional<MatrixView>& test,
@@ -52,6 +83,8 @@ AnalysisResult TrainingSet::analyze(const std::optional<MatrixView>& test,
   }
   check_dimension_options(data_, options.dimension);
   check_volume_options(options.volume);
+  const ClassRows classes = rows_by_class(options.labels, data_.rows(), "labels");
+  const ClassRows test_classes = test_rows_by_class(queries, options);
   VolumeOptions volume = options.volume;
   if (hull(volume.components, volume.rank_tolerance).space().rank() > default_volume_components &&
       !volume.components) {
@@ -67,10 +100,20 @@ AnalysisResult TrainingSet::analyze(const std::optional<MatrixView>& test,
     return part;
   };
   result.dimension = timed([&] { return intrinsic_dimension(options.dimension); });
-  if (!reused_) search_.reset();
+  if (!reused_) searches_.clear();
   if (queries) result.membership = timed([&] { return membership(*queries, options.membership); });
   result.volume = timed([&] { return hull_volume(volume); });
   if (queries) add_profile(*queries, options, result);
+  const AnalysisOptions each = for_one_class(options);
+  result.by_class = measure_classes<AnalysisResult>(
+      data_, classes, options.labels, [&](std::int64_t label, MatrixView rows) {
+        TrainingSet part(placement_, rows, "the class");
+        const auto found = test_classes.find(label);
+        if (!queries || found == test_classes.end()) {
+          return part.analyze(std::nullopt, each);
+        }
+        return part.analyze(Subset(*queries, found->second).view(), each);
+      });
   return stamped(std::move(result));
 }
 

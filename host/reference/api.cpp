@@ -81,6 +81,15 @@ KnnResult run_knn(Context& context, MatrixView x, const std::optional<MatrixView
                   [&](TrainingSet& rows) { return rows.knn(queries, options); });
 }
 
+ScalingResult run_scaling(Context& context, MatrixView train, const std::optional<MatrixView>& test,
+                          const ScalingOptions& options) {
+  const double work = (options.volume ? volume_work(train, options.components.value_or(16)) : 0) +
+                      (test ? 2 * scan_work(train, *test) : 0);
+  return run_once(context, train, "train", options.repeats * work,
+                  {train.cuda_device, test ? test->cuda_device : host_memory},
+                  [&](TrainingSet& rows) { return rows.scaling(test, options); });
+}
+
 }  // namespace
 
 KnnResult knn(Context& context, MatrixView x, const KnnOptions& options) {
@@ -93,7 +102,8 @@ KnnResult knn(Context& context, MatrixView x, MatrixView queries, const KnnOptio
 
 DimensionResult intrinsic_dimension(Context& context, MatrixView x,
                                     const DimensionOptions& options) {
-  return run_once(context, x, "the data", scan_work(x, x),
+  const std::int64_t searched = std::min(options.anchors.value_or(x.rows), x.rows);
+  return run_once(context, x, "the data", scan_work(x, static_cast<double>(searched)),
                   {x.cuda_device, options.local_out.cuda_device},
                   [&](TrainingSet& rows) { return rows.intrinsic_dimension(options); });
 }
@@ -118,6 +128,25 @@ AnalysisResult analyze(Context& context, MatrixView train, const AnalysisOptions
 AnalysisResult analyze(Context& context, MatrixView train, MatrixView test,
                        const AnalysisOptions& options) {
   return run_analysis(context, train, test, options);
+}
+
+ScalingResult scaling(Context& context, MatrixView train, const ScalingOptions& options) {
+  return run_scaling(context, train, std::nullopt, options);
+}
+
+ScalingResult scaling(Context& context, MatrixView train, MatrixView test,
+                      const ScalingOptions& options) {
+  return run_scaling(context, train, test, options);
+}
+
+DiameterResult diameter(Context& context, MatrixView x) {
+  return run_once(context, x, "the data", scan_work(x, x), {x.cuda_device},
+                  [](TrainingSet& rows) { return rows.diameter(); });
+}
+
+SpectrumResult spectrum(Context& context, MatrixView x) {
+  return run_once(context, x, "the data", scan_work(x, static_cast<double>(x.columns)),
+                  {x.cuda_device}, [](TrainingSet& rows) { return rows.spectrum(); });
 }
 
 Reference::Reference(Context& context, MatrixView train) {
@@ -159,6 +188,19 @@ AnalysisResult Reference::analyze(const AnalysisOptions& options) {
 
 AnalysisResult Reference::analyze(MatrixView test, const AnalysisOptions& options) {
   return run_again(*train_, [&] { return train_->analyze(test, options); });
+}
+
+LocalDimensionResult Reference::local_dimension(MatrixView queries,
+                                                const LocalDimensionOptions& options) {
+  return run_again(*train_, [&] { return train_->local_dimension(queries, options); });
+}
+
+DiameterResult Reference::diameter() {
+  return run_again(*train_, [&] { return train_->diameter(); });
+}
+
+SpectrumResult Reference::spectrum() {
+  return run_again(*train_, [&] { return train_->spectrum(); });
 }
 
 NoveltyResult Reference::novelty(MatrixView queries, const NoveltyOptions& options) {

@@ -5,13 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/backend/output.hpp"
-#include "host/frame/limits.hpp"
 #include "host/frame/outliers.hpp"
 #include "host/hull/distances.hpp"
 #include "host/hull/membership.hpp"
 #include "host/hull/verdicts.hpp"
-#include "host/neighbours/dimension.hpp"
 #include "host/volume/volume.hpp"
 
 namespace hullscope::detail {
@@ -22,23 +19,15 @@ TrainingSet::TrainingSet(Placement placement, MatrixView rows, std::string name,
       reused_(reused),
       data_(*placement_.backend, rows, name_) {}
 
-Dataset TrainingSet::load_queries(MatrixView view, const std::string& name) const {
+Dataset TrainingSet::load_queries(MatrixView view, const std::string& name, Metric metric) {
   if (view.columns != data_.width()) {
     throw InvalidInput(fmt::format("the widths differ: {} has {} columns, but {} has {}", name_,
                                    data_.width(), name, view.columns));
   }
   Dataset queries(data_.backend(), view, name);
-  queries.require_within_reach_of(data_);
+  if (metric == Metric::cosine) queries.normalise();
+  queries.require_within_reach_of(rows(metric));
   return queries;
-}
-
-const NeighbourSearch& TrainingSet::search(std::int64_t queries, int k) {
-  if (k > most_neighbours) {
-    throw InvalidInput(fmt::format("k = {} is too large: the limit is {}", k, most_neighbours));
-  }
-  if (!search_) search_.emplace(data_, reused_ ? data_.rows() : queries, k);
-  watch().begin_stage("neighbours");
-  return *search_;
 }
 
 Hull& TrainingSet::hull(std::optional<int> components, std::optional<double> rank_tolerance) {
@@ -61,41 +50,9 @@ Hull& TrainingSet::hull(std::optional<int> components, std::optional<double> ran
   return hulls_.try_emplace({count, rank_tolerance}, data_, std::move(space)).first->second;
 }
 
-KnnResult TrainingSet::knn(const std::optional<MatrixView>& queries, const KnnOptions& options) {
-  Backend& backend = data_.backend();
-  const std::int64_t most = data_.rows() - (queries ? 0 : 1);
-  if (options.k < 1) throw InvalidInput(fmt::format("k must be at least 1, not {}", options.k));
-  if (options.k > most) {
-    throw InvalidInput(fmt::format("k = {} is too large: {} has only {} {}rows", options.k, name_,
-                                   most, queries ? "" : "other "));
-  }
-  std::optional<Dataset> others;
-  if (queries) others = load_queries(*queries, "queries");
-  const Dataset& asked = others ? *others : data_;
-  check_output(backend, options.distances_out, asked.rows() * options.k, "distances_out");
-  check_output(backend, options.indices_out, asked.rows() * options.k, "indices_out");
-
-  const Watch::Interruptible interruptible(watch());
-  const NeighbourSearch& prepared = search(asked.rows(), options.k);
-  const int host_arrays = (backend.traits().cuda_device == host_memory ? 2 : 0) +
-                          (options.distances_out.data == nullptr ? 1 : 0) +
-                          (options.indices_out.data == nullptr ? 1 : 0);
-  require_host_memory(8.0 * host_arrays * static_cast<double>(asked.rows() * options.k),
-                      "the neighbour lists");
-  const NeighbourBuffers lists(backend, asked.rows(), options.k);
-  prepared.find(asked, lists.view());
-  KnnResult result;
-  result.rows = asked.rows();
-  result.k = options.k;
-  result.distances = deliver(backend, lists.distances, options.distances_out);
-  result.indices = deliver(backend, lists.rows, options.indices_out);
-  return stamped(std::move(result));
-}
-
-DimensionResult TrainingSet::intrinsic_dimension(const DimensionOptions& options) {
-  check_dimension_options(data_, options);
-  const Watch::Interruptible interruptible(watch());
-  return stamped(estimate_dimension(data_, search(data_.rows(), options.k), options));
+SpectrumResult TrainingSet::spectrum() {
+  if (!frame_) frame_.emplace(data_);
+  return stamped(frame_->spectrum());
 }
 
 MembershipResult TrainingSet::hull_membership(MatrixView test, const MembershipOptions& options) {

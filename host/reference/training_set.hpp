@@ -6,8 +6,9 @@
 
 #include "host/context/engine.hpp"
 #include "host/hull/hull.hpp"
-#include "host/neighbours/search.hpp"
+#include "host/neighbours/queries.hpp"
 #include "hullscope/reference.hpp"
+#include "hullscope/scaling.hpp"
 
 namespace hullscope::detail {
 
@@ -27,11 +28,18 @@ class TrainingSet {
   VolumeResult hull_volume(const VolumeOptions& options);
   AnalysisResult analyze(const std::optional<MatrixView>& test, const AnalysisOptions& options);
   NoveltyResult novelty(MatrixView queries, const NoveltyOptions& options);
+  LocalDimensionResult local_dimension(MatrixView queries, const LocalDimensionOptions& options);
+  DiameterResult diameter();
+  SpectrumResult spectrum();
+  ScalingResult scaling(const std::optional<MatrixView>& test, const ScalingOptions& options);
+
+  Hull& hull(std::optional<int> components, std::optional<double> rank_tolerance);
 
  private:
-  [[nodiscard]] Dataset load_queries(MatrixView view, const std::string& name) const;
-  const NeighbourSearch& search(std::int64_t queries, int k);
-  Hull& hull(std::optional<int> components, std::optional<double> rank_tolerance);
+  [[nodiscard]] Dataset load_queries(MatrixView view, const std::string& name,
+                                     Metric metric = Metric::euclidean);
+  const Dataset& rows(Metric metric);
+  const NeighbourSearch& search(Metric metric, std::int64_t queries, int k);
   MembershipResult membership(const Dataset& test, const MembershipOptions& options);
   void add_profile(const Dataset& test, const AnalysisOptions& options, AnalysisResult& result);
 
@@ -46,7 +54,11 @@ class TrainingSet {
   std::string name_;
   bool reused_;
   Dataset data_;
-  std::optional<NeighbourSearch> search_;
+  /// For the cosine metric.
+  std::optional<Dataset> directions_;
+  std::map<Metric, NeighbourSearch> searches_;
+  /// For the latest options of `local_dimension`.
+  std::optional<DistinctRows> distinct_;
   std::optional<Frame> frame_;
   /// By components (0 for the affine hull) and the rank tolerance that was asked for.
   std::map<std::pair<int, std::optional<double>>, Hull> hulls_;

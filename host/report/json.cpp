@@ -14,6 +14,8 @@ Json or_null(const std::optional<T>& value) {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+Json or_null(const std::vector<double>& values) { return values.empty() ? Json() : Json(values); }
+
 Json components(std::optional<int> count) {
   return count == all_components ? Json("all") : or_null(count);
 }
@@ -26,7 +28,27 @@ Json with_run(const RunInfo& run, Json fields) {
   return fields;
 }
 
+Json describe(const DimensionResult& result);
+Json describe(const AnalysisResult& result);
+
+template <class Result>
+Json describe(const std::vector<ClassResult<Result>>& classes) {
+  Json list = Json::array();
+  for (const ClassResult<Result>& part : classes) {
+    list.push_back({{"label", part.name ? Json(*part.name) : Json(part.label)},
+                    {"rows", part.rows},
+                    {"result", part.result ? describe(*part.result) : Json()},
+                    {"note", or_null(part.note)}});
+  }
+  return list;
+}
+
 Json describe(const DimensionResult& result) {
+  Json by_method = Json::array();
+  for (const auto& [method, value, std_error] : result.by_method) {
+    by_method.push_back({{"method", name_of(method)}, {"value", value}, {"std_error", std_error}});
+  }
+  const std::size_t anchors = result.anchor_rows.size();
   return with_run(result, {{"value", result.value},
                            {"std_error", result.std_error},
                            {"mean", result.mean},
@@ -37,7 +59,12 @@ Json describe(const DimensionResult& result) {
                            {"undefined", result.undefined},
                            {"k", result.k},
                            {"pooling", name_of(result.pooling)},
-                           {"duplicate_tolerance", result.duplicate_tolerance}});
+                           {"duplicate_tolerance", result.duplicate_tolerance},
+                           {"method", name_of(result.method)},
+                           {"metric", name_of(result.metric)},
+                           {"anchors", anchors > 0 ? Json(anchors) : Json()},
+                           {"by_method", by_method},
+                           {"by_class", describe(result.by_class)}});
 }
 
 Json describe(const MembershipResult& result) {
@@ -85,10 +112,39 @@ Json describe(const DistanceSummary& summary) {
           {"rows", summary.sample.size()}};
 }
 
+Json describe(const PowerLaw& law) {
+  return {{"exponent", law.exponent},   {"std_error", law.std_error},
+          {"interval", law.interval},   {"log_prefactor", law.log_prefactor},
+          {"r_squared", law.r_squared}, {"sizes", law.sizes}};
+}
+
+template <class Part>
+Json if_present(const std::optional<Part>& part) {
+  return part ? describe(*part) : Json();
+}
+
+Json describe(const AnalysisResult& result) {
+  Json profile = Json::array();
+  for (const ProjectedProbability& projected : result.probability_by_components) {
+    profile.push_back(describe(projected));
+  }
+  return with_run(result, {{"dimension", describe(result.dimension)},
+                           {"membership", if_present(result.membership)},
+                           {"volume", describe(result.volume)},
+                           {"probability_by_components", profile},
+                           {"relative_distances", if_present(result.relative_distances)},
+                           {"by_class", describe(result.by_class)}});
+}
+
 Json describe(const DimensionOptions& options) {
   return {{"k", options.k},
           {"pooling", name_of(options.pooling)},
-          {"duplicate_tolerance", or_null(options.duplicate_tolerance)}};
+          {"duplicate_tolerance", or_null(options.duplicate_tolerance)},
+          {"method", name_of(options.method)},
+          {"metric", name_of(options.metric)},
+          {"anchors", or_null(options.anchors)},
+          {"seed", options.seed},
+          {"all_methods", options.all_methods}};
 }
 
 Json describe(const MembershipOptions& options) {
@@ -115,24 +171,52 @@ std::string text(const Json& json) {
 }  // namespace
 
 std::string to_json(const KnnResult& result) {
-  return text(with_run(result, {{"rows", result.rows}, {"k", result.k}}));
+  return text(with_run(
+      result, {{"rows", result.rows}, {"k", result.k}, {"metric", name_of(result.metric)}}));
 }
 
 std::string to_json(const DimensionResult& result) { return text(describe(result)); }
 std::string to_json(const MembershipResult& result) { return text(describe(result)); }
 std::string to_json(const VolumeResult& result) { return text(describe(result)); }
 
-std::string to_json(const AnalysisResult& result) {
-  Json profile = Json::array();
-  for (const ProjectedProbability& projected : result.probability_by_components) {
-    profile.push_back(describe(projected));
-  }
-  const auto if_present = [](const auto& part) { return part ? describe(*part) : Json(); };
-  return text(with_run(result, {{"dimension", describe(result.dimension)},
-                                {"membership", if_present(result.membership)},
-                                {"volume", describe(result.volume)},
-                                {"probability_by_components", profile},
-                                {"relative_distances", if_present(result.relative_distances)}}));
+std::string to_json(const AnalysisResult& result) { return text(describe(result)); }
+
+std::string to_json(const LocalDimensionResult& result) {
+  return text(with_run(result, {{"rows", result.rows},
+                                {"duplicates", result.duplicates},
+                                {"undefined", result.undefined},
+                                {"k", result.k},
+                                {"method", name_of(result.method)},
+                                {"metric", name_of(result.metric)}}));
+}
+
+std::string to_json(const DiameterResult& result) {
+  return text(with_run(result, {{"value", result.value}, {"pair", result.pair}}));
+}
+
+std::string to_json(const SpectrumResult& result) {
+  return text(with_run(result, {{"participation_ratio", result.participation_ratio},
+                                {"effective_rank", result.effective_rank},
+                                {"variances", result.variances},
+                                {"rows", result.rows}}));
+}
+
+std::string to_json(const ScalingResult& result) {
+  return text(with_run(result, {{"sizes", result.sizes},
+                                {"ranks", result.ranks},
+                                {"probability", or_null(result.probability)},
+                                {"probability_std_error", or_null(result.probability_std_error)},
+                                {"log_volume", or_null(result.log_volume)},
+                                {"log_volume_std_error", or_null(result.log_volume_std_error)},
+                                {"probability_law", if_present(result.probability_law)},
+                                {"volume_law", if_present(result.volume_law)},
+                                {"rank", result.rank},
+                                {"components", or_null(result.components)},
+                                {"explained_variance", result.explained_variance},
+                                {"undecided", result.undecided},
+                                {"converged", result.converged},
+                                {"repeats", result.repeats},
+                                {"seed", result.seed}}));
 }
 
 std::string to_json(const NoveltyResult& result) {
@@ -177,6 +261,25 @@ std::string to_json(const AnalysisOptions& options) {
                {"volume", describe(options.volume)},
                {"profile_components", options.profile_components},
                {"distance_sample", options.distance_sample}});
+}
+
+std::string to_json(const LocalDimensionOptions& options) {
+  return text({{"k", options.k},
+               {"method", name_of(options.method)},
+               {"metric", name_of(options.metric)},
+               {"duplicate_tolerance", or_null(options.duplicate_tolerance)}});
+}
+
+std::string to_json(const ScalingOptions& options) {
+  return text({{"sizes", options.sizes},
+               {"components", components(options.components)},
+               {"repeats", options.repeats},
+               {"seed", options.seed},
+               {"volume", options.volume},
+               {"method", name_of(options.method)},
+               {"std_error", options.std_error},
+               {"tolerance", or_null(options.tolerance)},
+               {"rank_tolerance", or_null(options.rank_tolerance)}});
 }
 
 }  // namespace hullscope

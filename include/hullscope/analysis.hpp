@@ -22,6 +22,9 @@ struct AnalysisOptions {
   std::vector<int> profile_components{2, 4, 8, 16, 32};
   /// At most this many evenly spaced test rows have their distance to the hull measured.
   int distance_sample = 256;
+  /// Also fill `AnalysisResult::by_class`. Test rows then need `test_labels`.
+  Labels labels;
+  Labels test_labels;
 };
 
 /// The interpolation probability in the first principal directions.
@@ -51,6 +54,9 @@ struct AnalysisResult : RunInfo {
   std::optional<MembershipResult> membership;
   std::vector<ProjectedProbability> probability_by_components;
   std::optional<DistanceSummary> relative_distances;
+  /// With `labels`, by ascending label: each class's training rows alone, and its test rows, if it
+  /// has any, against their hull.
+  std::vector<ClassResult<AnalysisResult>> by_class;
 };
 
 /// Dimension and volume of `train`, from one preparation of the data.

@@ -4,14 +4,20 @@
 #include <optional>
 #include <vector>
 
+#include "hullscope/classes.hpp"
 #include "hullscope/context.hpp"
 #include "hullscope/matrix_view.hpp"
+#include "hullscope/neighbours.hpp"
 
 namespace hullscope {
 
 /// How the rows' estimates become one number. `mean` is the paper's Eq. 7, which is biased upwards
 /// by (k - 1) / (k - 2); `harmonic` is not.
 enum class Pooling { mean, harmonic, median };
+
+/// `mle`, `mom` and `mada` pool an estimate for each row. `twonn` and `gride` fit one value to all
+/// the rows, and take no pooling. docs/estimators.md has the formulas.
+enum class DimensionMethod { mle, twonn, gride, mom, mada };
 
 struct DimensionOptions {
   /// Neighbours per row; at least 2.
@@ -22,34 +28,85 @@ struct DimensionOptions {
   std::optional<double> duplicate_tolerance;
   /// Where to put `DimensionResult::local` instead.
   OutputView<double> local_out;
+  DimensionMethod method = DimensionMethod::mle;
+  /// With `cosine`, distances are those between the rows scaled to length 1.
+  Metric metric = Metric::euclidean;
+  /// Estimate from this many random rows, each searched against all the rows; at least 10.
+  std::optional<std::int64_t> anchors;
+  /// For the choice of `anchors`.
+  std::uint64_t seed = 0;
+  /// Also fill `DimensionResult::by_method`.
+  bool all_methods = false;
+  /// Also fill `DimensionResult::by_class`.
+  Labels labels;
+};
+
+/// One method's estimate. It is NaN if ties leave the method too few rows.
+struct MethodEstimate {
+  DimensionMethod method = DimensionMethod::mle;
+  double value = 0;
+  double std_error = 0;
 };
 
 struct DimensionResult : RunInfo {
-  /// The estimate under the requested pooling.
+  /// The estimate of the requested method and pooling.
   double value = 0;
   /// The sampling noise of `value`. It leaves out bias: the value grows with the number of rows.
   double std_error = 0;
-  /// The estimate under mean pooling, whichever was requested.
+  /// The mean of the rows' estimates, whichever pooling was requested.
   double mean = 0;
-  /// The estimate under harmonic pooling, whichever was requested.
+  /// Their harmonic mean.
   double harmonic = 0;
-  /// The paper's Eq. 6 for each input row. A dropped row has its twin's value, and a row with no
-  /// defined estimate has NaN.
+  /// Each input row's estimate; for `twonn` and `gride`, which have none, that of `mle`. A dropped
+  /// row has its twin's value. A row with no defined estimate, or that is not an anchor, has NaN.
   std::vector<double> local;
-  /// Entry i is the estimate from i + 2 neighbours, up to k: harmonic if that was requested, and
-  /// otherwise the mean. It is NaN where every row's distances tie.
+  /// Entry i is the `mle` estimate from i + 2 neighbours, up to k: harmonic if that was requested,
+  /// and otherwise the mean. It is NaN where every row's distances tie.
   std::vector<double> by_k;
   std::int64_t rows = 0;
-  /// Rows dropped as repeats.
+  /// Rows dropped as repeats; with `anchors`, among those.
   std::int64_t duplicates = 0;
-  /// Rows left out because their k distances all tie.
+  /// Rows left out because the distances that the method compares tie.
   std::int64_t undefined = 0;
   int k = 0;
   Pooling pooling = Pooling::mean;
   double duplicate_tolerance = 0;
+  DimensionMethod method = DimensionMethod::mle;
+  Metric metric = Metric::euclidean;
+  /// The anchors, ascending; empty if every row was one.
+  std::vector<std::int64_t> anchor_rows;
+  /// With `all_methods`: every method's estimate, from the same neighbours.
+  std::vector<MethodEstimate> by_method;
+  /// With `labels`: the result for each class alone, by ascending label.
+  std::vector<ClassResult<DimensionResult>> by_class;
 };
 
-/// The Levina-Bickel maximum-likelihood estimate of intrinsic dimension, from exact neighbours.
+/// The fields are as in `DimensionOptions`.
+struct LocalDimensionOptions {
+  int k = 20;
+  /// `mle`, `mom` or `mada`.
+  DimensionMethod method = DimensionMethod::mle;
+  Metric metric = Metric::euclidean;
+  std::optional<double> duplicate_tolerance;
+  OutputView<double> local_out;
+};
+
+struct LocalDimensionResult : RunInfo {
+  /// Each query's estimate from its k nearest distinct training rows; NaN if their distances tie.
+  /// A training row that the query repeats is not among them.
+  std::vector<double> local;
+  /// The number of queries.
+  std::int64_t rows = 0;
+  /// Training rows dropped as repeats.
+  std::int64_t duplicates = 0;
+  /// Queries with NaN.
+  std::int64_t undefined = 0;
+  int k = 0;
+  DimensionMethod method = DimensionMethod::mle;
+  Metric metric = Metric::euclidean;
+};
+
+/// An estimate of intrinsic dimension from exact neighbours: by default Levina and Bickel's.
 DimensionResult intrinsic_dimension(Context& context, MatrixView x,
                                     const DimensionOptions& options = {});
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "hullscope/classes.hpp"
 #include "hullscope/matrix_view.hpp"
 
 namespace hullscope {
@@ -51,14 +52,6 @@ struct MatrixFile {
 /// Reads `source`: a path, or PATH:NAME for one array of a .npz or .safetensors file. Throws
 /// `InvalidInput`, naming the file and the cause, if it is damaged, ambiguous or of another format.
 MatrixFile read_matrix(const std::string& source, const ReadOptions& options = {});
-
-/// The class of each row.
-struct Labels {
-  /// The labels if all are whole numbers, and otherwise positions in `names`.
-  std::vector<std::int64_t> values;
-  /// The distinct labels, sorted. Empty for whole numbers.
-  std::vector<std::string> names;
-};
 
 /// Reads a label for each of `rows` rows, from an array or a column of text. In a table,
 /// PATH:NAME picks the column. Throws as `read_matrix` does.

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "hullscope/analysis.hpp"
+#include "hullscope/classes.hpp"
 #include "hullscope/context.hpp"
 #include "hullscope/dimension.hpp"
 #include "hullscope/errors.hpp"
+#include "hullscope/extent.hpp"
 #include "hullscope/json.hpp"
 #include "hullscope/matrix_view.hpp"
 #include "hullscope/membership.hpp"
@@ -11,4 +13,5 @@
 #include "hullscope/npy.hpp"
 #include "hullscope/output_file.hpp"
 #include "hullscope/reference.hpp"
+#include "hullscope/scaling.hpp"
 #include "hullscope/volume.hpp"

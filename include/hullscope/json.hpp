@@ -6,9 +6,11 @@
 #include "hullscope/analysis.hpp"
 #include "hullscope/context.hpp"
 #include "hullscope/dimension.hpp"
+#include "hullscope/extent.hpp"
 #include "hullscope/membership.hpp"
 #include "hullscope/neighbours.hpp"
 #include "hullscope/reference.hpp"
+#include "hullscope/scaling.hpp"
 #include "hullscope/volume.hpp"
 
 namespace hullscope {
@@ -25,25 +27,35 @@ std::string to_json(const MembershipResult& result);
 std::string to_json(const VolumeResult& result);
 std::string to_json(const AnalysisResult& result);
 std::string to_json(const NoveltyResult& result);
+std::string to_json(const LocalDimensionResult& result);
+std::string to_json(const DiameterResult& result);
+std::string to_json(const SpectrumResult& result);
+std::string to_json(const ScalingResult& result);
 std::string to_json(const DeviceInfo& device);
 
 /// `status`, with `indices` and `weights` if that is inside, or `normal` and `offset` if outside.
 std::string to_json(Status status, const Certificate& certificate);
 
-/// The options, without buffers, callbacks and streams. `all_components` is "all".
+/// The options, without buffers, labels, callbacks and streams. `all_components` is "all".
 std::string to_json(const ContextOptions& options);
 std::string to_json(const DimensionOptions& options);
 std::string to_json(const MembershipOptions& options);
 std::string to_json(const VolumeOptions& options);
 std::string to_json(const AnalysisOptions& options);
+std::string to_json(const LocalDimensionOptions& options);
+std::string to_json(const ScalingOptions& options);
 
 /// A value's name in JSON and on the command line. `VolumeMethod::automatic` is "auto".
 std::string_view name_of(Pooling pooling);
+std::string_view name_of(DimensionMethod method);
+std::string_view name_of(Metric metric);
 std::string_view name_of(VolumeMethod method);
 std::string_view name_of(Status status);
 
 /// The inverses of `name_of`. They throw `InvalidInput` with the names that exist.
 Pooling parse_pooling(std::string_view name);
+DimensionMethod parse_dimension_method(std::string_view name);
+Metric parse_metric(std::string_view name);
 VolumeMethod parse_volume_method(std::string_view name);
 
 }  // namespace hullscope

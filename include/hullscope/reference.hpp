@@ -7,6 +7,7 @@
 #include "hullscope/analysis.hpp"
 #include "hullscope/context.hpp"
 #include "hullscope/dimension.hpp"
+#include "hullscope/extent.hpp"
 #include "hullscope/matrix_view.hpp"
 #include "hullscope/membership.hpp"
 #include "hullscope/neighbours.hpp"
@@ -53,6 +54,13 @@ class Reference {
   VolumeResult hull_volume(const VolumeOptions& options = {});
   AnalysisResult analyze(const AnalysisOptions& options = {});
   AnalysisResult analyze(MatrixView test, const AnalysisOptions& options = {});
+  DiameterResult diameter();
+  SpectrumResult spectrum();
+
+  /// The dimension around each query. The first call searches all the training rows for repeats,
+  /// and later ones with the same k, metric and tolerance reuse that.
+  LocalDimensionResult local_dimension(MatrixView queries,
+                                       const LocalDimensionOptions& options = {});
 
   /// Each query's distance to the hull, as a quantile of held-out training rows' distances.
   NoveltyResult novelty(MatrixView queries, const NoveltyOptions& options = {});

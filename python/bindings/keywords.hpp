@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 
 #include <concepts>
@@ -90,13 +91,30 @@ class Keywords {
     field = parse_volume_method(nb::str(argument.value).c_str());
   }
 
+  static void convert(Argument argument, DimensionMethod& field) {
+    field = parse_dimension_method(nb::str(argument.value).c_str());
+  }
+
+  static void convert(Argument argument, Metric& field) {
+    field = parse_metric(nb::str(argument.value).c_str());
+  }
+
+  /// From the pair that `as_labels` gives: an int64 array, and a list of names.
+  static void convert(Argument argument, Labels& field) {
+    using Values = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+    const auto array = nb::cast<Values>(argument.value[0]);
+    field.values.assign(array.data(), array.data() + array.size());
+    convert(Argument{argument.name, argument.value[1]}, field.names);
+  }
+
   template <class T>
   static void convert(Argument argument, std::optional<T>& field) {
     field.reset();
     if (!argument.value.is_none()) convert(argument, field.emplace());
   }
 
-  static void convert(Argument argument, std::vector<int>& field) {
+  template <class T>
+  static void convert(Argument argument, std::vector<T>& field) {
     if (!nb::isinstance<nb::iterable>(argument.value)) argument.refuse("a sequence of integers");
     field.clear();
     for (const nb::handle item : argument.value) {

@@ -11,9 +11,26 @@
 namespace hullscope::python {
 namespace {
 
-void read(Keywords& keywords, DimensionOptions& options) {
+struct NoOptions {};
+
+void read(Keywords& /*keywords*/, NoOptions& /*options*/) {}
+
+void read(Keywords& keywords, DimensionOptions& options, const char* method = "method") {
   keywords.read("k", options.k);
+  keywords.read(method, options.method);
   keywords.read("pooling", options.pooling);
+  keywords.read("metric", options.metric);
+  keywords.read("anchors", options.anchors);
+  keywords.read("duplicate_tolerance", options.duplicate_tolerance);
+  keywords.read("seed", options.seed);
+  keywords.read("all_methods", options.all_methods);
+  keywords.read("labels", options.labels);
+}
+
+void read(Keywords& keywords, LocalDimensionOptions& options) {
+  keywords.read("k", options.k);
+  keywords.read("method", options.method);
+  keywords.read("metric", options.metric);
   keywords.read("duplicate_tolerance", options.duplicate_tolerance);
 }
 
@@ -34,15 +51,33 @@ void read(Keywords& keywords, VolumeOptions& options) {
 }
 
 void read(Keywords& keywords, AnalysisOptions& options) {
-  read(keywords, options.dimension);
+  keywords.read("labels", options.labels);
+  keywords.read("test_labels", options.test_labels);
   read(keywords, options.volume);
+  read(keywords, options.dimension, "dimension_method");
+  options.dimension.seed = options.volume.seed;
   read(keywords, options.membership, "membership_components");
   options.membership.rank_tolerance = options.volume.rank_tolerance;
   keywords.read("profile_components", options.profile_components);
   keywords.read("distance_sample", options.distance_sample);
 }
 
-void read(Keywords& keywords, KnnOptions& options) { keywords.read("k", options.k); }
+void read(Keywords& keywords, KnnOptions& options) {
+  keywords.read("k", options.k);
+  keywords.read("metric", options.metric);
+}
+
+void read(Keywords& keywords, ScalingOptions& options) {
+  keywords.read("sizes", options.sizes);
+  keywords.read_components("components", options.components);
+  keywords.read("repeats", options.repeats);
+  keywords.read("seed", options.seed);
+  keywords.read("volume", options.volume);
+  keywords.read("method", options.method);
+  keywords.read("std_error", options.std_error);
+  keywords.read("tolerance", options.tolerance);
+  keywords.read("rank_tolerance", options.rank_tolerance);
+}
 
 void read(Keywords& keywords, NoveltyOptions& options) {
   keywords.read("held_out", options.held_out);
@@ -58,7 +93,9 @@ void define(nb::class_<Source>& source_class, const char* name, auto call) {
         Options options;
         read(keywords, options);
         return to_python(
-            source.measure(keywords, [&](auto& train) { return call(train, queries, options); }));
+            source.measure(keywords, [&](auto& train) -> decltype(call(train, queries, options)) {
+              return call(train, queries, options);
+            }));
       },
       nb::arg("queries").none(), nb::arg("keywords"));
 }
@@ -106,6 +143,18 @@ void define_source(nb::module_& module) {
                          [](auto& train, const Rows* queries, const auto& options) {
                            return train.novelty(required(queries, "queries"), options);
                          });
+  define<LocalDimensionOptions>(
+      source, "local_dimension", [](auto& train, const Rows* queries, const auto& options) {
+        return train.local_dimension(required(queries, "queries"), options);
+      });
+  define<ScalingOptions>(
+      source, "scaling", [](Unprepared& train, const Rows* test, const auto& options) {
+        return test ? train.scaling(test->view(), options) : train.scaling(options);
+      });
+  define<NoOptions>(source, "diameter",
+                    [](auto& train, const auto&...) { return train.diameter(); });
+  define<NoOptions>(source, "spectrum",
+                    [](auto& train, const auto&...) { return train.spectrum(); });
 }
 
 nb::list describe_devices() {

@@ -29,7 +29,8 @@ nb::object to_array(std::vector<T>& values, std::type_identity<Element> /*unused
   return nb::cast(nb::ndarray<nb::numpy, Element>(held.data(), {held.size()}, owner));
 }
 
-inline nb::object to_array_or_none(std::vector<double>& values) {
+template <class T>
+nb::object to_array_or_none(std::vector<T>& values) {
   return values.empty() ? nb::none() : to_array(values);
 }
 
@@ -46,8 +47,40 @@ inline nb::dict beyond_json(KnnResult& result) {
   return to_dict({{"distances", by_row(result.distances)}, {"indices", by_row(result.indices)}});
 }
 
+inline nb::dict beyond_json(DimensionResult& result);
+inline nb::dict beyond_json(AnalysisResult& result);
+
+template <class Result>
+nb::list beyond_json(std::vector<ClassResult<Result>>& classes) {
+  nb::list parts;
+  for (auto& part : classes) parts.append(part.result ? beyond_json(*part.result) : nb::dict());
+  return parts;
+}
+
 inline nb::dict beyond_json(DimensionResult& result) {
-  return to_dict({{"local", to_array(result.local)}, {"by_k", to_array(result.by_k)}});
+  return to_dict({{"local", to_array(result.local)},
+                  {"by_k", to_array(result.by_k)},
+                  {"anchor_rows", to_array_or_none(result.anchor_rows)},
+                  {"by_class", beyond_json(result.by_class)}});
+}
+
+inline nb::dict beyond_json(LocalDimensionResult& result) {
+  return to_dict({{"local", to_array(result.local)}});
+}
+
+inline nb::dict beyond_json(DiameterResult& /*result*/) { return {}; }
+
+inline nb::dict beyond_json(SpectrumResult& result) {
+  return to_dict({{"variances", to_array(result.variances)}});
+}
+
+inline nb::dict beyond_json(ScalingResult& result) {
+  return to_dict({{"sizes", to_array(result.sizes)},
+                  {"ranks", to_array(result.ranks)},
+                  {"probability", to_array_or_none(result.probability)},
+                  {"probability_std_error", to_array_or_none(result.probability_std_error)},
+                  {"log_volume", to_array_or_none(result.log_volume)},
+                  {"log_volume_std_error", to_array_or_none(result.log_volume_std_error)}});
 }
 
 inline nb::dict describe(Status status, Certificate& certificate) {
@@ -91,8 +124,9 @@ inline nb::dict beyond_json(NoveltyResult& result) {
 }
 
 inline nb::dict beyond_json(AnalysisResult& result) {
-  nb::dict parts = to_dict(
-      {{"dimension", beyond_json(result.dimension)}, {"volume", beyond_json(result.volume)}});
+  nb::dict parts = to_dict({{"dimension", beyond_json(result.dimension)},
+                            {"volume", beyond_json(result.volume)},
+                            {"by_class", beyond_json(result.by_class)}});
   if (result.membership) parts["membership"] = beyond_json(*result.membership);
   if (result.relative_distances) {
     parts["relative_distances"] =

@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <concepts>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -29,6 +30,12 @@ struct Unprepared {
   auto hull_volume(const auto&... more) { return hullscope::hull_volume(context, rows, more...); }
   auto analyze(const auto&... more) { return hullscope::analyze(context, rows, more...); }
   auto novelty(const auto&... more) { return Reference(context, rows).novelty(more...); }
+  auto local_dimension(const auto&... more) {
+    return Reference(context, rows).local_dimension(more...);
+  }
+  auto scaling(const auto&... more) { return hullscope::scaling(context, rows, more...); }
+  auto diameter() { return hullscope::diameter(context, rows); }
+  auto spectrum() { return hullscope::spectrum(context, rows); }
 };
 
 /// Rows and the context that measures them. One thread uses it at a time.
@@ -49,10 +56,16 @@ class Source {
         run(keywords, [&] { return std::make_unique<Reference>(lease_.context(), rows_.view()); });
   }
 
-  /// Calls `call` with the `Reference` if there is one, or else with `Unprepared`.
+  /// Calls `call` with the `Reference` if there is one and `call` takes it, or else with
+  /// `Unprepared`.
   auto measure(Keywords& keywords, auto call) {
     Unprepared unprepared{lease_.context(), rows_.view()};
-    return run(keywords, [&] { return reference_ ? call(*reference_) : call(unprepared); });
+    return run(keywords, [&] {
+      if constexpr (std::invocable<decltype(call), Reference&>) {
+        if (reference_) return call(*reference_);
+      }
+      return call(unprepared);
+    });
   }
 
  private:

@@ -15,11 +15,14 @@ from ._errors import Cancelled, DeviceError, Error, OutOfMemory, TimeLimitExceed
 from ._functions import (
     analyze,
     devices,
+    diameter,
     hull_membership,
     hull_volume,
     intrinsic_dimension,
     knn,
     release_memory,
+    scaling,
+    spectrum,
 )
 from ._options import AnalysisOptions, CallOptions, RunOptions
 from ._progress import Progress
@@ -31,11 +34,14 @@ from ._results import (
     DimensionResult,
     DistanceSummary,
     KnnResult,
+    LocalDimensionResult,
     MembershipResult,
+    MethodEstimate,
     NoveltyResult,
     ProjectedProbability,
     VolumeResult,
 )
+from ._shape_results import DiameterResult, PowerLaw, ScalingResult, SpectrumResult
 
 __version__ = _core.version()
 
@@ -47,26 +53,35 @@ __all__ = [
     "Certificate",
     "DeviceError",
     "DeviceInfo",
+    "DiameterResult",
     "DimensionResult",
     "DistanceSummary",
     "Error",
     "KnnResult",
+    "LocalDimensionResult",
     "MembershipResult",
+    "MethodEstimate",
     "NoveltyResult",
     "OutOfMemory",
+    "PowerLaw",
     "Progress",
     "ProjectedProbability",
     "Reference",
     "RunOptions",
+    "ScalingResult",
+    "SpectrumResult",
     "TimeLimitExceeded",
     "VolumeResult",
     "analyze",
     "devices",
+    "diameter",
     "hull_membership",
     "hull_volume",
     "intrinsic_dimension",
     "knn",
     "release_memory",
+    "scaling",
+    "spectrum",
 ]
 
 

@@ -5,6 +5,7 @@ its rows cannot be flattened in place, and then by its own framework on its own 
 import math
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from numbers import Real
 from typing import Any
 
 from . import _core
@@ -47,11 +48,55 @@ def to_numpy(x: Array) -> Any:
     """The rows of `x` on the host as float64, for drawing."""
     import numpy as np
 
+    return _as_matrix(np.asarray(_on_host(x), dtype=np.float64))
+
+
+def encode_labels(options: dict[str, Any]) -> dict[str, Any]:
+    """`options` with `labels` and `test_labels` as the library reads them: int64 values, and the
+    names that they stand for if the labels are strings.
+    """
+    for name in ("labels", "test_labels"):
+        if (given := options.pop(name, None)) is None:
+            continue
+        import numpy as np
+
+        column = _as_labels(given, name)
+        if column.dtype.kind == "i":
+            options[name] = column, []
+        else:
+            names, positions = np.unique(column, return_inverse=True)
+            options[name] = positions.astype(np.int64), names.tolist()
+    return options
+
+
+def _as_labels(x: Any, name: str) -> Any:
+    """One axis of int64 or of strings."""
+    import numpy as np
+
+    # As objects, so that NumPy does not turn a NaN among strings into "nan".
+    column = np.asarray(x, dtype=object) if isinstance(x, list) else np.asarray(_on_host(x))
+    if column.ndim == 2 and column.shape[1] == 1:
+        column = column[:, 0]
+    if column.ndim != 1 or not column.size:
+        raise ValueError(f"{name} must have one value for each row, not the shape {column.shape}")
+    if np.can_cast(column.dtype, np.int64):
+        return np.ascontiguousarray(column, dtype=np.int64)
+    values = column.tolist()
+    strings = isinstance(values[0], str)
+    for row, value in enumerate(values):
+        whole = isinstance(value, Real | np.bool_) and abs(float(value)) < 2**63 and value % 1 == 0
+        if not (isinstance(value, str) if strings else whole):
+            raise ValueError(
+                f"{name} must be all whole numbers or all strings, but has {value!r} at row {row}"
+            )
+    return np.array(values, dtype=str if strings else np.int64)
+
+
+def _on_host(x: Any) -> Any:
     if _is_from("torch", "Tensor", x):
-        x = x.detach().cpu().double()
-    elif _is_from("cupy", "ndarray", x):
-        x = x.get()
-    return _as_matrix(np.asarray(x, dtype=np.float64))
+        x = x.detach().cpu()
+        return x.double() if x.is_floating_point() else x
+    return x.get() if _is_from("cupy", "ndarray", x) else x
 
 
 def _is_from(module: str, class_name: str, x: object) -> bool:

@@ -1,14 +1,19 @@
 """The measures as functions, each from the rows to a result."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 from . import _core
-from ._arrays import as_rows
+from ._answers import Result, read_answer
+from ._arrays import as_rows, encode_labels
 from ._options import (
     AnalysisRunOptions,
     Array,
     Components,
+    DimensionMethod,
+    Labels,
+    Metric,
     Pooling,
     RunOptions,
     VolumeMethod,
@@ -21,10 +26,9 @@ from ._results import (
     DimensionResult,
     KnnResult,
     MembershipResult,
-    Result,
     VolumeResult,
-    read_answer,
 )
+from ._shape_results import DiameterResult, ScalingResult, SpectrumResult
 
 
 def _call(
@@ -32,40 +36,59 @@ def _call(
 ) -> Result:
     source = _core.Source(rows, split_placement(options))
     try:
-        with polled(options) as keywords:
+        with polled(encode_labels(options)) as keywords:
             return read_answer(kind, *getattr(source, name)(queries, keywords))
     finally:
         # A stored traceback would otherwise keep the context from its next user.
         del source
 
 
-def knn(x: Array, k: int, queries: Array | None = None, **run: Unpack[RunOptions]) -> KnnResult:
-    """The exact `k` nearest rows of `x` to each query, by Euclidean distance.
+def knn(
+    x: Array,
+    k: int,
+    queries: Array | None = None,
+    metric: Metric = "euclidean",
+    **run: Unpack[RunOptions],
+) -> KnnResult:
+    """The exact `k` nearest rows of `x` to each query, by Euclidean distance or 1 - cosine.
 
     Without `queries`, each row's nearest among the other rows. Ties go to the lower index.
     `run` is any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """
     asked = None if queries is None else as_rows(queries, "queries")
-    return _call(KnnResult, "knn", as_rows(x, "x"), asked, k=k, **run)
+    return _call(KnnResult, "knn", as_rows(x, "x"), asked, k=k, metric=metric, **run)
 
 
 def intrinsic_dimension(
     x: Array,
     k: int = 20,
-    *,
+    method: DimensionMethod = "mle",
     pooling: Pooling = "mean",
+    metric: Metric = "euclidean",
+    anchors: int | None = None,
     duplicate_tolerance: float | None = None,
+    seed: int = 0,
+    *,
+    all_methods: bool = False,
+    labels: Labels | None = None,
     **run: Unpack[RunOptions],
 ) -> DimensionResult:
-    """The Levina-Bickel maximum-likelihood estimate of intrinsic dimension, from exact neighbours.
+    """An estimate of intrinsic dimension from exact neighbours: by default Levina and Bickel's.
 
     Args:
         x: the rows.
         k: neighbours per row; at least 2.
+        method: "mle", "mom" and "mada" pool an estimate for each row. "twonn" and "gride" fit one
+            value to all the rows, and take no pooling.
         pooling: how the rows' estimates become one. "mean" is the paper's Eq. 7, which is biased
             upwards by (k - 1) / (k - 2); "harmonic" is not.
+        metric: with "cosine", distances are those between the rows scaled to length 1.
+        anchors: estimate from this many random rows, each searched against all the rows.
         duplicate_tolerance: a row is dropped when an earlier one is within this share of the median
             k-th distance. The default is 1e-3; 0 drops exact repeats only.
+        seed: for the choice of anchors.
+        all_methods: also give every method's estimate from the same neighbours, in `by_method`.
+        labels: a class for each row. Each class is then also measured alone, in `by_class`.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """
     return _call(
@@ -74,8 +97,14 @@ def intrinsic_dimension(
         as_rows(x, "x"),
         None,
         k=k,
+        method=method,
         pooling=pooling,
+        metric=metric,
+        anchors=anchors,
         duplicate_tolerance=duplicate_tolerance,
+        seed=seed,
+        all_methods=all_methods,
+        labels=labels,
         **run,
     )
 
@@ -163,6 +192,63 @@ def analyze(
     """
     asked = None if test is None else as_rows(test, "test")
     return _call(AnalysisResult, "analyze", as_rows(train, "train"), asked, **options)
+
+
+def scaling(
+    train: Array,
+    test: Array | None = None,
+    sizes: Sequence[int] | None = None,
+    components: Components = None,
+    repeats: int = 5,
+    seed: int = 0,
+    *,
+    volume: bool = True,
+    method: VolumeMethod = "auto",
+    std_error: float = 0.05,
+    tolerance: float | None = None,
+    rank_tolerance: float | None = None,
+    **run: Unpack[RunOptions],
+) -> ScalingResult:
+    """Interpolation probability and volume over nested random subsets of `train`, with power laws.
+
+    Args:
+        sizes: the subsets' numbers of rows, ascending. The default is up to 7, evenly spaced in the
+            log, from a 64th of the rows to all of them.
+        components: every subset is measured in this many principal directions of the whole of
+            `train`. The default is min(rank, 16); "all" is the full space.
+        repeats: random orders of the rows, each of which gives one nest of subsets; at least 3.
+        seed: for the orders and for Monte Carlo.
+        volume: whether to measure volumes, which take most of the time.
+        method, std_error: as for `hull_volume`, for each subset.
+        tolerance, rank_tolerance: as for `hull_membership`.
+        run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
+    """
+    return _call(
+        ScalingResult,
+        "scaling",
+        as_rows(train, "train"),
+        None if test is None else as_rows(test, "test"),
+        sizes=() if sizes is None else sizes,
+        components=components,
+        repeats=repeats,
+        seed=seed,
+        volume=volume,
+        method=method,
+        std_error=std_error,
+        tolerance=tolerance,
+        rank_tolerance=rank_tolerance,
+        **run,
+    )
+
+
+def diameter(x: Array, **run: Unpack[RunOptions]) -> DiameterResult:
+    """The largest Euclidean distance between two rows, exactly, and those rows."""
+    return _call(DiameterResult, "diameter", as_rows(x, "x"), None, **run)
+
+
+def spectrum(x: Array, **run: Unpack[RunOptions]) -> SpectrumResult:
+    """The rows' principal variances, with their participation ratio and effective rank."""
+    return _call(SpectrumResult, "spectrum", as_rows(x, "x"), None, **run)
 
 
 def devices() -> list[DeviceInfo]:

@@ -8,6 +8,10 @@ from ._progress import Progress
 Array: TypeAlias = Any
 """Rows: anything that NumPy can read or that has `__dlpack__`."""
 Components: TypeAlias = int | Literal["all"] | None
+DimensionMethod: TypeAlias = Literal["mle", "twonn", "gride", "mom", "mada"]
+Labels: TypeAlias = Any
+"""A class for each row: whole numbers or strings, in a list, an array or a series."""
+Metric: TypeAlias = Literal["euclidean", "cosine"]
 Pooling: TypeAlias = Literal["mean", "harmonic", "median"]
 VolumeMethod: TypeAlias = Literal["auto", "exact", "monte_carlo"]
 
@@ -43,6 +47,9 @@ class RunOptions(CallOptions, total=False):
 class AnalysisOptions(CallOptions, total=False):
     """The options of `intrinsic_dimension`, `hull_membership` and `hull_volume`, and these.
 
+    method: the volume's; `dimension_method` is the dimension's.
+    metric: the dimension's alone.
+    labels, test_labels: a class for each training and test row, for `by_class`.
     components: the volume's alone; the default is min(rank, 16).
     membership_components: `components` for membership; the default is the full space.
     profile_components: also give the probability at each of these that is below the rank; the
@@ -52,7 +59,13 @@ class AnalysisOptions(CallOptions, total=False):
     """
 
     k: int
+    dimension_method: DimensionMethod
     pooling: Pooling
+    metric: Metric
+    anchors: int | None
+    all_methods: bool
+    labels: Labels | None
+    test_labels: Labels | None
     duplicate_tolerance: float | None
     membership_components: Components
     distances: bool

@@ -10,7 +10,8 @@ import numpy as np
 from ._arrays import to_numpy
 from ._options import Array
 from ._results import AnalysisResult, DimensionResult, MembershipResult, NoveltyResult, RunInfo
-from ._text import space
+from ._shape_results import PowerLaw, ScalingResult
+from ._text import estimator, space
 
 try:
     from matplotlib import pyplot
@@ -55,6 +56,47 @@ def plot_result(result: RunInfo, train: Array | None, test: Array | None) -> Fig
     return draw(panels)
 
 
+def plot_scaling(result: ScalingResult) -> Figure:
+    panels: list[Panel] = []
+    if result.probability is not None:
+        panels.append(partial(_probability_by_size, result))
+    if result.log_volume is not None:
+        panels.append(partial(_volume_by_size, result))
+    return draw(panels)
+
+
+def _probability_by_size(result: ScalingResult, axes: Axes) -> None:
+    assert result.probability is not None
+    axes.set(title="Interpolation probability", ylabel="share of test rows inside")
+    if result.probability.any():
+        axes.set_yscale("log")
+    points = result.probability, result.probability_std_error
+    _by_size(result, *points, result.probability_law, np.exp, axes)
+
+
+def _volume_by_size(result: ScalingResult, axes: Axes) -> None:
+    axes.set(title="Hull volume", ylabel="log volume")
+    points = result.log_volume, result.log_volume_std_error
+    _by_size(result, *points, result.volume_law, np.asarray, axes)
+
+
+def _by_size(
+    result: ScalingResult,
+    values: Any,
+    errors: Any,
+    law: PowerLaw | None,
+    from_log: Callable[[Any], Any],
+    axes: Axes,
+) -> None:
+    axes.errorbar(result.sizes, values, errors, fmt="o", markersize=4, label="± standard error")
+    if law:
+        ends = np.array([law.sizes[0], law.sizes[-1]])
+        label = f"exponent {law.exponent:.3g} ± {law.std_error:.2g}, R² {law.r_squared:.3f}"
+        axes.plot(ends, from_log(law.log_prefactor + law.exponent * np.log(ends)), label=label)
+    axes.set(xscale="log", xlabel=f"training rows\nin {space(result)}")
+    axes.legend(fontsize="small")
+
+
 def _panels(result: RunInfo) -> Iterator[Panel]:
     if isinstance(result, DimensionResult):
         yield partial(_dimension_by_k, result)
@@ -79,14 +121,14 @@ def _dimension_by_k(result: DimensionResult, axes: Axes) -> None:
     axes.plot(ks[first:], result.by_k[first:], "o-", markersize=3)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     pooling = "harmonic" if result.pooling == "harmonic" else "mean"
-    axes.set(title="Dimension against k", xlabel="neighbours, k", ylabel=f"dimension, {pooling}")
+    axes.set(title="Dimension against k", xlabel="neighbours, k", ylabel=f"MLE, {pooling}")
     axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
 
 
 def _local_dimension(result: DimensionResult, axes: Axes) -> None:
     local = result.local[np.isfinite(result.local)]
     axes.hist(np.minimum(local, np.quantile(local, 0.999)), _BINS)
-    axes.axvline(result.value, color="k", label=f"{result.pooling}: {result.value:.2f}")
+    axes.axvline(result.value, color="k", label=f"{estimator(result)}: {result.value:.2f}")
     axes.set(title=f"Local dimension, k = {result.k}", xlabel="dimension", ylabel="rows")
     axes.legend()
 

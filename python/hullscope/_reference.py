@@ -4,15 +4,19 @@ import os
 import threading
 import weakref
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from . import _core
-from ._arrays import as_rows
+from ._answers import Result, read_answer
+from ._arrays import as_rows, encode_labels
 from ._options import (
     AnalysisOptions,
     Array,
     CallOptions,
     Components,
+    DimensionMethod,
+    Labels,
+    Metric,
     Pooling,
     RunOptions,
     VolumeMethod,
@@ -23,12 +27,12 @@ from ._results import (
     AnalysisResult,
     DimensionResult,
     KnnResult,
+    LocalDimensionResult,
     MembershipResult,
     NoveltyResult,
-    Result,
     VolumeResult,
-    read_answer,
 )
+from ._shape_results import DiameterResult, SpectrumResult
 
 
 class Reference:
@@ -57,17 +61,29 @@ class Reference:
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Reference, **self._placement, **self._defaults), (self._train,)
 
-    def knn(self, k: int, queries: Array | None = None, **call: Unpack[CallOptions]) -> KnnResult:
+    def knn(
+        self,
+        k: int,
+        queries: Array | None = None,
+        metric: Metric = "euclidean",
+        **call: Unpack[CallOptions],
+    ) -> KnnResult:
         """See `hullscope.knn`."""
         asked = None if queries is None else as_rows(queries, "queries")
-        return self._call(KnnResult, "knn", asked, k=k, **call)
+        return self._call(KnnResult, "knn", asked, k=k, metric=metric, **call)
 
     def intrinsic_dimension(
         self,
         k: int = 20,
-        *,
+        method: DimensionMethod = "mle",
         pooling: Pooling = "mean",
+        metric: Metric = "euclidean",
+        anchors: int | None = None,
         duplicate_tolerance: float | None = None,
+        seed: int = 0,
+        *,
+        all_methods: bool = False,
+        labels: Labels | None = None,
         **call: Unpack[CallOptions],
     ) -> DimensionResult:
         """See `hullscope.intrinsic_dimension`."""
@@ -76,7 +92,38 @@ class Reference:
             "intrinsic_dimension",
             None,
             k=k,
+            method=method,
             pooling=pooling,
+            metric=metric,
+            anchors=anchors,
+            duplicate_tolerance=duplicate_tolerance,
+            seed=seed,
+            all_methods=all_methods,
+            labels=labels,
+            **call,
+        )
+
+    def local_dimension(
+        self,
+        queries: Array,
+        k: int = 20,
+        method: Literal["mle", "mom", "mada"] = "mle",
+        metric: Metric = "euclidean",
+        duplicate_tolerance: float | None = None,
+        **call: Unpack[CallOptions],
+    ) -> LocalDimensionResult:
+        """The dimension around each query, from its `k` nearest distinct training rows.
+
+        A training row that the query repeats is not among them. The first call searches all the
+        training rows for repeats, and later ones with the same options reuse that.
+        """
+        return self._call(
+            LocalDimensionResult,
+            "local_dimension",
+            as_rows(queries, "queries"),
+            k=k,
+            method=method,
+            metric=metric,
             duplicate_tolerance=duplicate_tolerance,
             **call,
         )
@@ -144,6 +191,14 @@ class Reference:
         asked = as_rows(queries, "queries")
         return self._call(NoveltyResult, "novelty", asked, held_out=held_out, **call)
 
+    def diameter(self, **call: Unpack[CallOptions]) -> DiameterResult:
+        """See `hullscope.diameter`."""
+        return self._call(DiameterResult, "diameter", None, **call)
+
+    def spectrum(self, **call: Unpack[CallOptions]) -> SpectrumResult:
+        """See `hullscope.spectrum`."""
+        return self._call(SpectrumResult, "spectrum", None, **call)
+
     def _prepare(self) -> _core.Source:
         rows = as_rows(self._train, "train")
         self._shape = rows.shape
@@ -155,7 +210,7 @@ class Reference:
     def _call(
         self, kind: type[Result], name: str, queries: _core.Rows | None, /, **options: Any
     ) -> Result:
-        with self._lock, polled(self._defaults | options) as keywords:
+        with self._lock, polled(self._defaults | encode_labels(options)) as keywords:
             if self._busy:
                 raise RuntimeError("a Reference cannot be called from inside one of its own calls")
             try:

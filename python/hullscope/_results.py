@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
-import math
 from copy import deepcopy
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _text
 
@@ -15,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from numpy.typing import NDArray
 
-    from ._options import Array, Pooling
+    from ._options import Array, DimensionMethod, Metric, Pooling
 
 
 def _plot(result: RunInfo, train: Array | None = None, test: Array | None = None) -> Figure:
@@ -50,10 +48,20 @@ class KnnResult(RunInfo):
     """Each query's nearest rows."""
 
     distances: NDArray[np.float64]
-    """rows x k Euclidean distances, ascending within a row."""
+    """rows x k distances, ascending within a row: Euclidean, or 1 minus the cosine."""
     indices: NDArray[np.int64]
     rows: int
     k: int
+    metric: Metric = "euclidean"
+
+
+@dataclass(frozen=True)
+class MethodEstimate:
+    """One method's estimate of dimension. It is NaN if ties leave the method too few rows."""
+
+    method: DimensionMethod
+    value: float
+    std_error: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,25 +72,55 @@ class DimensionResult(RunInfo):
     std_error: float
     """Sampling noise alone. It leaves out bias: the value grows with the number of rows."""
     mean: float
-    """The estimate under mean pooling, whichever was requested."""
+    """The mean of the rows' estimates, whichever pooling was requested."""
     harmonic: float
-    """The estimate under harmonic pooling, whichever was requested."""
+    """Their harmonic mean."""
     local: NDArray[np.float64]
-    """Each input row's estimate: its twin's if it was dropped, and NaN if it is undefined."""
+    """Each input row's estimate ("mle"'s for "twonn" and "gride", which have none): its twin's if
+    it was dropped, and NaN if it is undefined or the row is not an anchor."""
     by_k: NDArray[np.float64]
-    """Entry i is the estimate from i + 2 neighbours: harmonic if requested, or else the mean."""
+    """Entry i is "mle" from i + 2 neighbours: harmonic if requested, or else the mean."""
     rows: int
     duplicates: int
-    """Rows dropped as repeats."""
+    """Rows dropped as repeats; with anchors, among those."""
     undefined: int
-    """Rows left out because their k distances all tie."""
+    """Rows left out because the distances that the method compares tie."""
     k: int
     pooling: Pooling
     duplicate_tolerance: float
+    method: DimensionMethod = "mle"
+    metric: Metric = "euclidean"
+    anchors: int | None = None
+    """How many rows were anchors, unless every row was one."""
+    anchor_rows: NDArray[np.int64] | None = None
+    """Those rows, ascending."""
+    by_method: dict[DimensionMethod, MethodEstimate] | None = field(
+        default=None, metadata={"part": MethodEstimate, "key": "method"}
+    )
+    """With `all_methods`: every method's estimate, from the same neighbours."""
+    by_class: dict[int | str, DimensionResult] | None = None
+    """With `labels`: the result for each class alone."""
+    class_notes: dict[int | str, str] | None = None
+    """Why a class is not in `by_class`, as when it has too few rows."""
 
     def plot(self) -> Figure:
         """Dimension against k, and the histogram of local dimension."""
         return _plot(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LocalDimensionResult(RunInfo):
+    """The dimension of a training set around each of some queries."""
+
+    local: NDArray[np.float64]
+    """NaN where the distances tie."""
+    rows: int
+    duplicates: int
+    """Training rows dropped as repeats."""
+    undefined: int
+    k: int
+    method: DimensionMethod
+    metric: Metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,7 +242,7 @@ class DistanceSummary:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AnalysisResult(RunInfo):
-    """The three measures. The last three fields need test rows."""
+    """The three measures. `membership` and the two fields after it need test rows."""
 
     dimension: DimensionResult = field(metadata={"part": DimensionResult})
     volume: VolumeResult = field(metadata={"part": VolumeResult})
@@ -213,6 +251,10 @@ class AnalysisResult(RunInfo):
         metadata={"part": ProjectedProbability}
     )
     relative_distances: DistanceSummary | None = field(metadata={"part": DistanceSummary})
+    by_class: dict[int | str, AnalysisResult] | None = None
+    """With `labels`: each class's training rows alone, and its test rows against their hull."""
+    class_notes: dict[int | str, str] | None = None
+    """Why a class is not in `by_class`, as when it has too few rows."""
 
     def plot(self, train: Array | None = None, test: Array | None = None) -> Figure:
         """A panel per measure, and a 2-D view of the hull if the measured rows are passed again."""
@@ -228,30 +270,3 @@ class DeviceInfo:
     usable: bool
     reason: str | None
     kernel_paths: list[str]
-
-
-Result = TypeVar("Result", bound=RunInfo)
-
-
-def read_answer(kind: type[Result], summary: str, beyond_json: dict[str, Any]) -> Result:
-    """A result from the library's JSON, and from what that leaves out or cannot hold."""
-    result: Result = _build(kind, json.loads(summary), beyond_json)
-    return result
-
-
-def _build(kind: Any, summary: dict[str, Any], beyond_json: dict[str, Any]) -> Any:
-    values = {**summary, **beyond_json, "_summary": summary}
-    arguments = {}
-    for member in fields(kind):
-        name, part = member.name, member.metadata.get("part")
-        value = values.get(name)
-        if part and isinstance(value, list):
-            value = [_build(part, item, {}) for item in value]
-        elif part and value is not None:
-            value = _build(part, summary[name], beyond_json[name])
-        elif isinstance(value, list):
-            value = tuple(math.nan if item is None else item for item in value)
-        elif value is None and member.type == "float":
-            value = math.nan
-        arguments[name] = value
-    return kind(**arguments)

@@ -77,6 +77,33 @@ INSTANTIATE_TEST_SUITE_P(
                     Temperament{"staged", {.fast_bytes = 1 << 20, .overflow_share = 0.05}}),
     [](const auto& info) { return info.param.name; });
 
+TEST_P(OnMock, CosineAnchorsQueriesAndDiameter) {
+  const Matrix distinct = random.low_rank(200, 19, 4, 0.05) + 1;
+  const Matrix x = random.shuffled(stack(distinct, slice(distinct, 0, 40)));
+  Context cpu = cpu_context();
+  const KnnOptions cosine{.k = 5, .metric = Metric::cosine};
+  expect_same_neighbours(knn(mock.context, x, cosine), knn(cpu, x, cosine));
+  check_dimension(mock.context, x, {.k = 6, .method = DimensionMethod::gride, .anchors = 50});
+  const LocalDimensionOptions local{.k = 6, .metric = Metric::cosine};
+  const Matrix queries = random.gaussian(70, 19);
+  expect_near(Reference(mock.context, x).local_dimension(queries, local).local,
+              Reference(cpu, x).local_dimension(queries, local).local, 1e-9);
+  for (const Matrix& rows : {x, random.sphere(300, 3), cube(7).vertices}) {
+    check_diameter(mock.context, rows);
+  }
+}
+
+TEST_P(OnMock, ScalingGathersSubsetsAcrossBlocks) {
+  const Matrix train = random.gaussian(200, 5);
+  const Matrix test = random.gaussian(70, 5);
+  const ScalingOptions options{.sizes = {20, 90, 200}, .components = 3, .repeats = 3};
+  Context cpu = cpu_context();
+  const ScalingResult wanted = scaling(cpu, train, test, options);
+  const ScalingResult found = scaling(mock.context, train, test, options);
+  EXPECT_EQ(found.probability, wanted.probability);
+  expect_near(found.log_volume, wanted.log_volume, 1e-6);
+}
+
 TEST_P(OnMock, NeighboursHaveTheCpusBits) {
   const Matrix x = random.low_rank(213, 19, 4, 0.05) + 100;
   for (const ElementType type : {ElementType::float64, ElementType::float16}) {

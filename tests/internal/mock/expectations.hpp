@@ -19,6 +19,7 @@ inline void expect_near(const std::vector<double>& found, const std::vector<doub
                         double tolerance) {
   ASSERT_EQ(found.size(), wanted.size());
   for (std::size_t i = 0; i < found.size(); ++i) {
+    if (std::isnan(found[i]) && std::isnan(wanted[i])) continue;
     ASSERT_NEAR(found[i], wanted[i], tolerance) << "at " << i;
   }
 }
@@ -34,15 +35,28 @@ inline void check_neighbours(Context& context, MatrixView x, int k) {
   expect_same_neighbours(knn(context, x, {.k = k}), knn(cpu, x, {.k = k}));
 }
 
-inline DimensionResult check_dimension(Context& context, MatrixView x, int k) {
+inline DimensionResult check_dimension(Context& context, MatrixView x,
+                                       const DimensionOptions& options) {
   Context cpu = cpu_context();
-  const DimensionResult wanted = intrinsic_dimension(cpu, x, {.k = k});
-  DimensionResult found = intrinsic_dimension(context, x, {.k = k});
+  const DimensionResult wanted = intrinsic_dimension(cpu, x, options);
+  DimensionResult found = intrinsic_dimension(context, x, options);
   EXPECT_EQ(found.duplicates, wanted.duplicates);
   EXPECT_NEAR(found.value, wanted.value, 1e-10);
   EXPECT_NEAR(found.std_error, wanted.std_error, 1e-10);
   expect_near(found.local, wanted.local, 1e-10);
   return found;
+}
+
+inline DimensionResult check_dimension(Context& context, MatrixView x, int k) {
+  return check_dimension(context, x, DimensionOptions{.k = k});
+}
+
+inline void check_diameter(Context& context, MatrixView x) {
+  Context cpu = cpu_context();
+  const DiameterResult wanted = diameter(cpu, x);
+  const DiameterResult found = diameter(context, x);
+  EXPECT_EQ(found.value, wanted.value);
+  EXPECT_EQ(found.pair, wanted.pair);
 }
 
 inline std::vector<double> oracle_distances(const Matrix& train, const Matrix& test) {

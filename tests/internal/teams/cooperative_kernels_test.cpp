@@ -10,6 +10,10 @@ void run_neighbour_kernels(Context& context) {
   const Matrix distinct = Random(1).gaussian(139, 18);
   const Stored x(stack(distinct, slice(distinct, 0, 3)), ElementType::float16);
   EXPECT_EQ(check_dimension(context, x, 10).duplicates, 3);
+  check_dimension(
+      context, x,
+      {.k = 6, .method = DimensionMethod::mom, .metric = Metric::cosine, .anchors = 100});
+  check_diameter(context, x);
 }
 
 void run_hull_kernels(Context& context) {

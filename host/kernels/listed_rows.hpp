@@ -1,0 +1,73 @@
+#pragma once
+
+// What the estimators other than the plain MLE ask of neighbour lists.
+
+#include "host/kernels/rank_neighbours.hpp"
+
+namespace hullscope::detail {
+
+/// The distances that TwoNN, Gride, MOM and MADA use, with T_j the j-th of a list.
+struct DistanceProfile {
+  double first;
+  double second;
+  /// T_(k / 2), rounding down.
+  double middle;
+  /// The mean of T_k - T_j.
+  double mean_gap;
+};
+
+/// Item i profiles list i.
+struct ProfileDistances {
+  NeighbourLists lists;
+  DistanceProfile* profiles;
+
+  template <class Team>
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* /*scratch*/) const {
+    const int k = lists.k;
+    const double* distances = lists.distances + item * k;
+    const double gaps = team.sum(k, [&](int j) { return distances[k - 1] - distances[j]; });
+    team.once([&] {
+      profiles[item] = {distances[0], distances[1], distances[k / 2 - 1], gaps / k};
+    });
+  }
+};
+
+/// Item i flags the entries of list i that are rows of `later` and lie within `radius` of a listed
+/// row of `earlier` with a lower number. Other flags are left as they are.
+struct FlagRepeats {
+  NeighbourLists lists;
+  RowBlock earlier;
+  RowBlock later;
+  double radius;
+  /// A power of two that keeps squares in range.
+  double scale;
+  std::uint8_t* flags;
+
+  [[nodiscard]] std::size_t scratch_bytes() const { return 2 * sizeof(double) * later.width; }
+
+  template <class Team>
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
+    const double* distances = lists.distances + item * lists.k;
+    const std::int64_t* rows = lists.rows + item * lists.k;
+    auto* row = reinterpret_cast<double*>(scratch);
+    double* other = row + later.width;
+    // Rows that near each other are as nearly equally far from the query.
+    int first = 0;
+    for (int j = 0; j < lists.k; ++j) {
+      while (distances[j] - distances[first] > radius) ++first;
+      if (!later.holds(rows[j])) continue;
+      for (int i = first; i < lists.k && distances[i] - distances[j] <= radius; ++i) {
+        if (rows[i] >= rows[j] || !earlier.holds(rows[i])) continue;
+        load_row(team, later, rows[j] - later.first, row);
+        load_row(team, earlier, rows[i] - earlier.first, other);
+        const double squared =
+            team.sum(later.width, [&](int c) { return square((row[c] - other[c]) * scale); });
+        if (squared > square(radius * scale)) continue;
+        team.once([&] { flags[item * lists.k + j] = 1; });
+        break;
+      }
+    }
+  }
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,158 @@
+#include "host/neighbours/neighbourhoods.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/theory/statistics.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// The weights of `CoarseRounding`, if the values are as short as half precision's. A distance
+/// feels only the rounding along its own direction, in which each column has about its share of the
+/// extent.
+std::vector<double> half_precision_weights(const Dataset& data) {
+  std::vector<double> weights;
+  if (data.digits() != 8 && data.digits() != 11) return weights;
+  for (const Column& column : data.columns()) {
+    const double share =
+        column.roundoff > 0 && column.deviation > 0 ? column.deviation / data.extent() : 0;
+    weights.push_back(std::ldexp(6 * share, -data.digits()));
+  }
+  return weights;
+}
+
+/// Whether ties explain the gaps within the coarse width. By chance, at most half of the gaps
+/// within twice that width would be, and far fewer if k is large.
+bool has_coarse_ties(const std::vector<LocalEstimate>& estimates, int k) {
+  std::int64_t excess = 0;
+  for (const LocalEstimate& estimate : estimates) {
+    if (estimate.coarse_gap <= 2) excess += estimate.coarse_gap <= 1 ? 1 : -3;
+  }
+  return excess * (k - 1) > 16;
+}
+
+/// Drops the rows that have an earlier row too near, and says whether there were any. A row with
+/// more repeats than its list holds may take several calls, with new lists between them.
+bool drop_repeats(Neighbourhoods& survey, double tolerance) {
+  double nearest = infinity;
+  double farthest = 0;
+  for (std::size_t row = 0; row < survey.size(); ++row) {
+    const LocalEstimate& estimate = survey.estimates[row];
+    if (survey.dropped[row] != 0) continue;
+    nearest = std::min(nearest, estimate.among_copies ? 0 : estimate.earlier_distance);
+    if (!estimate.among_copies) farthest = std::max(farthest, estimate.kth_distance);
+  }
+  if (nearest > tolerance * farthest) return false;
+  const double radius = survey.repeat_radius(tolerance);
+  const std::size_t before = survey.twins.size();
+  for (std::size_t row = 0; row < survey.size(); ++row) {
+    const LocalEstimate& estimate = survey.estimates[row];
+    const double limit = estimate.among_copies ? estimate.kth_distance : 0;
+    if (survey.dropped[row] != 0 || estimate.earlier_distance > std::max(radius, limit)) continue;
+    survey.dropped[row] = 1;
+    survey.twins.emplace_back(row, estimate.earlier_row);
+  }
+  return survey.twins.size() > before;
+}
+
+/// The kept rows that have a dropped one among their neighbours.
+std::vector<std::uint8_t> stale_rows(const Neighbourhoods& survey) {
+  const std::vector<double> share =
+      survey.average_over_neighbours({survey.dropped.begin(), survey.dropped.end()});
+  std::vector<std::uint8_t> stale(survey.size());
+  for (std::size_t row = 0; row < stale.size(); ++row) {
+    stale[row] = survey.dropped[row] == 0 && share[row] > 0 ? 1 : 0;
+  }
+  return stale;
+}
+
+}  // namespace
+
+Neighbourhoods::Neighbourhoods(const Dataset& data, std::int64_t items, int k)
+    : data(&data), neighbours(data.backend(), items, k), dropped(items) {}
+
+void Neighbourhoods::estimate(const Dataset& items, double tolerance, std::optional<bool> ties) {
+  if (on_device.size() == 0) on_device = Buffer<LocalEstimate>(backend(), size());
+  std::vector<double> roundoff;
+  std::vector<double> means;
+  double largest_rounding = 0;
+  for (const Column& column : data->columns()) {
+    roundoff.push_back(column.roundoff);
+    means.push_back(column.mean);
+    largest_rounding = std::hypot(largest_rounding, column.roundoff * column.magnitude);
+  }
+  const Buffer<double> column_roundoff(backend(), roundoff);
+  const Buffer<double> centre(backend(), means);
+  const std::vector<double> weights = half_precision_weights(*data);
+  const Buffer<double> coarse_weights(backend(), weights);
+  // Six decimal digits leave no trace in the bits, but a gap this small means an estimate above
+  // 10,000. The rest is for the step to the neighbour, whose values round too.
+  double step = 0;
+  for (std::size_t c = 0; c < weights.size(); ++c) {
+    if (weights[c] > 0)
+      step = std::hypot(step, weights[c] * data->columns()[c].deviation / data->extent());
+  }
+  const auto run = [&](bool with_ties) {
+    coarse_ties = with_ties;
+    for (const RowBlock& block : items.blocks()) {
+      backend().launch(EstimateLocalDimension{block,
+                                              lists(),
+                                              column_roundoff.data(),
+                                              largest_rounding,
+                                              centre.data(),
+                                              data->extent(),
+                                              std::min(tolerance / 100, 1e-5),
+                                              {coarse_weights.data(), 1e-4 + step, coarse_ties},
+                                              on_device.data()},
+                       {block.count});
+    }
+    estimates = on_device.download();
+  };
+  run(ties.value_or(false));
+  if (!ties && has_coarse_ties(estimates, neighbours.k)) run(true);
+}
+
+double Neighbourhoods::repeat_radius(double tolerance) const {
+  std::vector<double> reach;
+  reach.reserve(size());
+  for (std::size_t item = 0; item < size(); ++item) {
+    if (dropped[item] == 0 && !estimates[item].among_copies) {
+      reach.push_back(estimates[item].kth_distance);
+    }
+  }
+  return reach.empty() ? 0 : tolerance * quantile(reach, 0.5);
+}
+
+std::vector<double> Neighbourhoods::average_over_neighbours(
+    const std::vector<double>& values) const {
+  const Buffer<double> uploaded(backend(), values);
+  const Buffer<double> averages(backend(), size());
+  backend().launch(AverageOverNeighbours{lists(), uploaded.data(), averages.data()},
+                   {std::ssize(dropped)});
+  return averages.download();
+}
+
+Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, int k,
+                           double tolerance) {
+  Neighbourhoods survey(data, data.rows(), k);
+  search.find(data, survey.lists());
+  survey.estimate(data, tolerance);
+  while (drop_repeats(survey, tolerance)) {
+    require_more_rows(k, data.rows() - std::ssize(survey.twins), "distinct rows");
+    search.find_again(stale_rows(survey), survey.dropped, survey.lists());
+    survey.estimate(data, tolerance);
+  }
+  std::ranges::sort(survey.twins);
+  return survey;
+}
+
+void require_more_rows(int k, std::int64_t rows, const char* kind) {
+  if (k < rows) return;
+  throw InvalidInput(fmt::format(
+      "k = {} is too large: it must be below the number of {}, which is {}", k, kind, rows));
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+// Neighbourhoods of items other than all of a data set's rows.
+
+#include <optional>
+#include <vector>
+
+#include "host/frame/subset.hpp"
+#include "host/neighbours/neighbourhoods.hpp"
+
+namespace hullscope::detail {
+
+/// A data set's rows without their repeats, ready for queries.
+class DistinctRows {
+ public:
+  /// Searches every row. `data` and `search` must outlive this.
+  DistinctRows(const Dataset& data, const NeighbourSearch& search, int k, double tolerance);
+  DistinctRows(const DistinctRows&) = delete;
+  DistinctRows& operator=(const DistinctRows&) = delete;
+
+  [[nodiscard]] bool serves(const Dataset& data, int k, double tolerance) const {
+    return &data == &data_ && k == k_ && tolerance == tolerance_;
+  }
+  /// Marks the repeats.
+  [[nodiscard]] const std::vector<std::uint8_t>& dropped() const { return dropped_; }
+
+  /// A query that repeats a row does not have that row as a neighbour.
+  [[nodiscard]] Neighbourhoods survey(const Dataset& queries) const;
+
+ private:
+  const Dataset& data_;
+  const NeighbourSearch* search_;
+  int k_;
+  double tolerance_;
+  double radius_ = 0;
+  bool coarse_ties_ = false;
+  std::vector<std::uint8_t> dropped_;
+  /// If there are repeats: the other rows' numbers, a copy of them, and a search of that.
+  std::vector<std::int64_t> kept_;
+  std::optional<Subset> copy_;
+  std::optional<Dataset> distinct_;
+  std::optional<NeighbourSearch> own_search_;
+};
+
+/// The neighbourhoods of the ascending rows `anchors`. Repeats are sought among their neighbours
+/// alone, unless there are too many for that.
+Neighbourhoods survey_anchors(const Dataset& data, const NeighbourSearch& search,
+                              std::vector<std::int64_t> anchors, int k, double tolerance);
+
+}  // namespace hullscope::detail

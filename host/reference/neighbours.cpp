@@ -1,0 +1,107 @@
+// The methods of `TrainingSet` that compare rows with each other.
+
+#include <fmt/core.h>
+
+#include "host/backend/output.hpp"
+#include "host/frame/limits.hpp"
+#include "host/neighbours/diameter.hpp"
+#include "host/neighbours/dimension.hpp"
+#include "host/reference/classes.hpp"
+#include "host/reference/training_set.hpp"
+
+namespace hullscope::detail {
+
+const Dataset& TrainingSet::rows(Metric metric) {
+  if (metric == Metric::euclidean) return data_;
+  if (!directions_) directions_ = data_.directions();
+  return *directions_;
+}
+
+const NeighbourSearch& TrainingSet::search(Metric metric, std::int64_t queries, int k) {
+  if (k > most_neighbours) {
+    throw InvalidInput(fmt::format("k = {} is too large: the limit is {}", k, most_neighbours));
+  }
+  const NeighbourSearch& search =
+      searches_.try_emplace(metric, rows(metric), reused_ ? data_.rows() : queries, k)
+          .first->second;
+  watch().begin_stage("neighbours");
+  return search;
+}
+
+KnnResult TrainingSet::knn(const std::optional<MatrixView>& queries, const KnnOptions& options) {
+  Backend& backend = data_.backend();
+  const std::int64_t most = data_.rows() - (queries ? 0 : 1);
+  if (options.k < 1) throw InvalidInput(fmt::format("k must be at least 1, not {}", options.k));
+  if (options.k > most) {
+    throw InvalidInput(fmt::format("k = {} is too large: {} has only {} {}rows", options.k, name_,
+                                   most, queries ? "" : "other "));
+  }
+  std::optional<Dataset> others;
+  if (queries) others = load_queries(*queries, "queries", options.metric);
+  const Dataset& asked = others ? *others : rows(options.metric);
+  check_output(backend, options.distances_out, asked.rows() * options.k, "distances_out");
+  check_output(backend, options.indices_out, asked.rows() * options.k, "indices_out");
+
+  const Watch::Interruptible interruptible(watch());
+  const NeighbourSearch& prepared = search(options.metric, asked.rows(), options.k);
+  const int host_arrays = (backend.traits().cuda_device == host_memory ? 2 : 0) +
+                          (options.distances_out.data == nullptr ? 1 : 0) +
+                          (options.indices_out.data == nullptr ? 1 : 0);
+  require_host_memory(8.0 * host_arrays * static_cast<double>(asked.rows() * options.k),
+                      "the neighbour lists");
+  const NeighbourBuffers lists(backend, asked.rows(), options.k);
+  prepared.find(asked, lists.view());
+  KnnResult result;
+  result.rows = asked.rows();
+  result.k = options.k;
+  result.metric = options.metric;
+  if (options.metric == Metric::cosine) {
+    // From the chord, 1 - cos keeps its digits at small angles.
+    std::vector<double> distances = lists.distances.download();
+    for (double& distance : distances) distance = smaller(square(distance) / 2, 2.0);
+    result.distances = deliver(backend, std::move(distances), options.distances_out);
+  } else {
+    result.distances = deliver(backend, lists.distances, options.distances_out);
+  }
+  result.indices = deliver(backend, lists.rows, options.indices_out);
+  return stamped(std::move(result));
+}
+
+DimensionResult TrainingSet::intrinsic_dimension(const DimensionOptions& options) {
+  check_dimension_options(data_, options);
+  const ClassRows classes = rows_by_class(options.labels, data_.rows(), "labels");
+  const Watch::Interruptible interruptible(watch());
+  DimensionResult result = estimate_dimension(
+      rows(options.metric),
+      search(options.metric, options.anchors.value_or(data_.rows()), options.k), options);
+  DimensionOptions each = options;
+  each.labels = {};
+  each.local_out = {};
+  result.by_class = measure_classes<DimensionResult>(
+      data_, classes, options.labels, [&](std::int64_t /*label*/, MatrixView part) {
+        return TrainingSet(placement_, part, "the class").intrinsic_dimension(each);
+      });
+  return stamped(std::move(result));
+}
+
+LocalDimensionResult TrainingSet::local_dimension(MatrixView queries,
+                                                  const LocalDimensionOptions& options) {
+  const Dataset asked = load_queries(queries, "queries", options.metric);
+  check_dimension_options(data_, asked, options);
+  const Watch::Interruptible interruptible(watch());
+  const Dataset& data = rows(options.metric);
+  const NeighbourSearch& prepared = search(options.metric, data_.rows(), options.k);
+  const double tolerance = options.duplicate_tolerance.value_or(default_duplicate_tolerance);
+  if (!distinct_ || !distinct_->serves(data, options.k, tolerance)) {
+    distinct_.emplace(data, prepared, options.k, tolerance);
+  }
+  return stamped(estimate_local_dimension(*distinct_, asked, options));
+}
+
+DiameterResult TrainingSet::diameter() {
+  const Watch::Interruptible interruptible(watch());
+  watch().begin_stage("diameter");
+  return stamped(measure_diameter(data_));
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,85 @@
+"""What `diameter`, `spectrum` and `scaling` return."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ._results import RunInfo
+
+if TYPE_CHECKING:
+    import numpy as np
+    from matplotlib.figure import Figure
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DiameterResult(RunInfo):
+    """The largest Euclidean distance between two rows."""
+
+    value: float
+    pair: tuple[int, int]
+    """Those rows, the lower first. Ties go to the lowest pair."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SpectrumResult(RunInfo):
+    """The principal variances, and two counts of the linear directions that the rows use."""
+
+    participation_ratio: float
+    """(sum of the variances)^2 / (sum of their squares)."""
+    effective_rank: float
+    """exp(-sum of p log p), for p the centred rows' singular values over their sum."""
+    variances: NDArray[np.float64]
+    """The covariance's eigenvalues, descending. Those below 1e-14 of the first are set to 0."""
+    rows: int
+
+
+@dataclass(frozen=True)
+class PowerLaw:
+    """value = exp(log_prefactor) * rows ** exponent, by least squares on the logs."""
+
+    exponent: float
+    std_error: float
+    """The noise of `exponent` over fresh training and test rows, not the law's lack of fit."""
+    interval: tuple[float, float]
+    """The 95% interval of `exponent`."""
+    log_prefactor: float
+    r_squared: float
+    """The share of the logs' variance that the line explains."""
+    sizes: tuple[int, ...]
+    """The sizes that were fitted."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScalingResult(RunInfo):
+    """Measures over nested subsets. Each array has an entry for each size."""
+
+    sizes: NDArray[np.int64]
+    ranks: NDArray[np.int32]
+    """The lowest rank among the subsets of each size."""
+    probability: NDArray[np.float64] | None
+    """The mean over the repeats; None without test rows."""
+    probability_std_error: NDArray[np.float64] | None
+    log_volume: NDArray[np.float64] | None
+    """The mean over the repeats; NaN where a subset has a lower rank than the whole set."""
+    log_volume_std_error: NDArray[np.float64] | None
+    probability_law: PowerLaw | None = field(metadata={"part": PowerLaw})
+    """Fitted to the sizes with at least 10 test rows inside and none undecided, if two have."""
+    volume_law: PowerLaw | None = field(metadata={"part": PowerLaw})
+    rank: int
+    components: int | None
+    """The number of principal directions, if the rows were projected."""
+    explained_variance: float
+    undecided: int
+    """Verdicts that are missing, over all subsets. `probability` counts them as outside."""
+    converged: bool
+    """Whether every volume reached the requested standard error."""
+    repeats: int
+    seed: int
+
+    def plot(self) -> Figure:
+        """Probability and volume against the number of rows, with their power laws."""
+        from ._plots import plot_scaling
+
+        return plot_scaling(self)
