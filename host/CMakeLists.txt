@@ -15,15 +15,18 @@ target_compile_definitions(hullscope_internal INTERFACE HULLSCOPE_VERSION="${PRO
 add_library(hullscope SHARED
   context/context.cpp context/engine.cpp context/gpu_loader.cpp context/known_answer.cpp
   cpu/box_tree.cpp cpu/cpu_backend.cpp cpu/linear_scanner.cpp cpu/nearest_scanner.cpp cpu/panels.cpp
-  cpu/simd.cpp cpu/simd_dense.cpp cpu/simd_scan.cpp cpu/simd_team.cpp cpu/thread_pool.cpp
-  frame/affine_map.cpp frame/dataset.cpp frame/frame.cpp frame/limits.cpp
-  frame/linear_algebra.cpp frame/outliers.cpp frame/subset.cpp
-  hull/distances.cpp hull/membership.cpp hull/priced_rows.cpp hull/pricing_loop.cpp
-  hull/projector.cpp hull/verdicts.cpp
-  neighbours/dimension.cpp neighbours/filter.cpp neighbours/pooling.cpp neighbours/search.cpp
-  neighbours/diameter.cpp neighbours/methods.cpp neighbours/neighbourhoods.cpp neighbours/queries.cpp
-  reference/neighbours.cpp reference/scaling.cpp scaling/nested_sample.cpp
-  reference/analysis.cpp reference/api.cpp reference/training_set.cpp
+  cpu/running_lists.cpp cpu/simd.cpp cpu/simd_dense.cpp cpu/simd_scan.cpp cpu/simd_team.cpp
+  cpu/thread_pool.cpp
+  frame/affine_map.cpp frame/dataset.cpp frame/frame.cpp frame/limits.cpp frame/linear_algebra.cpp
+  frame/outliers.cpp frame/subset.cpp
+  hull/distances.cpp hull/known_simplices.cpp hull/membership.cpp hull/priced_rows.cpp
+  hull/pricing_loop.cpp hull/projector.cpp hull/verdicts.cpp
+  neighbours/diameter.cpp neighbours/dimension.cpp neighbours/filter.cpp neighbours/methods.cpp
+  neighbours/neighbourhoods.cpp neighbours/pooling.cpp neighbours/queries.cpp neighbours/retries.cpp
+  neighbours/search.cpp
+  reference/analysis.cpp reference/api.cpp reference/neighbours.cpp reference/scaling.cpp
+  reference/training_set.cpp
+  scaling/nested_sample.cpp
   theory/statistics.cpp
   volume/exact.cpp volume/monte_carlo.cpp volume/qhull.cpp volume/rounding.cpp volume/sampler.cpp
   volume/schedule.cpp volume/volume.cpp)

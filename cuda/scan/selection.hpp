@@ -141,7 +141,9 @@ struct SelectSurvivors {
     const int query = queries.row_at(position);
     team.sort(best, count);
     team.each(count, [&](int i) {
-      out.rows[std::int64_t{query} * out.keep + i] = rows.row_at(static_cast<int>(best[i].row));
+      const std::int64_t slot = std::int64_t{query} * out.keep + i;
+      out.rows[slot] = rows.row_at(static_cast<int>(best[i].row));
+      if (out.scores != nullptr) out.scores[slot] = float_above(own_term(position) - best[i].key);
     });
     team.once([&] {
       const double floor =

@@ -51,8 +51,7 @@ class StagedScanner final : public Scanner {
       part.queries += first * source_.width;
       part.count = std::min(size, request.count - static_cast<int>(first));
       if (part.thresholds != nullptr) part.thresholds += first;
-      part.lists = {request.lists.rows + first * request.lists.keep, request.lists.counts + first,
-                    request.lists.ceilings + first, request.lists.keep};
+      part.lists = request.lists.from(first);
       run(part, plan, pack({part.queries, part.count, source_.width}, false).view, false);
     }
   }

@@ -25,6 +25,10 @@ struct BackendTraits {
   std::size_t batch_bytes = 0;
   /// The size of the float64 pieces in which rows pass through `gram` and `multiply`.
   std::size_t chunk_bytes = 0;
+  /// Fewer solvers than this take no less time.
+  int least_batch = 24;
+  /// While few solvers are open, the host counts them only once in this many rounds.
+  int rounds_per_count = 1;
   /// The most rows in one block.
   std::int64_t block_rows = std::int64_t{1} << 28;
   /// Whether the scan skips rows by their leading coordinates.
@@ -40,6 +44,8 @@ struct Launch {
   std::size_t scratch_bytes = 0;
   /// About how many threads one item can keep busy.
   int parallelism = 1;
+  /// If not null, a count in back-end memory; items from that one on are not run.
+  const int* live_items = nullptr;
 };
 
 /// What the estimators need from a device. Operations take effect in the order they are called.

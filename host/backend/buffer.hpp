@@ -58,25 +58,27 @@ class Buffer {
 /// Owns the lists that a scan fills.
 class ListBuffers {
  public:
-  ListBuffers(Backend& backend, std::size_t queries, int keep)
+  ListBuffers(Backend& backend, std::size_t queries, int keep, bool with_scores = false)
       : rows_(backend, queries * keep),
+        scores_(backend, with_scores ? queries * keep : 0),
         counts_(backend, queries),
         ceilings_(backend, queries),
         keep_(keep) {}
 
   /// What one query takes here and within the scan.
   static std::size_t bytes_per_query(const Backend& backend, int width, int keep) {
-    return sizeof(int) * (keep + 2) + backend.scan_bytes(width, keep);
+    return sizeof(int) * (2 * keep + 2) + backend.scan_bytes(width, keep);
   }
 
   [[nodiscard]] ScanLists view() const {
-    return {rows_.data(), counts_.data(), ceilings_.data(), keep_};
+    return {rows_.data(), counts_.data(), ceilings_.data(), keep_, scores_.data()};
   }
 
   [[nodiscard]] const Buffer<int>& counts() const { return counts_; }
 
  private:
   Buffer<int> rows_;
+  Buffer<float> scores_;
   Buffer<int> counts_;
   Buffer<float> ceilings_;
   int keep_;

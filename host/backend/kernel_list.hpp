@@ -12,7 +12,7 @@ using AnyKernel = std::variant<
     const struct EstimateLocalDimension*, const struct SumEstimatesByK*,
     const struct AverageOverNeighbours*, const struct ProfileDistances*, const struct FlagRepeats*,
     const struct InvertLengths*, const struct FindFarthestRow*, const struct AdmitRows*,
-    const struct AdvanceProjection*, const struct SubtractSupport*, const struct AdvanceParticle*,
-    const struct ResamplePopulation*, const struct CopyParticle*>;
+    const struct AdvanceProjection*, const struct SearchSimplices*, const struct SubtractSupport*,
+    const struct AdvanceParticle*, const struct ResamplePopulation*, const struct CopyParticle*>;
 
 }  // namespace hullscope::detail

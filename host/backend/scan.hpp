@@ -19,6 +19,8 @@ struct ScanRows {
   const float* bias = nullptr;
   /// If not null, rows with a nonzero entry are never listed.
   const std::uint8_t* dropped = nullptr;
+  /// Whether boxes are likely to repay the ordering of the rows, for a scan that cannot tell.
+  bool prunable = false;
 };
 
 /// Asks for each query's best rows. All pointers are to back-end memory.

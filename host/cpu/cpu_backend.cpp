@@ -11,6 +11,7 @@
 
 #include "host/cpu/linear_scanner.hpp"
 #include "host/cpu/nearest_scanner.hpp"
+#include "host/cpu/running_lists.hpp"
 
 namespace hullscope::detail {
 
@@ -60,13 +61,15 @@ void CpuBackend::parallel(std::int64_t count, const std::function<void(std::int6
 }
 
 void CpuBackend::run(const AnyKernel& kernel, const Launch& shape) {
+  const std::int64_t items = shape.live_items != nullptr
+                                 ? std::min<std::int64_t>(shape.items, *shape.live_items)
+                                 : shape.items;
   // Heavy items go out a few at a time, which balances them and keeps the call responsive.
   const std::int64_t most = shape.parallelism > 1024 ? 1 : shape.parallelism > 1 ? 16 : 256;
-  const std::int64_t grain = std::clamp<std::int64_t>(shape.items / (threads() * 16LL), 1, most);
-  parallel(divide_up(shape.items, grain), [&](std::int64_t task) {
+  const std::int64_t grain = std::clamp<std::int64_t>(items / (threads() * 16LL), 1, most);
+  parallel(divide_up(items, grain), [&](std::int64_t task) {
     const auto scratch = std::make_unique_for_overwrite<std::byte[]>(shape.scratch_bytes);
-    run_items(path_, kernel, task * grain, std::min((task + 1) * grain, shape.items),
-              scratch.get());
+    run_items(path_, kernel, task * grain, std::min((task + 1) * grain, items), scratch.get());
   });
 }
 
@@ -98,15 +101,15 @@ std::unique_ptr<Scanner> CpuBackend::make_scanner(const ScanRows& rows) {
 }
 
 ScanError CpuBackend::scan_error(int width) const {
-  // Each value moves by half a unit at most. Sums are exact; what rounds is the scaling of a score,
-  // its bias, and the two additions that mirror it.
+  // Each value moves by half a unit at most, and a unit comes from a length summed in float32.
+  // Sums of products are exact; what rounds is the scaling of a score, and its bias.
   const double root = std::sqrt(width);
-  return {root / 2 / units_per_length + 4 * float32_roundoff, root * 0x1p-60,
-          10 * float32_roundoff};
+  const double unit = (1 + (width + 4) * float32_roundoff) / units_per_length;
+  return {root / 2 * unit + 5 * float32_roundoff, root * 0x1p-60, 10 * float32_roundoff};
 }
 
 std::size_t CpuBackend::scan_bytes(int width, int keep) const {
-  return sizeof(double) * (keep + 8) + sizeof(std::int16_t) * width;
+  return RunningLists::bytes_per_query(kernels_, width, keep);
 }
 
 }  // namespace hullscope::detail

@@ -1,11 +1,12 @@
 #include "host/cpu/linear_scanner.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <vector>
 
-#include "host/cpu/panels.hpp"
+#include "host/cpu/running_lists.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -15,35 +16,48 @@ double length_of(const float* row, int width) {
                                          [](double value) { return value * value; }));
 }
 
-std::vector<int> longest_first(const ScanRows& rows) {
-  std::vector<std::pair<float, int>> keyed;
-  keyed.reserve(rows.count);
+std::vector<float> lengths_of(CpuBackend& backend, const ScanRows& rows) {
+  constexpr int run = 2048;
+  std::vector<float> lengths(rows.count);
+  backend.parallel(divide_up(rows.count, run), [&](std::int64_t task) {
+    for (std::int64_t row = task * run; row < std::min<std::int64_t>((task + 1) * run, rows.count);
+         ++row) {
+      lengths[row] = float_above(length_of(rows.values + row * rows.width, rows.width));
+    }
+  });
+  return lengths;
+}
+
+/// A counting sort on the lengths' leading bits, which orders them to within half a percent.
+std::vector<int> longest_first(const ScanRows& rows, const std::vector<float>& lengths) {
+  constexpr std::uint32_t classes = 4096;
+  const auto longest = std::bit_cast<std::uint32_t>(std::ranges::max(lengths));
+  const auto class_of = [&](int row) {
+    return std::min((longest - std::bit_cast<std::uint32_t>(lengths[row])) >> 15U, classes - 1);
+  };
+  const auto is_kept = [&](int row) { return rows.dropped == nullptr || rows.dropped[row] == 0; };
+  std::vector<int> starts(classes + 1);
+  for (int row = 0; row < rows.count; ++row) starts[class_of(row) + 1] += is_kept(row) ? 1 : 0;
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<int> order(starts.back());
   for (int row = 0; row < rows.count; ++row) {
-    if (rows.dropped != nullptr && rows.dropped[row] != 0) continue;
-    keyed.emplace_back(-length_of(rows.values + std::ptrdiff_t{row} * rows.width, rows.width), row);
+    if (is_kept(row)) order[starts[class_of(row)]++] = row;
   }
-  std::ranges::sort(keyed);
-  std::vector<int> order(keyed.size());
-  std::ranges::transform(keyed, order.begin(), [](const auto& entry) { return entry.second; });
   return order;
 }
 
 class LinearScanner final : public Scanner {
  public:
-  LinearScanner(CpuBackend& backend, const ScanRows& rows)
+  LinearScanner(CpuBackend& backend, const ScanRows& rows, const std::vector<float>& lengths)
       : backend_(backend),
         width_(rows.width),
-        span_(std::clamp(round_up(65536 / rows.width, group_size), group_size, 512)),
-        panels_(backend, rows, longest_first(rows)),
-        rest_(divide_up(panels_.positions(), span_)) {
+        panels_(backend, rows, longest_first(rows, lengths)),
+        rest_(panels_.positions() / group_size) {
     const std::vector<int>& order = panels_.order();
-    double bias = -infinity;
+    Rest rest{0, -float_infinity};
     for (int p = static_cast<int>(order.size()) - 1; p >= 0; --p) {
-      bias = std::max<double>(bias, rows.bias[order[p]]);
-      if (p % span_ != 0) continue;
-      // The order came from float32 keys, so a later row may be longer by their rounding.
-      const double length = length_of(rows.values + std::ptrdiff_t{order[p]} * width_, width_);
-      rest_[p / span_] = {length * (1 + 0x1p-22), bias};
+      rest = {std::max(rest.length, lengths[order[p]]), std::max(rest.bias, rows.bias[order[p]])};
+      if (p % group_size == 0) rest_[p / group_size] = rest;
     }
   }
 
@@ -60,43 +74,50 @@ class LinearScanner final : public Scanner {
   }
 
  private:
-  /// The largest length and bias from one span onwards.
+  /// The largest length and bias from one group of positions onwards.
   struct Rest {
-    double length;
-    double bias;
+    float length;
+    float bias;
   };
 
   /// The rows to see before a query may stop for having found enough.
   static constexpr int least_rows = 1024;
 
   void scan_queries(const ScanRequest& request, int first, int count) const {
+    std::vector<int> members(count);
+    std::iota(members.begin(), members.end(), first);
+    RunningLists lists(request, panels_, false, members, request.lists.keep + group_size);
+    lists.start(0, count);
     std::vector<int> active(count);
-    std::iota(active.begin(), active.end(), first);
-    RunningLists lists(request, panels_, false, active);
     std::iota(active.begin(), active.end(), 0);
     std::vector<double> lengths(count);
     for (int i = 0; i < count; ++i) lengths[i] = length_of(lists.query(i), width_);
 
-    for (int position = 0; position < panels_.positions() && !active.empty(); position += span_) {
-      const Rest rest = rest_[position / span_];
+    // All of a task's queries pass over one span together, while that is in cache. The first spans
+    // are short, because a few long rows often settle a query.
+    const int longest_span = std::clamp(round_up(65536 / width_, group_size), 128, 512);
+    for (int position = 0; position < panels_.positions() && !active.empty();) {
+      const Rest rest = rest_[position / group_size];
       std::erase_if(active, [&](int i) {
+        lists.refresh(i);
         const bool exhausted = lengths[i] * rest.length + rest.bias <= lists.threshold(i);
         const bool satisfied = request.sufficient != nullptr && position >= least_rows &&
-                               lists.score(i, request.quota - 1) > request.sufficient[first + i];
+                               lists.count_above(i, request.sufficient[first + i]) >= request.quota;
         if (exhausted || satisfied) lists.deliver(i, exhausted);
         return exhausted || satisfied;
       });
-      backend_.kernels().sweep(panels_.view(), position,
-                               std::min(position + span_, panels_.positions()), lists.view(),
-                               active.data(), static_cast<int>(active.size()));
+      const int end =
+          std::min(position + std::clamp(position, 128, longest_span), panels_.positions());
+      backend_.kernels().sweep(panels_.view(), position, end, lists.view(), active.data(),
+                               static_cast<int>(active.size()));
+      position = end;
     }
     for (const int i : active) lists.deliver(i);
   }
 
   CpuBackend& backend_;
   int width_;
-  /// The positions that all of a task's queries pass over together, while those are in cache.
-  int span_;
+
   Panels panels_;
   std::vector<Rest> rest_;
 };
@@ -104,7 +125,7 @@ class LinearScanner final : public Scanner {
 }  // namespace
 
 std::unique_ptr<Scanner> make_linear_scanner(CpuBackend& backend, const ScanRows& rows) {
-  return std::make_unique<LinearScanner>(backend, rows);
+  return std::make_unique<LinearScanner>(backend, rows, lengths_of(backend, rows));
 }
 
 }  // namespace hullscope::detail

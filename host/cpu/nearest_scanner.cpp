@@ -4,12 +4,13 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <mutex>
 #include <numeric>
 #include <span>
 #include <vector>
 
 #include "host/cpu/box_tree.hpp"
-#include "host/cpu/panels.hpp"
+#include "host/cpu/running_lists.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -53,7 +54,10 @@ class GroupSearch {
     for (; active != 0; active &= active - 1) members[count++] = std::countr_zero(active);
     kernels_.sweep(panels_.view(), node.first, round_up(node.last, group_size), lists_.view(),
                    members.data(), count);
-    for (int i = 0; i < count; ++i) update_reach(members[i]);
+    for (int i = 0; i < count; ++i) {
+      lists_.refresh(members[i]);
+      update_reach(members[i]);
+    }
     visits_ += count;
   }
 
@@ -104,7 +108,8 @@ class NearestScanner final : public Scanner {
                           std::int64_t first, std::int64_t size) const {
     const auto members =
         std::span(queries).subspan(first, std::min(size, std::ssize(queries) - first));
-    RunningLists lists(request, panels_, true, {members.begin(), members.end()});
+    RunningLists lists(request, panels_, true, members, request.lists.keep + group_size);
+    lists.start(0, lists.count());
     const GroupSearch search(backend_.kernels(), tree_, panels_, lists);
     for (int i = 0; i < lists.count(); ++i) lists.deliver(i);
     return search.visits();
@@ -113,47 +118,54 @@ class NearestScanner final : public Scanner {
   /// Whether a sample of the rows needs fewer pairs with boxes than symmetry would leave. Meeting
   /// near rows first also saves insertions, which count for more when the rows are narrow.
   [[nodiscard]] bool boxes_pay(const ScanRequest& request) const {
-    constexpr int samples = 8;
+    const int samples = std::clamp(rows_.count / 1000, 2, 8);
     constexpr int sample_size = 6;
     std::atomic<std::int64_t> visits = 0;
     backend_.parallel(samples, [&](std::int64_t i) {
       visits += scan_group(request, tree_.order, i * rows_.count / samples, sample_size);
     });
     const double pairs = static_cast<double>(visits) * group_size / (samples * sample_size);
-    return pairs < 0.5 * rows_.count + 1000.0 * request.lists.keep / (rows_.width + 8);
+    return pairs < 0.5 * rows_.count + 300.0 * request.lists.keep / (rows_.width + 8);
   }
 
-  /// A round-robin tournament of blocks: the pairs of one round share no block, so they update
-  /// both blocks' lists without locks.
+  /// Blocks meet in the order of a round-robin tournament, whose successive pairs share no block,
+  /// so that a thread seldom waits for the two blocks whose lists it updates.
   void scan_pairs(const ScanRequest& request) const {
     const int positions = panels_.positions();
-    const int most = std::min(98304 / rows_.width, positions / (4 * backend_.threads()));
-    const int size = std::clamp(most / 192 * 192, 192, 768);
+    const int most = std::min(98304 / rows_.width, positions / (8 * backend_.threads()));
+    const int size = std::clamp(most / 96 * 96, 96, 768);
     const int blocks = divide_up(positions, size) | 1;
-    RunningLists lists(request, panels_, true, tree_.order, positions);
+    RunningLists lists(request, panels_, true, tree_.order, 0, positions);
     std::vector<int> everyone(rows_.count);
     std::iota(everyone.begin(), everyone.end(), 0);
+    const auto end_of = [&](int block) { return std::min((block + 1) * size, rows_.count); };
     const auto meet = [&](int a, int b) {
-      const int queries = std::min(size, rows_.count - a * size);
-      if (queries <= 0) return;
+      if (a * size >= rows_.count) return;
       const auto sweep = a == b ? backend_.kernels().sweep : backend_.kernels().sweep_both_ways;
       sweep(panels_.view(), b * size, std::min((b + 1) * size, positions), lists.view(),
-            &everyone[std::size_t{1} * a * size], queries);
+            &everyone[std::size_t{1} * a * size], end_of(a) - a * size);
     };
 
-    backend_.parallel(blocks, [&](std::int64_t block) {
-      meet(static_cast<int>(block), static_cast<int>(block));
+    backend_.parallel(blocks, [&](std::int64_t task) {
+      const auto block = static_cast<int>(task);
+      lists.start(block * size, end_of(block));
+      meet(block, block);
     });
-    for (int round = 0; round < blocks; ++round) {
-      backend_.parallel(blocks / 2, [&](std::int64_t pair) {
-        const int gap = static_cast<int>(pair) + 1;
-        meet((round + gap) % blocks, (round + blocks - gap) % blocks);
-      });
-      if (request.progress) request.progress((round + 1.0) / blocks);
-    }
-    backend_.parallel(blocks, [&](std::int64_t block) {
-      const int first = static_cast<int>(block) * size;
-      for (int i = first; i < std::min(first + size, rows_.count); ++i) lists.deliver(i);
+    std::vector<std::mutex> locks(blocks);
+    backend_.parallel(
+        std::int64_t{blocks} * (blocks / 2),
+        [&](std::int64_t meeting) {
+          const auto round = static_cast<int>(meeting / (blocks / 2));
+          const int gap = static_cast<int>(meeting % (blocks / 2)) + 1;
+          const int a = (round + gap) % blocks;
+          const int b = (round + blocks - gap) % blocks;
+          const std::scoped_lock lock(locks[a], locks[b]);
+          meet(a, b);
+        },
+        request.progress);
+    backend_.parallel(blocks, [&](std::int64_t task) {
+      const auto block = static_cast<int>(task);
+      for (int i = block * size; i < end_of(block); ++i) lists.deliver(i);
     });
   }
 

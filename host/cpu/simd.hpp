@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "host/backend/kernel_list.hpp"
+#include "host/kernels/scan_lists.hpp"
 
 namespace hullscope::detail {
 
@@ -66,27 +67,36 @@ struct PanelView {
   int pairs;
 };
 
-/// Queries with their best positions so far. A key is a score widened to float64, with the
-/// position in its 29 spare bits, so that sorting keys sorts both.
+/// Queries, each with an unsorted list of the positions that have beaten its threshold. Where a
+/// threshold has risen, `keep` of the list's scores reach it.
 struct TopLists {
   /// Row-major, as many pairs as the panels have.
   const ColumnPair* queries;
   const float* units;
-  /// What a score must exceed to enter each list.
   float* thresholds;
-  /// For each query, plus infinity and then `keep` keys, descending; minus infinity where empty.
-  double* keys;
-  /// A multiple of 4.
+  int* sizes;
+  /// `capacity` of each for every query.
+  float* scores;
+  int* positions;
   int keep;
+  /// A longer list is tightened. The capacity leaves room for one more panel and a vector.
+  int full_size;
+  int capacity;
 
-  [[nodiscard]] double* list(int query) const {
-    return keys + std::ptrdiff_t{query} * (keep + 1) + 1;
+  struct List {
+    float* scores;
+    int* positions;
+  };
+
+  [[nodiscard]] List list(int query) const {
+    return {scores + std::ptrdiff_t{query} * capacity,
+            positions + std::ptrdiff_t{query} * capacity};
   }
-  static constexpr std::uint64_t position_mask = (1U << 29U) - 1;
+  /// The most that tightening leaves.
+  [[nodiscard]] int tight_size() const { return keep + keep / 8 + 2; }
 };
 
-/// A tree's boxes cover this many leading coordinates, and it takes queries in groups of this many.
-inline constexpr int box_axes = 16;
+/// A tree takes queries in groups of this many.
 inline constexpr int group_size = 64;
 
 /// A vector in whole units, and its squared length as such.
@@ -96,7 +106,7 @@ struct Quantised {
 };
 
 /// A vector's length is this many units, so that no product of two overflows 32 bits.
-inline constexpr double units_per_length = 32000;
+inline constexpr float units_per_length = 32000;
 
 struct ScanKernels {
   int panel_rows;
@@ -108,6 +118,10 @@ struct ScanKernels {
   /// The same where query i is the row at position i, and each score also serves the row's list.
   void (*sweep_both_ways)(const PanelView& panels, int first, int last, const TopLists& lists,
                           const int* active, int count);
+  /// Raises the threshold of a list of at least `keep`, and drops what falls below it.
+  void (*tighten)(const TopLists& lists, int query);
+  /// Tightens a list if it is long, and writes its places, best first.
+  void (*rank)(const TopLists& lists, int query, int* order);
   /// Which of a group's `active` queries are within reach of a box. `points` is axes x group_size,
   /// `box` has box_axes lows then as many highs, and `reach` is a squared distance.
   std::uint64_t (*within_reach)(const float* points, int axes, const float* box, const float* reach,

@@ -5,24 +5,19 @@
 #include <cmath>
 
 #include "host/cpu/simd.hpp"
+#include "host/kernels/portable.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/cpu/simd_scan.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "host/cpu/simd_lists.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace hullscope::detail::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Floats = hn::CappedTag<float, 16>;
-using Vector = hn::Vec<Floats>;
-constexpr int lanes = hn::MaxLanes(Floats());
 constexpr int panel_rows = 2 * lanes;
-
-using Integers = hn::RebindToSigned<Floats>;
-using Words = hn::Vec<Integers>;
 
 /// Each word of `sum` gains the dot product of the pairs in the same words of `a` and `b`.
 HWY_INLINE Words add_pair_products(Words sum, Words a, Words b) {
@@ -48,22 +43,21 @@ HWY_INLINE Words add_pair_products(Words sum, Words a, Words b) {
 }
 
 Quantised quantise(const float* values, int width, ColumnPair* out) {
-  double parts[8] = {};
-  int c = 0;
-  for (; c + 8 <= width; c += 8) {
-#pragma GCC unroll 1
-    for (int i = 0; i < 8; ++i) parts[i] += double{values[c + i]} * values[c + i];
+  const Floats tag;
+  const int whole_vectors = width / lanes * lanes;
+  Vector parts = hn::Zero(tag);
+  for (int c = 0; c < whole_vectors; c += lanes) {
+    parts = hn::MulAdd(hn::LoadU(tag, values + c), hn::LoadU(tag, values + c), parts);
   }
-  double squared = 0;
-  for (; c < width; ++c) squared += double{values[c]} * values[c];
-  for (const double part : parts) squared += part;
+  float squared = whole_vectors > 0 ? hn::GetLane(hn::SumOfLanes(tag, parts)) : 0;
+  for (int c = whole_vectors; c < width; ++c) squared += square(values[c]);
   // The floor keeps a product of two units a normal number.
-  const auto unit = static_cast<float>(std::max(std::sqrt(squared) / units_per_length, 0x1p-60));
-  const double inverse = 1.0 / unit;
+  const float unit = std::max(std::sqrt(squared) * (1 / units_per_length), 0x1p-60F);
+  const float inverse = 1 / unit;
   auto* whole = reinterpret_cast<std::int16_t*>(out);
   if (width % 2 != 0) whole[width] = 0;
   int total = 0;
-  for (c = 0; c < width; ++c) {
+  for (int c = 0; c < width; ++c) {
     const auto rounded = static_cast<int>(std::rint(values[c] * inverse));
     whole[c] = static_cast<std::int16_t>(rounded);
     total += rounded * rounded;
@@ -71,62 +65,55 @@ Quantised quantise(const float* values, int width, ColumnPair* out) {
   return {unit, double{unit} * unit * total};
 }
 
-HWY_INLINE std::uint64_t bits_of(hn::Mask<Floats> mask) {
-  std::uint8_t bytes[8] = {};
-  hn::StoreMaskBits(Floats(), mask, bytes);
-  return lanes > 8 ? bytes[0] | bytes[1] << 8U : bytes[0];
-}
-
-/// Inserts without a branch per key: each becomes the median of itself, its predecessor and the
-/// newcomer.
-HWY_INLINE void offer(const TopLists& lists, int query, float score, int position) {
-  if (!(score > lists.thresholds[query])) return;
-  // The addend keeps a zero score's key from being subnormal, and is too small to move any other.
-  const double widened = static_cast<double>(score) + 0x1p-300;
-  const auto key = std::bit_cast<double>(std::bit_cast<std::uint64_t>(widened) | position);
-  const hn::CappedTag<double, 4> tag;
-  constexpr int step = hn::MaxLanes(tag);
-  constexpr int run = 32;
-  double* keys = lists.list(query);
-  const auto newcomer = hn::Set(tag, key);
-  int i = lists.keep;
-  do {
-    for (const int end = std::max(i - run, 0); i > end;) {
-      i -= step;
-      const auto capped = hn::Min(hn::LoadU(tag, keys + i - 1), newcomer);
-      hn::StoreU(hn::Max(hn::LoadU(tag, keys + i), capped), tag, keys + i);
-    }
-  } while (keys[i - 1] < key);
-  const auto last = std::bit_cast<std::uint64_t>(keys[lists.keep - 1]) & ~TopLists::position_mask;
-  lists.thresholds[query] =
-      std::max(lists.thresholds[query], static_cast<float>(std::bit_cast<double>(last)));
-}
-
-/// The rare path: some of one query's scores against a panel may enter lists.
-template <bool BothWays>
-HWY_NOINLINE void offer_panel(const PanelView& panels, int first, const TopLists& lists, int query,
-                              const float* scores) {
+/// The rare path: a query's scores against a panel may enter the lists of the panel's rows.
+HWY_NOINLINE void offer_back(const TopLists& lists, int query, const float* scores, int first) {
   const Floats tag;
-  std::uint64_t forward = 0;
-  std::uint64_t backward = 0;
-  HWY_ALIGN float reversed[panel_rows];
+  unsigned hits = 0;
   for (int p = 0; p < panel_rows; p += lanes) {
-    const Vector score = hn::Load(tag, scores + p);
-    forward |= bits_of(hn::Gt(score, hn::Set(tag, lists.thresholds[query]))) << p;
-    if constexpr (BothWays) {
-      const Vector mirrored = hn::Sub(hn::Add(score, hn::Set(tag, panels.bias[query])),
-                                      hn::LoadU(tag, panels.bias + first + p));
-      hn::Store(mirrored, tag, reversed + p);
-      backward |= bits_of(hn::Gt(mirrored, hn::LoadU(tag, lists.thresholds + first + p))) << p;
+    hits |= bits_of(hn::Gt(hn::Load(tag, scores + p), hn::LoadU(tag, lists.thresholds + first + p)))
+            << p;
+  }
+  for (; hits != 0; hits &= hits - 1) {
+    const int p = std::countr_zero(hits);
+    append(lists, first + p, scores[p], query);
+  }
+}
+
+/// The products of some queries with a panel, in the queries' units. As a function of its own it
+/// has all the registers.
+template <int Queries>
+HWY_NOINLINE void multiply_panel(const PanelView& panels, int position,
+                                 const ColumnPair* const* queries, float (*products)[panel_rows]) {
+  const std::ptrdiff_t pairs = panels.pairs;
+  const auto* values = reinterpret_cast<const std::int32_t*>(panels.values + position * pairs);
+  // Counting up to zero from the queries' ends leaves one index for all of them.
+  const ColumnPair* ends[Queries];
+  Words left_sums[Queries];
+  Words right_sums[Queries];
+#pragma GCC unroll 6
+  for (int i = 0; i < Queries; ++i) {
+    ends[i] = queries[i] + pairs;
+    left_sums[i] = right_sums[i] = hn::Zero(Integers());
+  }
+  std::ptrdiff_t c = -pairs;
+  do {
+    const Words left_rows = hn::Load(Integers(), values);
+    const Words right_rows = hn::Load(Integers(), values + lanes);
+#pragma GCC unroll 6
+    for (int i = 0; i < Queries; ++i) {
+      const Words factor = hn::Set(Integers(), std::bit_cast<std::int32_t>(ends[i][c]));
+      left_sums[i] = add_pair_products(left_sums[i], left_rows, factor);
+      right_sums[i] = add_pair_products(right_sums[i], right_rows, factor);
     }
-  }
-  for (; forward != 0; forward &= forward - 1) {
-    const int p = std::countr_zero(forward);
-    offer(lists, query, scores[p], first + p);
-  }
-  for (; backward != 0; backward &= backward - 1) {
-    const int p = std::countr_zero(backward);
-    offer(lists, first + p, reversed[p], query);
+    values += panel_rows;
+  } while (++c != 0);
+  const Floats tag;
+  const Vector left_units = hn::LoadU(tag, panels.units + position);
+  const Vector right_units = hn::LoadU(tag, panels.units + position + lanes);
+#pragma GCC unroll 6
+  for (int i = 0; i < Queries; ++i) {
+    hn::Store(hn::Mul(hn::ConvertTo(tag, left_sums[i]), left_units), tag, products[i]);
+    hn::Store(hn::Mul(hn::ConvertTo(tag, right_sums[i]), right_units), tag, products[i] + lanes);
   }
 }
 
@@ -134,55 +121,48 @@ template <int Queries, bool BothWays>
 HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const TopLists& lists,
                            const int* active) {
   const Floats tag;
-  const int pairs = panels.pairs;
-  const ColumnPair* query[Queries];
-  for (int i = 0; i < Queries; ++i) query[i] = lists.queries + std::ptrdiff_t{active[i]} * pairs;
-  const auto* values =
-      reinterpret_cast<const std::int32_t*>(panels.values + std::ptrdiff_t{first} * pairs);
+  const ColumnPair* queries[Queries];
+  float units[Queries];
+  float own_bias[Queries];
+  for (int i = 0; i < Queries; ++i) {
+    queries[i] = lists.queries + std::ptrdiff_t{active[i]} * panels.pairs;
+    units[i] = lists.units[active[i]];
+    own_bias[i] = BothWays ? panels.bias[active[i]] : 0;
+  }
   for (int position = first; position < last; position += panel_rows) {
-    Words left_sums[Queries];
-    Words right_sums[Queries];
-    for (int i = 0; i < Queries; ++i) left_sums[i] = right_sums[i] = hn::Zero(Integers());
-    for (int c = 0; c < pairs; ++c, values += panel_rows) {
-      const Words left_rows = hn::Load(Integers(), values);
-      const Words right_rows = hn::Load(Integers(), values + lanes);
-      for (int i = 0; i < Queries; ++i) {
-        const Words factor = hn::Set(Integers(), std::bit_cast<std::int32_t>(query[i][c]));
-        left_sums[i] = add_pair_products(left_sums[i], left_rows, factor);
-        right_sums[i] = add_pair_products(right_sums[i], right_rows, factor);
-      }
-    }
-    const auto score = [&](Words sum, int i, int p) {
-      const Vector units =
-          hn::Mul(hn::LoadU(tag, panels.units + p), hn::Set(tag, lists.units[active[i]]));
-      return hn::MulAdd(hn::ConvertTo(tag, sum), units, hn::LoadU(tag, panels.bias + p));
+    const auto both_halves = [&](const float* from) {
+      return std::array{hn::LoadU(tag, from + position), hn::LoadU(tag, from + position + lanes)};
     };
-    Vector left[Queries];
-    Vector right[Queries];
+    HWY_ALIGN float products[Queries][panel_rows];
+    multiply_panel<Queries>(panels, position, queries, products);
+    const auto bias = both_halves(panels.bias);
+    const auto score = [&](int i, int p, Vector addend) {
+      return hn::MulAdd(hn::Load(tag, products[i] + p), hn::Set(tag, units[i]), addend);
+    };
+    unsigned forward = 0;
+    unsigned backward = 0;
     for (int i = 0; i < Queries; ++i) {
-      left[i] = score(left_sums[i], i, position);
-      right[i] = score(right_sums[i], i, position + lanes);
-    }
-    unsigned hits = 0;
-    HWY_ALIGN float scores[Queries][panel_rows];
-    for (int i = 0; i < Queries; ++i) {
-      auto hit = hn::Gt(hn::Max(left[i], right[i]), hn::Set(tag, lists.thresholds[active[i]]));
+      const Vector best = hn::Max(score(i, 0, bias[0]), score(i, lanes, bias[1]));
+      const auto hit = hn::Gt(best, hn::Set(tag, lists.thresholds[active[i]]));
+      forward |= (hn::AllFalse(tag, hit) ? 0U : 1U) << i;
       if constexpr (BothWays) {
-        const Vector own_bias = hn::Set(tag, panels.bias[active[i]]);
-        for (int half = 0; half < 2; ++half) {
-          const int p = position + half * lanes;
-          const Vector mirrored = hn::Sub(hn::Add(half == 0 ? left[i] : right[i], own_bias),
-                                          hn::LoadU(tag, panels.bias + p));
-          hit = hn::Or(hit, hn::Gt(mirrored, hn::LoadU(tag, lists.thresholds + p)));
-        }
+        const auto limits = both_halves(lists.thresholds);
+        const Vector own = hn::Set(tag, own_bias[i]);
+        const auto back_hit =
+            hn::Or(hn::Gt(score(i, 0, own), limits[0]), hn::Gt(score(i, lanes, own), limits[1]));
+        backward |= (hn::AllFalse(tag, back_hit) ? 0U : 1U) << i;
       }
-      hits |= (hn::AllFalse(tag, hit) ? 0U : 1U) << i;
-      hn::Store(left[i], tag, scores[i]);
-      hn::Store(right[i], tag, scores[i] + lanes);
     }
-    for (; hits != 0; hits &= hits - 1) {
-      const int i = std::countr_zero(hits);
-      offer_panel<BothWays>(panels, position, lists, active[i], scores[i]);
+    for (; forward != 0; forward &= forward - 1) {
+      const int i = std::countr_zero(forward);
+      offer(lists, active[i], score(i, 0, bias[0]), score(i, lanes, bias[1]), position);
+    }
+    for (; backward != 0; backward &= backward - 1) {
+      const int i = std::countr_zero(backward);
+      for (int p = 0; p < panel_rows; p += lanes) {
+        hn::Store(score(i, p, hn::Set(tag, own_bias[i])), tag, products[i] + p);
+      }
+      offer_back(lists, active[i], products[i], position);
     }
   }
 }
@@ -218,14 +198,14 @@ std::uint64_t within_reach(const float* points, int axes, const float* box, cons
     }
     for (int v = 0; v < vectors; ++v) {
       const int offset = first + v * lanes;
-      near |= bits_of(hn::Le(squares[v], hn::LoadU(tag, reach + offset))) << offset;
+      near |= std::uint64_t{bits_of(hn::Le(squares[v], hn::LoadU(tag, reach + offset)))} << offset;
     }
   }
   return near & active;
 }
 
 ScanKernels kernels() {
-  return {panel_rows, &quantise, &sweep<false>, &sweep<true>, &within_reach};
+  return {panel_rows, &quantise, &sweep<false>, &sweep<true>, &tighten, &rank, &within_reach};
 }
 
 }  // namespace hullscope::detail::HWY_NAMESPACE

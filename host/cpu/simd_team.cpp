@@ -10,6 +10,8 @@
 #define HWY_TARGET_INCLUDE "host/cpu/simd_team.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+// This must follow the two above.
+#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace hullscope::detail::HWY_NAMESPACE {
@@ -83,6 +85,13 @@ class SimdTeam {
     return best;
   }
 
+  template <class Test>
+  int count(int count, Test test) {
+    int total = 0;
+    for (int i = 0; i < count; ++i) total += test(i) ? 1 : 0;
+    return total;
+  }
+
   template <class Test, class Emit>
   int compact(int count, Test test, Emit emit) {
     int total = 0;
@@ -94,12 +103,40 @@ class SimdTeam {
 
   template <class RowOf, class Store>
   void row_sums(int count, int length, RowOf row_of, Store store) {
+    if (length < partial_sums) return sum_short_rows(count, length, row_of, store);
     int i = 0;
     for (; i + 4 <= count; i += 4) {
       sum_rows(std::array{row_of(i), row_of(i + 1), row_of(i + 2), row_of(i + 3)}, i, length,
                store);
     }
     for (; i < count; ++i) sum_rows(std::array{row_of(i)}, i, length, store);
+  }
+
+  /// Float32 rows of some length are most of a search's float64 work, and are seldom in cache.
+  template <class RowAt>
+  void squared_distances(double* out, int count, int length, RowAt row_at, const double* point,
+                         double scale) {
+    int done = 0;
+    if constexpr (fuses && std::is_same_v<decltype(row_at(0)), const float*>) {
+      for (; done < count && scale == 1 && length >= partial_sums; done += 4) {
+        const float* rows[8];
+        for (int i = 0; i < 8; ++i) rows[i] = row_at(std::min(done + i, count - 1));
+        double totals[4];
+        four_distances(totals, rows, length, point);
+        for (int i = 0; i < 4; ++i) out[std::min(done + i, count - 1)] = totals[i];
+      }
+    }
+    if (done == 0) squared_distances_by_sums(*this, out, count, length, row_at, point, scale);
+  }
+
+  static void take_logs(double* values, int count) {
+    const hn::CappedTag<double, vector_padding> tag;
+    for (int i = 0; i < count; i += lanes) {
+      const auto value =
+          hn::IfThenElse(hn::FirstN(tag, count - i), load(values + i), hn::Set(tag, 1));
+      hn::StoreU(hn::IfThenElse(hn::Lt(value, hn::Set(tag, infinity)), hn::Log(tag, value), value),
+                 tag, values + i);
+    }
   }
 
   static void multiply(double* out, const double* matrix, int rows, int stride,
@@ -155,8 +192,29 @@ class SimdTeam {
  private:
   using Doubles = hn::CappedTag<double, vector_padding>;
   static constexpr int lanes = hn::MaxLanes(Doubles());
+  /// Whether `MulAdd` rounds once, as `row_sums` does.
+  static constexpr bool fuses = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
 
   static hn::Vec<Doubles> load(const double* from) { return hn::LoadU(Doubles(), from); }
+
+  static double add_parts(const double* p) {
+    return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]));
+  }
+
+  template <class RowOf, class Store>
+  static void sum_short_rows(int count, int length, RowOf row_of, Store store) {
+    for (int i = 0; i < count; ++i) {
+      const auto term = row_of(i);
+      double parts[partial_sums] = {};
+#pragma GCC unroll 7
+      for (int c = 0; c < partial_sums - 1; ++c) {
+        if (c >= length) break;
+        const Factors factors = term(c);
+        parts[c] = std::fma(factors.left, factors.right, 0.0);
+      }
+      store(i, add_parts(parts));
+    }
+  }
 
   /// Several rows at a time overlap their cache misses and their chains of additions.
   template <class Term, std::size_t Rows, class Store>
@@ -178,9 +236,42 @@ class SimdTeam {
     }
     for (std::size_t row = 0; row < Rows; ++row) {
       for (int part = 0; first + part < length; ++part) add(row, first, part);
-      const double* p = parts[row];
-      store(first_row + static_cast<int>(row),
-            ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7])));
+      store(first_row + static_cast<int>(row), add_parts(parts[row]));
+    }
+  }
+
+  /// Measures four rows, and prefetches the four after them.
+  static void four_distances(double* totals, const float* const* rows, int length,
+                             const double* point) {
+    const hn::CappedTag<double, partial_sums> tag;
+    constexpr int step = hn::MaxLanes(tag);
+    constexpr int vectors = partial_sums / step;
+    hn::Vec<decltype(tag)> sums[4][vectors];
+    for (auto& row : sums) {
+      for (auto& sum : row) sum = hn::Zero(tag);
+    }
+    int c = 0;
+    for (; c + partial_sums <= length; c += partial_sums) {
+      for (int i = 0; i < 2; ++i) __builtin_prefetch(rows[4 + (c & 8) / 4 + i] + c, 0, 2);
+#pragma GCC unroll 8
+      for (int v = 0; v < vectors; ++v) {
+        const auto centre = hn::LoadU(tag, point + c + v * step);
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; ++i) {
+          const auto stored = hn::LoadU(hn::Rebind<float, decltype(tag)>(), rows[i] + c + v * step);
+          const auto difference = hn::Sub(hn::PromoteTo(tag, stored), centre);
+          sums[i][v] = hn::MulAdd(difference, difference, sums[i][v]);
+        }
+      }
+    }
+    for (int i = 0; i < 4; ++i) {
+      double parts[partial_sums];
+      for (int v = 0; v < vectors; ++v) hn::StoreU(sums[i][v], tag, parts + v * step);
+      for (int part = 0; c + part < length; ++part) {
+        const double difference = rows[i][c + part] - point[c + part];
+        parts[part] = std::fma(difference, difference, parts[part]);
+      }
+      totals[i] = add_parts(parts);
     }
   }
 

@@ -21,6 +21,8 @@ std::vector<double> to_row_major(const Matrix& matrix) {
 
 Matrix product(const Matrix& a, const Matrix& b) { return a * b; }
 
+Matrix inverse(const Matrix& square) { return square.inverse(); }
+
 double determinant(const Matrix& square) { return square.determinant(); }
 
 Spectrum symmetric_spectrum(const Matrix& symmetric) {

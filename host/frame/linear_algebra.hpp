@@ -15,6 +15,7 @@ using RowMajorMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eig
 Matrix from_row_major(const std::vector<double>& values, Eigen::Index columns);
 std::vector<double> to_row_major(const Matrix& matrix);
 Matrix product(const Matrix& a, const Matrix& b);
+Matrix inverse(const Matrix& square);
 double determinant(const Matrix& square);
 
 /// Eigenvalues in descending order, and their eigenvectors as columns.

@@ -23,7 +23,7 @@ PricingLoop::PricingLoop(const PricedRows& rows, const PricingPlan& plan,
       layout_(layout),
       states_(shape),
       memory_(backend_, shape.item_bytes * size),
-      count_(backend_, 1),
+      counts_(backend_, 2),
       items_(backend_, std::size_t{2} * size),
       directions_(backend_, std::size_t{1} * size * rows.width()),
       thresholds_(backend_, size),
@@ -41,16 +41,23 @@ std::size_t PricingLoop::bytes_per_item(const PricedRows& rows, const PricingPla
 
 Round PricingLoop::begin_round(int round) {
   const auto list = [&](int index) { return items_.data() + index % 2 * thresholds_.size(); };
-  count_.zero();
+  backend_.zero(queued(round), sizeof(int));
   const double margin = backend_.scan_error(rows_.width()).linear_margin(rows_.largest_norm());
   return {round == 0 ? nullptr : list(round - 1),
-          {count_.data(), list(round), directions_.data(), thresholds_.data(), sufficient_.data(),
+          {queued(round), list(round), directions_.data(), thresholds_.data(), sufficient_.data(),
            2.01 * margin}};
 }
 
-int PricingLoop::answer(const PricingQueue& queue) {
-  const int count = count_.download().front();
-  if (count == 0) return 0;
+// Counting makes the host wait for the device. Without it the kernels skip the finished solvers by
+// themselves, and the scan prices some old directions again, which costs nothing if they are few.
+int PricingLoop::count_open(int round, int before) const {
+  constexpr int few = 128;
+  if (before <= few && round % backend_.traits().rounds_per_count != 0) return before;
+  return counts_.download(1, round % 2).front();
+}
+
+void PricingLoop::answer(const PricingQueue& queue, int count) {
+  if (count == 0) return;
   const ScanRequest request{queue.directions, count,       queue.thresholds,
                             queue.sufficient, plan_.quota, candidates_.view(),
                             nullptr};
@@ -58,9 +65,8 @@ int PricingLoop::answer(const PricingQueue& queue) {
     block.scanner->scan(request);
     const AdmitRows admit{layout_,     states_,     queue.items,  block.values.data(),
                           block.count, block.first, request.lists};
-    backend_.launch(admit, {count, admit.scratch_bytes(), 8 * plan_.keep});
+    backend_.launch(admit, {count, admit.scratch_bytes(), 8 * plan_.keep, queue.count});
   }
-  return count;
 }
 
 }  // namespace hullscope::detail

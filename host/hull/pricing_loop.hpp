@@ -35,7 +35,7 @@ class PricingLoop {
   [[nodiscard]] const StateArray& states() const { return states_; }
 
   /// Runs `kernel` on the first `count` states until none is open, and tells `progress` how many
-  /// are. The time limit interrupts it.
+  /// at most are. The time limit interrupts it.
   template <class Kernel>
   void run(Kernel kernel, int count, const std::function<void(int)>& progress) {
     const Watch::Interruptible interruptible(backend_.watch());
@@ -44,15 +44,21 @@ class PricingLoop {
       progress(count);
       kernel.round = begin_round(round);
       backend_.launch(kernel, {count, states_.staged_bytes,
-                               std::min(std::max(layout_.capacity, 4 * layout_.width), 1024)});
-      count = answer(kernel.round.queue);
+                               std::min(std::max(layout_.capacity, 4 * layout_.width), 1024),
+                               round > 0 ? queued(round - 1) : nullptr});
+      count = count_open(round, count);
+      answer(kernel.round.queue, count);
     }
   }
 
  private:
   Round begin_round(int round);
-  /// Prices the queued requests, and returns their number.
-  int answer(const PricingQueue& queue);
+  /// The number of requests in a round, in back-end memory.
+  [[nodiscard]] int* queued(int round) const { return counts_.data() + round % 2; }
+  /// No fewer than the round's requests, of which there were at most `before` in the last.
+  [[nodiscard]] int count_open(int round, int before) const;
+  /// Prices the queued requests.
+  void answer(const PricingQueue& queue, int count);
 
   const PricedRows& rows_;
   Backend& backend_;
@@ -60,7 +66,7 @@ class PricingLoop {
   WorkingSetLayout layout_;
   StateArray states_;
   Buffer<std::byte> memory_;
-  Buffer<int> count_;
+  Buffer<int> counts_;
   /// Two lists of open states: a round reads one and writes the other.
   Buffer<int> items_;
   Buffer<float> directions_;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "host/hull/projector.hpp"
+#include "host/hull/known_simplices.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -60,7 +60,7 @@ class Judge {
     const Buffer<double> coordinates(backend_, std::size_t{1} * queries.count * map_.kept);
     const Buffer<double> off_hull(backend_, map_.outputs > map_.kept ? queries.count : 0);
     rows_.mapper().apply(queries, {.exact = coordinates.data(), .rest_norms = off_hull.data()});
-    const std::vector<int> picks = settle_flat_directions(queries, off_hull.download());
+    std::vector<int> picks = settle_flat_directions(queries, off_hull.download());
     if (map_.kept == 0) {
       for (const int pick : picks) {
         verdicts_.status[queries.first + pick] = Status::inside;
@@ -74,10 +74,41 @@ class Judge {
       backend_.watch().report((static_cast<double>(queries.first) + share * queries.count) /
                               static_cast<double>(verdicts_.status.size()));
     };
+    if (!job_.wants_support && map_.kept <= KnownSimplices::widest) share_simplices(queries, picks);
     project(rows_, job_, picks);
   }
 
  private:
+  /// Projects some of the picks, and settles the others that their simplices hold, for as long as
+  /// that pays. A simplex depends on the other queries, so this is not for certificates.
+  void share_simplices(const RowBlock& queries, std::vector<int>& picks) {
+    KnownSimplices known(rows_);
+    ProjectionJob job = job_;
+    job.wants_support = true;
+    job.progress = [&](double) { job_.progress(0); };
+    job.consume = [&](const ProjectionBatch& batch) {
+      record(batch, queries.first);
+      known.add(batch);
+    };
+    constexpr std::size_t most_simplices = 256;
+    std::size_t size = backend_.traits().least_batch;
+    while (picks.size() > 4 * size) {
+      // Spread evenly, because queries often come sorted by class.
+      const std::size_t step = picks.size() / size;
+      std::vector<int> solved;
+      std::vector<int> rest;
+      for (std::size_t i = 0; i < picks.size(); ++i)
+        (i % step == 0 ? solved : rest).push_back(picks[i]);
+      picks = std::move(rest);
+      project(rows_, job, solved);
+      // Far below the solver's margin, so that it would have given the same verdicts.
+      const std::vector<int> inside = known.settle(job.queries, job.inside_radius / 16, picks);
+      for (const int pick : inside) verdicts_.status[queries.first + pick] = Status::inside;
+      if (inside.size() < picks.size() / 8) return;
+      size = std::max(size, std::min(size * 3 / 2, most_simplices));
+    }
+  }
+
   /// A query is off the affine hull if it leaves it by more than the training rows do, and by more
   /// than every column's noise could explain. Returns the other queries.
   std::vector<int> settle_flat_directions(const RowBlock& queries,

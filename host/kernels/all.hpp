@@ -6,6 +6,7 @@
 #include "host/kernels/column_summary.hpp"
 #include "host/kernels/coordinates.hpp"
 #include "host/kernels/farthest_row.hpp"
+#include "host/kernels/known_simplices.hpp"
 #include "host/kernels/listed_rows.hpp"
 #include "host/kernels/local_dimension.hpp"
 #include "host/kernels/particle.hpp"

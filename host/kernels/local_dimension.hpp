@@ -44,14 +44,21 @@ struct EstimateLocalDimension {
   CoarseRounding coarse;
   LocalEstimate* estimates;
 
+  [[nodiscard]] std::size_t scratch_bytes() const {
+    return sizeof(double) * round_up(lists.k, vector_padding);
+  }
+
   template <class Team>
-  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* /*scratch*/) const {
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
     const std::int64_t row = rows.first + item;
     const int k = lists.k;
     const double* distances = lists.distances + row * k;
     const std::int64_t* neighbours = lists.rows + row * k;
     const double farthest = distances[k - 1];
-    const double logs = team.sum(k - 1, [&](int j) { return std::log(farthest / distances[j]); });
+    auto* ratios = reinterpret_cast<double*>(scratch);
+    team.each(k - 1, [&](int j) { ratios[j] = farthest / distances[j]; });
+    team.take_logs(ratios, k - 1);
+    const double logs = team.sum(k - 1, [&](int j) { return ratios[j]; });
     const double gap = farthest - distances[0];
     const double fine_width = tie_width(team, item, gap, farthest);
     const double coarse_width =
@@ -134,7 +141,9 @@ struct SumEstimatesByK {
   bool inverses;
   EstimateSum* sums;
 
-  [[nodiscard]] std::size_t scratch_bytes() const { return sizeof(double) * lists.k; }
+  [[nodiscard]] std::size_t scratch_bytes() const {
+    return sizeof(double) * round_up(lists.k, vector_padding);
+  }
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
@@ -147,15 +156,19 @@ struct SumEstimatesByK {
       if (dropped[row] != 0) continue;
       const double* distances = lists.distances + row * lists.k;
       // One more neighbour lengthens each of the i + 1 log ratios by the same amount.
-      team.each(count,
-                [&](int i) { totals[i] = (i + 1) * std::log(distances[i + 1] / distances[i]); });
+      team.each(count, [&](int i) { totals[i] = distances[i + 1] / distances[i]; });
+      team.take_logs(totals, count);
       team.once([&] {
-        for (int i = 1; i < count; ++i) totals[i] += totals[i - 1];
+        double total = 0;
+        for (int i = 0; i < count; ++i) totals[i] = total += (i + 1) * totals[i];
       });
-      team.each(count, [&](int i) {
-        if (distances[i + 1] - distances[0] <= estimates[row].tie_width) return;
-        out[i].sum += inverses ? totals[i] / (i + 1) : (i + 1) / totals[i];
-        out[i].count += 1;
+      team.each(count, [&, nearest = distances[0], width = estimates[row].tie_width](int i) {
+        const double neighbours = i + 1;
+        const double estimate =
+            (inverses ? totals[i] : neighbours) / (inverses ? neighbours : totals[i]);
+        const bool defined = distances[i + 1] - nearest > width;
+        out[i].sum += defined ? estimate : 0;
+        out[i].count += defined ? 1 : 0;
       });
     }
   }

@@ -63,7 +63,7 @@ struct RankNeighbours {
     });
 
     if (candidates.rows != nullptr) {
-      merge(team, search, candidates.rows + item * candidates.keep, 0, candidates.counts[item]);
+      merge_candidates(team, search, item);
       if (!proven(team, item, search.limit(k).key)) return;
     } else {
       // Rows come in order and ties go to the lower one, so k rows at distance 0 end the search.
@@ -93,6 +93,33 @@ struct RankNeighbours {
     }
   };
 
+  /// Merges the best candidates, and then those whose scores leave them a chance against these.
+  template <class Team>
+  HULLSCOPE_PORTABLE void merge_candidates(Team& team, Search& search, std::int64_t item) const {
+    const std::int64_t list = item * candidates.keep;
+    int count = candidates.counts[item];
+    int end = candidates.scores != nullptr ? smaller(count, round_up(lists.k + 1, 4)) : count;
+    for (int first = 0; first < end;) {
+      merge(team, search, candidates.rows + list + first, 0, end - first);
+      first = end;
+      if (first == count) break;
+      const double least = least_score(item, search.limit(lists.k).key);
+      count = first + team.count(count - first, [&](int i) {
+        return candidates.scores[list + first + i] >= least;
+      });
+      end = smaller(count, first + larger(lists.k, 16));
+    }
+  }
+
+  /// No row within `distance` of the item's query scores below this.
+  [[nodiscard]] HULLSCOPE_PORTABLE double least_score(std::int64_t item, double distance) const {
+    const double norm = norms[picks[item]];
+    // A longer query may have been clamped, and then the scan proves nothing.
+    return norm < largest_scan_value && distance < infinity
+               ? error.least_score(norm, distance * scale)
+               : -infinity;
+  }
+
   /// Merges `count` rows: those in `listed`, or if that is null, the run from `first`.
   template <class Team>
   HULLSCOPE_PORTABLE void merge(Team& team, Search& search, const int* listed, int first,
@@ -101,7 +128,10 @@ struct RankNeighbours {
     if (rows.factors != nullptr) {
       measure_distances<true>(team, rows, search.query, scale, count, row_at, search.measured);
     } else {
-      measure_distances<false>(team, rows, search.query, scale, count, row_at, search.measured);
+      // Only float64 has squares that can leave the range. A power of two changes no other bit.
+      const bool wide = rows.type == ElementType::float64 || queries.type == ElementType::float64;
+      measure_distances<false>(team, rows, search.query, wide ? scale : 1, count, row_at,
+                               search.measured);
     }
     const auto entry = [&](int i) { return KeyedRow{search.measured[i], rows.first + row_at(i)}; };
     const KeyedRow limit = search.limit(lists.k);
@@ -120,15 +150,12 @@ struct RankNeighbours {
   HULLSCOPE_PORTABLE bool proven(Team& team, std::int64_t item, double distance) const {
     const float ceiling = candidates.ceilings[item];
     if (ceiling == -float_infinity) return true;
-    const int pick = picks[item];
-    // A longer query may have been clamped, and then the scan proves nothing.
-    const bool bounded = norms[pick] < largest_scan_value && distance < infinity;
-    const double least = bounded ? error.least_score(norms[pick], distance * scale) : 0;
-    if (bounded && ceiling < least) return true;
+    const double least = least_score(item, distance);
+    if (ceiling < least) return true;
     team.once([&] {
       const int position = take_ticket(*retry_count);
-      retry_picks[position] = pick;
-      retry_thresholds[position] = bounded ? float_below(least) : -float_infinity;
+      retry_picks[position] = picks[item];
+      retry_thresholds[position] = least > -infinity ? float_below(least) : -float_infinity;
     });
     return false;
   }

@@ -2,6 +2,8 @@
 
 // Distances in float64 from the caller's own values, with the same bits on every back end.
 
+#include <type_traits>
+
 #include "host/kernels/rows.hpp"
 #include "host/kernels/team.hpp"
 
@@ -16,24 +18,32 @@ HULLSCOPE_PORTABLE void load_row(Team& team, const RowBlock& rows, std::int64_t 
   });
 }
 
+template <class Element>
+struct NormalisedRow {
+  const Element* values;
+  double factor;
+
+  HULLSCOPE_PORTABLE double operator[](int c) const {
+    return rounded_product(static_cast<double>(values[c]), factor);
+  }
+};
+
 /// out[i] = the distance from `query` to row row_at(i) of a block. `scale` is a power of two that
 /// keeps squares in range. `Normalised` says whether the block has `factors`.
 template <bool Normalised, class Team, class RowAt>
 HULLSCOPE_PORTABLE void measure_distances(Team& team, const RowBlock& rows, const double* query,
                                           double scale, int count, RowAt row_at, double* out) {
   rows.visit([&](const auto* values) {
-    team.row_sums(
-        count, rows.width,
-        [&](int i) {
-          return [row = values + row_at(i) * rows.stride, query, scale,
-                  factor = Normalised ? rows.factors[row_at(i) * rows.factor_stride] : 1](int c) {
-            const auto value = static_cast<double>(row[c]);
-            const double difference =
-                ((Normalised ? rounded_product(value, factor) : value) - query[c]) * scale;
-            return Factors{difference, difference};
-          };
-        },
-        [&](int i, double total) { out[i] = total; });
+    if constexpr (Normalised) {
+      const auto normalised = [&](int i) {
+        return NormalisedRow<std::remove_cvref_t<decltype(*values)>>{
+            values + row_at(i) * rows.stride, rows.factors[row_at(i) * rows.factor_stride]};
+      };
+      team.squared_distances(out, count, rows.width, normalised, query, scale);
+    } else {
+      const auto plain = [&](int i) { return values + row_at(i) * rows.stride; };
+      team.squared_distances(out, count, rows.width, plain, query, scale);
+    }
   });
   team.each(count, [&, unit = 1 / scale](int i) { out[i] = std::sqrt(out[i]) * unit; });
 }

@@ -7,6 +7,9 @@ namespace hullscope::detail {
 /// The largest magnitude that a scan accepts; float16 holds it.
 inline constexpr float largest_scan_value = 32768;
 
+/// The boxes by which a scan skips rows cover this many leading coordinates.
+inline constexpr int box_axes = 16;
+
 /// What a scan returns for each query: its best rows, and a bound on all the others.
 struct ScanLists {
   /// `keep` slots for each query, filled with row numbers within the block, best first.
@@ -17,6 +20,14 @@ struct ScanLists {
   /// listed, and plus infinity if the scan stopped early or its buffers overflowed.
   float* ceilings = nullptr;
   int keep = 0;
+  /// If not null, `keep` slots for each query: each listed row's score, up to `ScanError`.
+  float* scores = nullptr;
+
+  /// The lists of the queries from `first` on.
+  [[nodiscard]] ScanLists from(std::int64_t first) const {
+    return {rows + first * keep, counts + first, ceilings + first, keep,
+            scores != nullptr ? scores + first * keep : nullptr};
+  }
 };
 
 /// How far a scan's arithmetic can be from the truth.

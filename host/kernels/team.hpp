@@ -55,6 +55,21 @@ struct FlagCount {
   int total;
 };
 
+/// The definition of every team's `squared_distances`.
+template <class Team, class RowAt>
+HULLSCOPE_PORTABLE void squared_distances_by_sums(Team& team, double* out, int count, int length,
+                                                  RowAt row_at, const double* point, double scale) {
+  team.row_sums(
+      count, length,
+      [&](int i) {
+        return [row = row_at(i), point, scale](int c) {
+          const double difference = (static_cast<double>(row[c]) - point[c]) * scale;
+          return Factors{difference, difference};
+        };
+      },
+      [&](int i, double total) { out[i] = total; });
+}
+
 /// `Lanes` provides rank(), size() (a multiple of 8) and sync() for the team, and within each warp
 /// reduce(value, operation), count(flag), and exchange(value, mask), which returns the value of
 /// member rank ^ mask. Every warp repeats a whole reduction, which is faster than a barrier.
@@ -166,6 +181,18 @@ class CooperativeTeam {
       if (i < count && part == 0) store(i, total);
     }
     lanes_.sync();
+  }
+
+  /// out[i] = |(row_at(i) - point) scale|^2, with the bits of `row_sums`.
+  template <class RowAt>
+  HULLSCOPE_PORTABLE void squared_distances(double* out, int count, int length, RowAt row_at,
+                                            const double* point, double scale) {
+    squared_distances_by_sums(*this, out, count, length, row_at, point, scale);
+  }
+
+  /// Replaces each value, which is not below 1, by its log. A team may process the padding.
+  HULLSCOPE_PORTABLE void take_logs(double* values, int count) {
+    each(count, [&](int i) { values[i] = std::log(values[i]); });
   }
 
   /// out = matrix vector, for `rows` rows of padded length `stride`.

@@ -27,6 +27,17 @@ bool axes_may_pay(const Dataset& data, std::int64_t queries) {
 
 }  // namespace
 
+Filter centred_on(const Dataset& data, const RowBlock& row) {
+  Filter filter{AffineMap::centring(data)};
+  AffineMap identity = filter.map;
+  std::ranges::fill(identity.centre, 0.0);
+  std::ranges::fill(identity.scale, 1.0);
+  const Buffer<double> values(data.backend(), data.width());
+  Mapper(data.backend(), identity).apply(row, {.exact = values.data()});
+  filter.map.centre = values.download();
+  return filter;
+}
+
 std::vector<Filter> candidate_filters(const Dataset& data, std::int64_t queries) {
   const Filter plain{AffineMap::centring(data)};
   if (!axes_may_pay(data, queries)) return {plain};

@@ -13,7 +13,15 @@ struct Filter {
   bool has_tail = false;
 
   [[nodiscard]] int width() const { return map.kept + (has_tail ? 1 : 0); }
+  /// Whether this many rows have few enough dimensions that most lie in far boxes. A head is this
+  /// short only if the spectrum is steep.
+  [[nodiscard]] bool suits_boxes(int rows) const {
+    return rows >= 200000 && width() <= (has_tail ? 32 : 8);
+  }
 };
+
+/// All the columns, measured from one row instead of the mean.
+Filter centred_on(const Dataset& data, const RowBlock& row);
 
 /// The filters worth trying for this many queries, narrowest first. The last has no tail.
 std::vector<Filter> candidate_filters(const Dataset& data, std::int64_t queries);

@@ -98,16 +98,16 @@ void Neighbourhoods::estimate(const Dataset& items, double tolerance, std::optio
   const auto run = [&](bool with_ties) {
     coarse_ties = with_ties;
     for (const RowBlock& block : items.blocks()) {
-      backend().launch(EstimateLocalDimension{block,
-                                              lists(),
-                                              column_roundoff.data(),
-                                              largest_rounding,
-                                              centre.data(),
-                                              data->extent(),
-                                              std::min(tolerance / 100, 1e-5),
-                                              {coarse_weights.data(), 1e-4 + step, coarse_ties},
-                                              on_device.data()},
-                       {block.count});
+      const EstimateLocalDimension kernel{block,
+                                          lists(),
+                                          column_roundoff.data(),
+                                          largest_rounding,
+                                          centre.data(),
+                                          data->extent(),
+                                          std::min(tolerance / 100, 1e-5),
+                                          {coarse_weights.data(), 1e-4 + step, coarse_ties},
+                                          on_device.data()};
+      backend().launch(kernel, {block.count, kernel.scratch_bytes()});
     }
     estimates = on_device.download();
   };

@@ -24,9 +24,12 @@ NeighbourSearch::NeighbourSearch(const Dataset& data, std::int64_t queries, int 
   }
 }
 
-void NeighbourSearch::prepare(const Filter& filter) {
-  targets_.clear();
-  blocks_.clear();
+NeighbourSearch::NeighbourSearch(const Dataset& data, const Filter& filter)
+    : data_(data), backend_(data.backend()) {
+  use(filter);
+}
+
+void NeighbourSearch::use(const Filter& filter) {
   filter_ = filter;
   surplus_ = 1;
   mapper_ = std::make_unique<Mapper>(backend_, filter.map);
@@ -36,8 +39,14 @@ void NeighbourSearch::prepare(const Filter& filter) {
   error_ = backend_.scan_error(filter.width());
   error_.relative +=
       filter.has_tail ? std::sqrt(arithmetic) : arithmetic * std::sqrt(data_.width());
+}
+
+void NeighbourSearch::prepare(const Filter& filter) {
+  targets_.clear();
+  blocks_.clear();
+  use(filter);
   for (const RowBlock& rows : data_.blocks()) blocks_.push_back(filtered(rows));
-  for (const Filtered& block : blocks_) targets_.push_back(target(block, {}));
+  for (const Filtered& block : blocks_) targets_.push_back(target(block, nullptr));
 }
 
 /// Tries longer and longer lists on a few rows, until most are proven at the first attempt.
@@ -68,10 +77,14 @@ NeighbourSearch::Filtered NeighbourSearch::filtered(const RowBlock& rows) const 
 }
 
 NeighbourSearch::Target NeighbourSearch::target(const Filtered& block,
-                                                Buffer<std::uint8_t> dropped) const {
-  const ScanRows rows{block.values.data(), block.rows.count, filter_.width(), nullptr,
-                      dropped.data()};
-  return {&block, std::move(dropped), backend_.make_scanner(rows)};
+                                                const std::uint8_t* dropped) const {
+  const ScanRows rows{block.values.data(),
+                      block.rows.count,
+                      filter_.width(),
+                      nullptr,
+                      dropped,
+                      filter_.suits_boxes(block.rows.count)};
+  return {&block, dropped, backend_.make_scanner(rows)};
 }
 
 /// Room for the row itself, and for the rows that the scan's error may put ahead of the k-th.
@@ -96,12 +109,12 @@ void NeighbourSearch::find(const Dataset& queries, NeighbourLists lists) const {
 void NeighbourSearch::find_again(const std::vector<std::uint8_t>& wanted,
                                  const std::vector<std::uint8_t>& dropped,
                                  NeighbourLists lists) const {
+  const Buffer<std::uint8_t> mask(backend_, dropped);
   std::vector<Target> targets;
   for (const Filtered& block : blocks_) {
     const auto first = dropped.begin() + block.rows.first;
-    const std::vector<std::uint8_t> mask(first, first + block.rows.count);
-    if (std::ranges::find(mask, 0) == mask.end()) continue;
-    targets.push_back(target(block, Buffer<std::uint8_t>(backend_, mask)));
+    if (std::find(first, first + block.rows.count, 0) == first + block.rows.count) continue;
+    targets.push_back(target(block, mask.data() + block.rows.first));
   }
   for (const Filtered& block : blocks_) {
     std::vector<int> picks = first_numbers(block.rows.count);
@@ -113,7 +126,6 @@ void NeighbourSearch::find_again(const std::vector<std::uint8_t>& wanted,
 void NeighbourSearch::search_block(const Filtered& queries, const std::vector<int>& picks,
                                    const std::vector<Target>& targets, bool same_set,
                                    NeighbourLists lists, std::int64_t total_queries) const {
-  constexpr int longest_retry = 400;
   const int count = static_cast<int>(picks.size());
   const Pending all{Buffer<int>(backend_, picks), {}, count};
   for (std::size_t i = 0; i < targets.size() && count > 0; ++i) {
@@ -125,14 +137,9 @@ void NeighbourSearch::search_block(const Filtered& queries, const std::vector<in
           static_cast<double>(total_queries));
     };
     Pass pass{queries, targets[i], same_set, i == 0, lists, progress};
-    int keep = first_keep(lists.k);
-    Pending pending = attempt(pass, all, keep);
+    Pending pending = attempt(pass, all, first_keep(lists.k));
     pass.progress = nullptr;
-    while (pending.count > 0) {
-      // Keeping a long list costs more than measuring a few rows.
-      keep = keep < longest_retry && 100 * keep < targets[i].block->rows.count ? 6 * keep : 0;
-      pending = attempt(pass, pending, keep);
-    }
+    persist(pass, std::move(pending), true);
   }
 }
 
@@ -148,7 +155,7 @@ NeighbourSearch::Pending NeighbourSearch::attempt(const Pass& pass, const Pendin
                       pending.picks.data(),
                       pass.queries.norms.data(),
                       rows,
-                      pass.target.dropped.data(),
+                      pass.target.dropped,
                       pass.same_set,
                       pass.first_block,
                       filter_.map.scale[0],
@@ -169,7 +176,8 @@ NeighbourSearch::Pending NeighbourSearch::attempt(const Pass& pass, const Pendin
                      bytes * pending.count <= backend_.room();
   const int size =
       whole ? pending.count : backend_.batch_size(pending.count, bytes + sizeof(float) * width);
-  const ListBuffers candidates(backend_, size, keep);
+  // Scores spare some rows their measurement, which pays if rows are wide.
+  const ListBuffers candidates(backend_, size, keep, rows.width >= 64);
   rank.candidates = candidates.view();
   if (whole && &pass.queries == pass.target.block) rank.order = pass.target.scanner->near_order();
   for (int first = 0; first < pending.count; first += size) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "host/kernels/rank_neighbours.hpp"
@@ -22,7 +23,8 @@ struct NeighbourBuffers {
 
 /// Exact nearest neighbours among a data set's rows. A scan in low precision lists candidates and
 /// bounds all other rows; float64 ranks the candidates; and a query for which that bound proves
-/// too little is scanned again with longer lists, and at last measured against every row.
+/// too little is scanned again: from a centre near it, then with longer lists, and at last it is
+/// measured against every row.
 class NeighbourSearch {
  public:
   /// `queries` and `k` describe the expected use, and only affect speed.
@@ -46,7 +48,7 @@ class NeighbourSearch {
   /// A block that is ready to be searched.
   struct Target {
     const Filtered* block = nullptr;
-    Buffer<std::uint8_t> dropped;
+    const std::uint8_t* dropped = nullptr;
     std::unique_ptr<Scanner> scanner;
   };
 
@@ -67,14 +69,27 @@ class NeighbourSearch {
     std::function<void(double)> progress;
   };
 
+  /// A search with no block prepared.
+  NeighbourSearch(const Dataset& data, const Filter& filter);
+
+  void use(const Filter& filter);
   void prepare(const Filter& filter);
   [[nodiscard]] bool choose_surplus(int k);
   [[nodiscard]] Filtered filtered(const RowBlock& rows) const;
-  [[nodiscard]] Target target(const Filtered& block, Buffer<std::uint8_t> dropped) const;
+  [[nodiscard]] Target target(const Filtered& block, const std::uint8_t* dropped) const;
   [[nodiscard]] int first_keep(int k) const;
   void search_block(const Filtered& queries, const std::vector<int>& picks,
                     const std::vector<Target>& targets, bool same_set, NeighbourLists lists,
                     std::int64_t total_queries) const;
+  /// Searches again for the pending queries in clusters of at least `least`, and returns the
+  /// others.
+  [[nodiscard]] Pending search_clusters(const Pass& pass, Pending pending, int least) const;
+  /// A pick that has about `least` others close to it.
+  [[nodiscard]] std::optional<int> find_cluster(const Filtered& queries,
+                                                const std::vector<double>& norms,
+                                                const std::vector<int>& picks, int least) const;
+  /// Takes a pass's pending queries through ever longer lists, until all are proven.
+  void persist(const Pass& pass, Pending pending, bool by_clusters) const;
   /// Returns the queries that are not proven. A `keep` of 0 measures every row.
   [[nodiscard]] Pending attempt(const Pass& pass, const Pending& pending, int keep) const;
 

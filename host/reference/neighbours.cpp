@@ -44,26 +44,25 @@ KnnResult TrainingSet::knn(const std::optional<MatrixView>& queries, const KnnOp
 
   const Watch::Interruptible interruptible(watch());
   const NeighbourSearch& prepared = search(options.metric, asked.rows(), options.k);
-  const int host_arrays = (backend.traits().cuda_device == host_memory ? 2 : 0) +
-                          (options.distances_out.data == nullptr ? 1 : 0) +
+  const bool cosine = options.metric == Metric::cosine;
+  const std::size_t size = asked.rows() * options.k;
+  const int host_arrays = (options.distances_out.data == nullptr || cosine ? 1 : 0) +
                           (options.indices_out.data == nullptr ? 1 : 0);
-  require_host_memory(8.0 * host_arrays * static_cast<double>(asked.rows() * options.k),
-                      "the neighbour lists");
-  const NeighbourBuffers lists(backend, asked.rows(), options.k);
-  prepared.find(asked, lists.view());
+  require_host_memory(8.0 * host_arrays * static_cast<double>(size), "the neighbour lists");
+  Destination distances(backend, size, cosine ? OutputView<double>{} : options.distances_out);
+  Destination indices(backend, size, options.indices_out);
+  prepared.find(asked, {distances.data(), indices.data(), options.k});
   KnnResult result;
   result.rows = asked.rows();
   result.k = options.k;
   result.metric = options.metric;
-  if (options.metric == Metric::cosine) {
+  result.distances = distances.finish();
+  result.indices = indices.finish();
+  if (cosine) {
     // From the chord, 1 - cos keeps its digits at small angles.
-    std::vector<double> distances = lists.distances.download();
-    for (double& distance : distances) distance = smaller(square(distance) / 2, 2.0);
-    result.distances = deliver(backend, std::move(distances), options.distances_out);
-  } else {
-    result.distances = deliver(backend, lists.distances, options.distances_out);
+    for (double& distance : result.distances) distance = smaller(square(distance) / 2, 2.0);
+    result.distances = deliver(backend, std::move(result.distances), options.distances_out);
   }
-  result.indices = deliver(backend, lists.rows, options.indices_out);
   return stamped(std::move(result));
 }
 

@@ -61,6 +61,22 @@ TEST_P(Membership, QueriesNearTheBoundary) {
   }
 }
 
+// Without certificates, most of a large batch is settled by the simplices of other queries.
+TEST_P(LargeMembership, ManyQueriesInAFewDimensions) {
+  for (const int width : {1, 2, 3, 5}) {
+    const Matrix train = width == 3 ? lattice(5, 3) : random.gaussian(150, width);
+    const Matrix boundary = boundary_points(train, random.gaussian(60, width));
+    // Enough for a GPU, which solves thousands at a time, to share simplices too.
+    const Matrix inside =
+        stack(random.mixtures(train, 20000, 2), at_gauge(train, boundary, 1 - 1e-5));
+    const MembershipResult result =
+        hull_membership(context, train, stack(inside, at_gauge(train, boundary, 1 + 1e-5)));
+    std::vector expected(inside.rows, Status::inside);
+    expected.resize(inside.rows + boundary.rows, Status::outside);
+    EXPECT_TRUE(has_verdicts(result, expected)) << width;
+  }
+}
+
 // Each facet holds many rows, so the linear programs are degenerate.
 TEST_P(Membership, QueriesNearTheBoundaryOfALattice) {
   expect_boundary_resolved(context, lattice(3, 6), random.gaussian(40, 6));

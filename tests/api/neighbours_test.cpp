@@ -204,6 +204,17 @@ TEST_P(ManyNeighbours, ClustersTighterThanTheFilterResolves) {
   EXPECT_TRUE(is_exact(context, random.shuffled(x), 20));
 }
 
+TEST_P(ManyNeighbours, QueriesInTightClusters) {
+  const Matrix centres = random.gaussian(3, 70);
+  Matrix x;
+  Matrix queries;
+  for (int i = 0; i < centres.rows; ++i) {
+    x = stack(x, random.gaussian(500, 70) * 1e-5 + slice(centres, i, 1));
+    queries = stack(queries, random.gaussian(300, 70) * 1e-5 + slice(centres, i, 1));
+  }
+  EXPECT_TRUE(is_exact(context, random.shuffled(x), random.shuffled(queries), 7));
+}
+
 TEST_P(ManyNeighbours, AnOutlierThatDwarfsTheRest) {
   EXPECT_TRUE(is_exact(context, stack(random.gaussian(2100, 16), Matrix(1, 16) + 1e9), 10));
 }

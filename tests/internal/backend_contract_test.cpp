@@ -103,6 +103,10 @@ TEST_P(BackendContract, ScansAnyNumberOfQueries) {
   }
 }
 
+TEST_P(BackendContract, ScansRowsThatBoxesCanRuleOut) {
+  expect_sharp({.rows = random.gaussian(1500, 2), .keep = 12, .judged_every = 3, .prunable = true});
+}
+
 TEST_P(BackendContract, ScansAnyWidth) {
   for (const int width : {1, 2, 3, 15, 16, 17, 31, 33, 63, 64, 65, 127, 128, 129, 256, 257, 770}) {
     expect_sharp_in_both_modes(generic(width % 4 == 0 ? 150 : 1100, 17, width, 20));

@@ -67,18 +67,26 @@ long double high_at_rank(std::vector<ScoreRange> ranges, int rank) {
 
 struct Answer {
   std::span<const int> listed;
+  const float* scores;
   float ceiling;
 };
 
 testing::AssertionResult is_truthful(Answer answer, const std::vector<ScoreRange>& ranges) {
   std::vector<bool> listed(ranges.size());
   long double lowest_so_far = float_infinity;
-  for (const int row : answer.listed) {
+  for (std::size_t slot = 0; slot < answer.listed.size(); ++slot) {
+    const int row = answer.listed[slot];
     if (row < 0 || row >= std::ssize(ranges) || listed[row] || std::isinf(ranges[row].high)) {
       return testing::AssertionFailure() << "row " << row << " is invalid, repeated or dropped";
     }
     if (ranges[row].low > lowest_so_far) {
       return testing::AssertionFailure() << "row " << row << " is listed after a worse one";
+    }
+    const float score = answer.scores[slot];
+    if (!(score >= ranges[row].low &&
+          score <= ranges[row].high + 1e-6 * std::fabs(score) + 1e-30) ||
+        (slot > 0 && score > answer.scores[slot - 1])) {
+      return testing::AssertionFailure() << "row " << row << " cannot have the score " << score;
     }
     listed[row] = true;
     lowest_so_far = std::min(lowest_so_far, ranges[row].high);
@@ -110,10 +118,12 @@ bool is_sharp(Answer answer, const std::vector<ScoreRange>& ranges, const ScanPr
 struct Outputs {
   Outputs(detail::Backend& backend, std::size_t queries, int keep)
       : rows(backend, std::vector((queries + 1) * keep, unwritten)),
+        scores(backend, (queries + 1) * keep),
         counts(backend, std::vector(queries + 1, unwritten)),
         ceilings(backend, std::vector(queries + 1, detail::bits_as<float>(unwritten))) {}
 
   Buffer<int> rows;
+  Buffer<float> scores;
   Buffer<int> counts;
   Buffer<float> ceilings;
 };
@@ -122,6 +132,7 @@ void judge(const ScanProblem& problem, const Scores& scores, const Outputs& outp
            int& sharp) {
   const std::size_t keep = problem.keep;
   const std::vector<int> rows = outputs.rows.download();
+  const std::vector<float> listed_scores = outputs.scores.download();
   const std::vector<int> counts = outputs.counts.download();
   const std::vector<float> ceilings = outputs.ceilings.download();
   ASSERT_EQ(std::ranges::count(std::span(rows).last(keep), unwritten), problem.keep);
@@ -129,7 +140,8 @@ void judge(const ScanProblem& problem, const Scores& scores, const Outputs& outp
   ASSERT_EQ(detail::bits_as<int>(ceilings.back()), unwritten);
   for (int query = 0; query < queries; query += problem.judged_every) {
     ASSERT_TRUE(counts[query] >= 0 && counts[query] <= problem.keep) << "query " << query;
-    const Answer answer{std::span(rows).subspan(query * keep, counts[query]), ceilings[query]};
+    const Answer answer{std::span(rows).subspan(query * keep, counts[query]),
+                        &listed_scores[query * keep], ceilings[query]};
     const std::vector<ScoreRange> ranges = scores.of(query);
     ASSERT_TRUE(is_truthful(answer, ranges)) << "query " << query;
     if (is_sharp(answer, ranges, problem, query)) ++sharp;
@@ -146,8 +158,8 @@ double check_scan(detail::Backend& backend, const ScanProblem& problem) {
   const Buffer<std::uint8_t> dropped(backend, problem.dropped);
   const Buffer<float> thresholds(backend, problem.thresholds);
   const Buffer<float> sufficient(backend, problem.sufficient);
-  const auto scanner = backend.make_scanner(
-      {rows.data(), problem.rows.rows, problem.rows.columns, bias.data(), dropped.data()});
+  const auto scanner = backend.make_scanner({rows.data(), problem.rows.rows, problem.rows.columns,
+                                             bias.data(), dropped.data(), problem.prunable});
 
   int sharp = 0;
   int asked = 0;
@@ -159,7 +171,7 @@ double check_scan(detail::Backend& backend, const ScanProblem& problem) {
                    .sufficient = sufficient.data(),
                    .quota = problem.quota,
                    .lists = {outputs.rows.data(), outputs.counts.data(), outputs.ceilings.data(),
-                             problem.keep}});
+                             problem.keep, outputs.scores.data()}});
     judge(problem, scores, outputs, count, sharp);
     asked += detail::divide_up(count, problem.judged_every);
   }

@@ -23,6 +23,7 @@ struct ScanProblem {
   int quota = 0;
   /// Brute force judges one query in this many.
   int judged_every = 1;
+  bool prunable = false;
 };
 
 /// Scans twice with one scanner, and fails the running test unless each list is well formed and in

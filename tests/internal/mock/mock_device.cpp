@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -39,6 +40,7 @@ MockDevice::MockDevice(detail::Watch& watch, const MockOptions& options)
   traits_.batch_bytes = options.batch_bytes;
   traits_.chunk_bytes = options.batch_bytes / 4;
   traits_.block_rows = options.block_rows;
+  traits_.rounds_per_count = 3;
 }
 
 void MockDevice::begin_operation() {
@@ -82,7 +84,9 @@ void MockDevice::run(const detail::AnyKernel& kernel, const detail::Launch& shap
 void MockDevice::run_items(const detail::Launch& shape,
                            const std::function<std::size_t(std::span<std::int64_t>)>& offer,
                            const std::function<void(std::int64_t, std::byte*)>& run_item) {
-  std::vector<std::int64_t> items(shape.items);
+  int live = std::numeric_limits<int>::max();
+  if (shape.live_items != nullptr) copy(&live, shape.live_items, sizeof(live));
+  std::vector<std::int64_t> items(std::min<std::int64_t>(shape.items, live));
   std::iota(items.begin(), items.end(), 0);
   std::ranges::shuffle(items, random_);
 

@@ -74,6 +74,8 @@ class MockScanner final : public detail::Scanner {
     const std::size_t count = request.count;
     require(request.queries, count * rows_.width, "a scan's queries");
     require(request.lists.rows, count * request.lists.keep, "a scan's lists");
+    if (request.lists.scores != nullptr)
+      require(request.lists.scores, count * request.lists.keep, "a scan's scores");
     require(request.lists.counts, count, "a scan's counts");
     require(request.lists.ceilings, count, "a scan's ceilings");
     if (request.thresholds != nullptr) require(request.thresholds, count, "a scan's thresholds");
@@ -141,6 +143,8 @@ class MockScanner final : public detail::Scanner {
         request.thresholds != nullptr ? request.thresholds[query] : -float_infinity;
     for (; count < most && scored[count].first >= threshold; ++count) {
       listed[count] = scored[count].second;
+      if (lists.scores != nullptr)
+        lists.scores[query * lists.keep + count] = static_cast<float>(scored[count].first);
     }
     if (stopped) {
       ++device_.counts().early_stops;

@@ -20,6 +20,8 @@ void run_hull_kernels(Context& context) {
   Random random(2);
   const Matrix train = random.gaussian(140, 9);
   check_membership(context, train, stack(random.mixtures(train, 2, 4), random.gaussian(2, 9)));
+  const Matrix plane = random.gaussian(20, 2);
+  EXPECT_EQ(hull_membership(context, plane, random.mixtures(plane, 100, 3)).inside_count, 100);
 }
 
 void run_volume_kernels(Context& context) { check_volume(context, simplex(4), 70); }

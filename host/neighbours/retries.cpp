@@ -1,0 +1,110 @@
+// What a search does for the queries that its first scan leaves unproven.
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "host/neighbours/search.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// A query is searched from a new centre if that is this many times nearer to it.
+constexpr double cluster_gain = 8;
+
+}  // namespace
+
+void NeighbourSearch::persist(const Pass& pass, Pending pending, bool by_clusters) const {
+  constexpr int longest_retry = 400;
+  // A new centre costs as much as measuring every row for about 60 queries.
+  constexpr int least_cluster = 256;
+  const int rows = pass.target.block->rows.count;
+  if (by_clusters)
+    pending = search_clusters(pass, std::move(pending), std::max(rows / 16, least_cluster));
+  for (int keep = first_keep(pass.lists.k); pending.count > 0;) {
+    // Keeping a long list costs more than measuring a few rows.
+    keep = keep < longest_retry && 100 * keep < rows ? 6 * keep : 0;
+    if (keep == 0 && by_clusters)
+      pending = search_clusters(pass, std::move(pending), least_cluster);
+    pending = attempt(pass, pending, keep);
+  }
+}
+
+// A scan's error is relative to a row's distance from the centre. That swamps the distances within
+// a tight cluster, or within all the rest when one far row has drawn the mean away.
+NeighbourSearch::Pending NeighbourSearch::search_clusters(const Pass& pass, Pending pending,
+                                                          int least) const {
+  const RowBlock& rows = pass.target.block->rows;
+  const std::size_t bytes = 2 * sizeof(float) * (rows.width + 4) *
+                            (std::size_t{1} * rows.count + pass.queries.rows.count);
+  if (pending.count < least || bytes > backend_.room()) return pending;
+  const std::vector<int> picks = pending.picks.download(pending.count);
+  const std::vector<float> thresholds = pending.thresholds.download(pending.count);
+  const std::vector<double> norms = pass.queries.norms.download();
+  // No centre can tell exact repeats apart.
+  std::vector<int> open;
+  for (int i = 0; i < pending.count; ++i) {
+    if (thresholds[i] < float_below(error_.least_score(norms[picks[i]], 0)))
+      open.push_back(picks[i]);
+  }
+  std::ranges::sort(open);
+
+  std::vector<std::uint8_t> done(pass.queries.rows.count);
+  while (const std::optional<int> centre = find_cluster(pass.queries, norms, open, least)) {
+    const NeighbourSearch local(data_, centred_on(data_, slice(pass.queries.rows, *centre, 1)));
+    const Filtered queries = local.filtered(pass.queries.rows);
+    const std::vector<double> local_norms = queries.norms.download();
+    std::vector<int> near;
+    std::erase_if(open, [&](int pick) {
+      done[pick] = local_norms[pick] * cluster_gain < norms[pick] ? 1 : 0;
+      if (done[pick] != 0) near.push_back(pick);
+      return done[pick] != 0;
+    });
+    const bool self_join = &pass.queries == pass.target.block;
+    const Filtered other = self_join ? Filtered{} : local.filtered(rows);
+    const Target target = local.target(self_join ? queries : other, pass.target.dropped);
+    const Pass nearby{queries, target, pass.same_set, pass.first_block, pass.lists, {}};
+    const Pending cluster{Buffer<int>(backend_, near), {}, static_cast<int>(near.size())};
+    local.persist(nearby, local.attempt(nearby, cluster, local.first_keep(pass.lists.k)), false);
+    if (std::ssize(near) < least / 4) break;
+  }
+
+  std::vector<int> rest;
+  std::vector<float> rest_thresholds;
+  for (int i = 0; i < pending.count; ++i) {
+    if (done[picks[i]] != 0) continue;
+    rest.push_back(picks[i]);
+    rest_thresholds.push_back(thresholds[i]);
+  }
+  return {Buffer<int>(backend_, rest), Buffer<float>(backend_, rest_thresholds),
+          static_cast<int>(rest.size())};
+}
+
+std::optional<int> NeighbourSearch::find_cluster(const Filtered& queries,
+                                                 const std::vector<double>& norms,
+                                                 const std::vector<int>& picks, int least) const {
+  if (std::ssize(picks) < least) return std::nullopt;
+  // A cluster of the least size has about 8 rows in the sample.
+  const std::size_t step = std::max(least / 8, 1);
+  std::vector<int> sample;
+  for (std::size_t i = 0; i < picks.size(); i += step) sample.push_back(picks[i]);
+  const int count = static_cast<int>(sample.size());
+  const std::ptrdiff_t width = filter_.width();
+  const std::vector<float> values = gather_rows(backend_, queries.values.data(), filter_.width(),
+                                                Buffer<int>(backend_, sample).data(), count)
+                                        .download();
+  for (int centre = 0; centre < count; centre += divide_up(count, 8)) {
+    int near = 0;
+    for (int i = 0; i < count; ++i) {
+      const double squared = std::transform_reduce(
+          &values[i * width], &values[i * width] + width, &values[centre * width], 0.0, std::plus(),
+          [](double a, double b) { return square(a - b); });
+      near += squared * square(cluster_gain) < square(norms[sample[i]]) ? 1 : 0;
+    }
+    if (near >= 8) return sample[centre];
+  }
+  return std::nullopt;
+}
+
+}  // namespace hullscope::detail
