@@ -48,6 +48,8 @@ CudaBackend::CudaBackend(Watch& watch, int ordinal, ScanProduct product)
   traits_.cuda_device = ordinal;
   traits_.fast_bytes = gpu_.shared_bytes;
   traits_.rows_for_axes = 100000;
+  traits_.rounds_per_count = 3;
+  traits_.least_batch = 32 * gpu_.multiprocessors;
   traits_.batch_bytes = total / 20;
   traits_.chunk_bytes = std::size_t{256} << 20U;
   traits_.block_rows = std::int64_t{1} << 24;
@@ -149,16 +151,16 @@ void CudaBackend::run(const AnyKernel& kernel, const Launch& shape) {
   launch_any(*this, gpu_, kernel, shape);
 }
 
-void CudaBackend::pack(const PackOperand& kernel, const Launch& shape) {
-  const ProfilerRange range("scan packing");
+void CudaBackend::run_teams(const ScanKernel& kernel, const Launch& shape) {
   const CurrentDevice current(gpu_.ordinal);
-  launch_teams(*this, gpu_, kernel, shape);
+  const ProfilerRange range("scan team kernel");
+  std::visit([&](const auto* typed) { launch_teams(*this, gpu_, *typed, shape); }, kernel);
 }
 
-void CudaBackend::select(const SelectSurvivors& kernel, const Launch& shape) {
-  const ProfilerRange range("scan selection");
+void CudaBackend::sort(const OrderKey* keys, OrderKey* sorted, int count) {
   const CurrentDevice current(gpu_.ordinal);
-  launch_teams(*this, gpu_, kernel, shape);
+  const ProfilerRange range("scan ordering");
+  sort_keys(*this, gpu_, keys, sorted, count);
 }
 
 void CudaBackend::product(const ProductPass& pass) {

@@ -31,8 +31,8 @@ class CudaBackend final : public Backend, private ScanDevice {
   void run(const AnyKernel& kernel, const Launch& shape) override;
 
   [[nodiscard]] bool is_fused() const override { return product_.fused != nullptr; }
-  void pack(const PackOperand& kernel, const Launch& shape) override;
-  void select(const SelectSurvivors& kernel, const Launch& shape) override;
+  void run_teams(const ScanKernel& kernel, const Launch& shape) override;
+  void sort(const OrderKey* keys, OrderKey* sorted, int count) override;
   void product(const ProductPass& pass) override;
 
   Gpu gpu_;

@@ -3,6 +3,7 @@
 
 #include "cuda/lanes.cuh"
 #include "cuda/launch.hpp"
+#include "cuda/scan/pruning.hpp"
 #include "cuda/scan/selection.hpp"
 #include "host/backend/buffer.hpp"
 #include "host/kernels/all.hpp"
@@ -17,11 +18,12 @@ constexpr int least_blocks = std::is_same_v<Kernel, AdvanceParticle> ? 1 : 2;
 template <class Kernel>
 __global__ void __launch_bounds__(most_team_threads, least_blocks<Kernel>)
     team_kernel(const __grid_constant__ Kernel kernel, std::int64_t first, std::int64_t last,
-                std::byte* global_scratch, std::size_t scratch_bytes) {
+                const int* live_items, std::byte* global_scratch, std::size_t scratch_bytes) {
   extern __shared__ __align__(16) std::byte shared[];
   std::byte* scratch =
       global_scratch != nullptr ? global_scratch + blockIdx.x * scratch_bytes : shared;
   CooperativeTeam<BlockLanes> team(BlockLanes{});
+  if (live_items != nullptr) last = smaller<std::int64_t>(last, *live_items);
   for (std::int64_t item = first + blockIdx.x; item < last; item += gridDim.x) {
     kernel(team, item, scratch);
   }
@@ -63,8 +65,8 @@ void launch_teams(Backend& backend, const Gpu& gpu, const Kernel& kernel, const 
     }
     const std::int64_t count = std::min(step, shape.items - first);
     team_kernel<<<static_cast<unsigned>(std::min(count, most_blocks)), team_threads(gpu, shape),
-                  shared, gpu.stream>>>(kernel, first, first + count, scratch.data(),
-                                        scratch_bytes);
+                  shared, gpu.stream>>>(kernel, first, first + count, shape.live_items,
+                                        scratch.data(), scratch_bytes);
     check(cudaGetLastError(), "launching a kernel");
   }
 }
@@ -72,6 +74,9 @@ void launch_teams(Backend& backend, const Gpu& gpu, const Kernel& kernel, const 
 template void launch_teams(Backend&, const Gpu&, const PackOperand&, const Launch&);
 template void launch_teams(Backend&, const Gpu&, const SelectSurvivors&, const Launch&);
 template void launch_teams(Backend&, const Gpu&, const FilterScores&, const Launch&);
+template void launch_teams(Backend&, const Gpu&, const SplitCells&, const Launch&);
+template void launch_teams(Backend&, const Gpu&, const FitBoxes&, const Launch&);
+template void launch_teams(Backend&, const Gpu&, const MarkTiles&, const Launch&);
 
 void launch_any(Backend& backend, const Gpu& gpu, const AnyKernel& kernel, const Launch& shape) {
   std::visit([&](const auto* typed) { launch_teams(backend, gpu, *typed, shape); }, kernel);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
 #include "bench/sweep/shapes.hpp"
 #include "bench/workloads.hpp"
@@ -63,7 +64,15 @@ struct Workload {
   /// 0 for a self-join.
   int queries;
   int width;
+  /// Whether the spectrum is steep, and whether the scan is told so.
+  bool steep = false;
+  bool prunable = false;
 };
+
+const char* join_name(const Workload& workload) {
+  if (workload.prunable) return "boxes";
+  return workload.steep ? "steep" : "self";
+}
 
 struct Outcome {
   double seconds = 0;
@@ -78,7 +87,8 @@ Outcome scan(const ScanProduct& product, const Workload& workload, const Rows& d
   const Buffer<float> values(backend, data.values);
   const int count = workload.queries > 0 ? workload.queries : workload.rows;
   const ListBuffers lists(backend, count, keep);
-  const auto scanner = backend.make_scanner({values.data(), workload.rows, workload.width});
+  const auto scanner = backend.make_scanner(
+      {values.data(), workload.rows, workload.width, nullptr, nullptr, workload.prunable});
   Outcome outcome;
   outcome.seconds = seconds_of(backend, [&] {
     scanner->scan({.queries = values.data(), .count = count, .lists = lists.view()});
@@ -91,8 +101,11 @@ Outcome scan(const ScanProduct& product, const Workload& workload, const Rows& d
 
 /// Sums in another order may swap near ties, so the best half of each list must be in the other.
 bool agrees(const Outcome& found, const Outcome& oracle) {
-  if (found.counts != oracle.counts) return false;
+  // A list that overflowed is empty, and the search would scan for it again.
+  if (std::ranges::count(found.counts, 0) > std::ssize(found.counts) / 25) return false;
   for (std::size_t query = 0; query < oracle.counts.size(); ++query) {
+    if (found.counts[query] == 0 || oracle.counts[query] == 0) continue;
+    if (found.counts[query] != oracle.counts[query]) return false;
     const int* list = &found.rows[query * keep];
     for (int i = 0; i < oracle.counts[query] / 2; ++i) {
       if (std::find(list, list + keep, oracle.rows[query * keep + i]) == list + keep) return false;
@@ -124,12 +137,19 @@ bool sweep() {
                                    {60000, 0, 128},
                                    {20000, 0, 768},
                                    {300000, 0, 128},
-                                   {200000, 0, 768}}) {
-    const Rows data = gaussian(workload.rows, workload.width, 2);
-    fmt::print("\n{:<22}",
-               fmt::format("{} x {} x {}",
-                           workload.queries > 0 ? std::to_string(workload.queries) : "self",
-                           workload.rows, workload.width));
+                                   {200000, 0, 768},
+                                   {200000, 0, 32, true},
+                                   {200000, 0, 32, true, true},
+                                   {1000000, 0, 32, true},
+                                   {1000000, 0, 32, true, true}}) {
+    Rows data = gaussian(workload.rows, workload.width, 2);
+    for (std::size_t i = 0; i < data.values.size() && workload.steep; ++i) {
+      data.values[i] *= std::pow(0.75F, static_cast<float>(i % workload.width));
+    }
+    fmt::print("\n{:<22}", fmt::format("{} x {} x {}",
+                                       workload.queries > 0 ? std::to_string(workload.queries)
+                                                            : join_name(workload),
+                                       workload.rows, workload.width));
     Outcome oracle;
     for (const ScanProduct& product : products) {
       const Outcome outcome = scan(product, workload, data);

@@ -25,6 +25,10 @@ class FusedBlock {
         queue_(row_stages_ + Shape::stages * Shape::row_stage_bytes + warp() * HitQueue::bytes) {}
 
   HULLSCOPE_DEVICE void run() {
+    if constexpr (marked) {
+      needed_ = needed_tiles();
+      if (needed_ == 0) return;
+    }
     HULLSCOPE_UNROLL()
     for (int i = 0; i < own_queries; ++i) {
       if constexpr (!maxima) limits_[i] = pass_.survivors.thresholds[own_query(i)];
@@ -33,12 +37,12 @@ class FusedBlock {
     HULLSCOPE_UNROLL()
     for (int i = 0; i < 8 && maxima; ++i) limits_[i] = -float_infinity;
     for (int step = 0; resident_ && step < steps_; ++step) load_queries(step, step);
-    Cursor loading{first_tile_, 0, 0};
+    Cursor loading{needed_from(first_tile_), 0, 0};
     for (int i = 0; i < lookahead; ++i) load(loading);
 
     int stage = Shape::stages - 1;
     typename Product::Scores scores = {};
-    for (int tile = first_tile_; tile < last_tile_; ++tile) {
+    for (int tile = needed_from(first_tile_); tile < last_tile_; tile = needed_from(tile + 1)) {
       Product::start(ptx_, scores);
       HULLSCOPE_UNROLL(1)
       for (int step = 0; step < steps_; ++step) {
@@ -64,7 +68,8 @@ class FusedBlock {
  private:
   using Product = typename Shape::Product;
   static constexpr bool maxima = kind == ProductPass::Kind::group_maxima;
-  static constexpr bool both_ways = kind == ProductPass::Kind::collect_both_ways;
+  static constexpr bool both_ways = ProductPass::is_symmetric(kind);
+  static constexpr bool marked = kind == ProductPass::Kind::collect_marked;
   static constexpr int own_queries = 2 * Product::query_blocks;
   /// A copy may replace only a stage that every warp had done with before the last barrier.
   static constexpr int lookahead = Shape::stages - 1 - Product::steps_in_flight;
@@ -106,6 +111,29 @@ class FusedBlock {
     return both_ways && distance != 0 && 2 * distance * position_padding != pass_.rows.positions;
   }
 
+  /// A bit for each tile of the run. Every warp finds the same bits.
+  [[nodiscard]] HULLSCOPE_DEVICE std::uint64_t needed_tiles() const {
+    std::uint64_t bits = 0;
+    for (int first = 0; first < FusedGrid::longest_run; first += 32) {
+      const int tile = first_tile_ + first + lane();
+      bool needed = false;
+      for (int i = 0; i < Shape::query_tiles && tile < last_tile_; ++i) {
+        needed |= pass_.marks.needs(query_tile() + i, stored_tile(tile)) ||
+                  (is_mirrored(tile) && pass_.marks.needs(stored_tile(tile), query_tile() + i));
+      }
+      bits |= std::uint64_t{ptx_.ballot(needed)} << static_cast<unsigned>(first);
+    }
+    return bits;
+  }
+
+  /// The first tile from this one on that is not skipped.
+  [[nodiscard]] HULLSCOPE_DEVICE int needed_from(int tile) const {
+    if constexpr (!marked) return tile;
+    const std::uint64_t rest =
+        tile < last_tile_ ? needed_ >> static_cast<unsigned>(tile - first_tile_) : 0;
+    return rest != 0 ? tile + lowest_bit(rest) : last_tile_;
+  }
+
   HULLSCOPE_DEVICE void copy_step(std::byte* to, const Operand& from, int tile, int step) {
     const auto* source = reinterpret_cast<const std::byte*>(from.values) +
                          (std::int64_t{tile} * steps_ + step) * Shape::step_bytes;
@@ -137,7 +165,7 @@ class FusedBlock {
                         from + tile * tile_rows + lane() * 4);
         }
         at.step = 0;
-        ++at.tile;
+        at.tile = needed_from(at.tile + 1);
       }
       at.stage = next(at.stage);
     }
@@ -202,6 +230,7 @@ class FusedBlock {
   std::byte* query_stages_;
   std::byte* row_stages_;
   HitQueue queue_;
+  std::uint64_t needed_ = 0;
   /// The thresholds of the lane's queries; for group maxima, their best scores so far.
   float limits_[8] = {};
   float query_bias_[own_queries] = {};

@@ -51,10 +51,13 @@ struct FusedGrid {
   /// sets, so that what the whole GPU is reading at any moment fits in its cache.
   static constexpr int runs_together = 8;
 
+  /// A run's marks fit in 64 bits.
+  static constexpr int longest_run = 64;
+
   /// `slots` thread blocks run at a time.
   FusedGrid(const ProductPass& pass, int query_tiles, int slots, bool resident)
       : resident(resident) {
-    const bool symmetric = pass.kind == ProductPass::Kind::collect_both_ways;
+    const bool symmetric = ProductPass::is_symmetric(pass.kind);
     query_blocks =
         divide_up(symmetric ? pass.queries.positions : pass.queries.count, query_tiles * tile_rows);
     const int tiles = pass.last_tile - pass.first_tile;
@@ -65,7 +68,8 @@ struct FusedGrid {
     }
     // Long runs repay a block's start; short ones keep every multiprocessor busy to the end.
     const std::int64_t even = std::int64_t{query_blocks} * tiles / (std::int64_t{4} * slots);
-    const int longest = static_cast<int>(larger<std::int64_t>(smaller<std::int64_t>(even, 64), 1));
+    const int longest =
+        static_cast<int>(larger<std::int64_t>(smaller<std::int64_t>(even, longest_run), 1));
     runs = divide_up(tiles, longest);
     run_tiles = divide_up(tiles, runs);
   }

@@ -21,6 +21,7 @@ void launch_fused(const Gpu& gpu, const ProductPass& pass) {
   auto kernel = fused_kernel<Shape, Kind::collect>;
   if (pass.kind == Kind::group_maxima) kernel = fused_kernel<Shape, Kind::group_maxima>;
   if (pass.kind == Kind::collect_both_ways) kernel = fused_kernel<Shape, Kind::collect_both_ways>;
+  if (pass.kind == Kind::collect_marked) kernel = fused_kernel<Shape, Kind::collect_marked>;
   const int steps = pass.rows.columns / step_columns;
   const bool resident = Shape::keeps_queries(steps, gpu.shared_bytes);
   const FusedGrid grid(pass, Shape::query_tiles,

@@ -10,6 +10,18 @@
 
 namespace hullscope::detail {
 
+/// `bits` is not zero.
+template <class Bits>
+HULLSCOPE_DEVICE int lowest_bit(Bits bits) {
+#ifdef __CUDA_ARCH__
+  return (sizeof(Bits) > 4 ? __ffsll(static_cast<long long>(bits))
+                           : __ffs(static_cast<int>(bits))) -
+         1;
+#else
+  return __builtin_ctzll(bits);
+#endif
+}
+
 /// Appending to a list waits for global memory, so each warp saves up, in shared memory, the lanes'
 /// scores among which is a survivor, and appends many at a time.
 class HitQueue {
@@ -93,14 +105,6 @@ class HitQueue {
         survivors.append(owner, other, score);
       }
     }
-  }
-
-  HULLSCOPE_DEVICE static int lowest_bit(unsigned bits) {
-#ifdef __CUDA_ARCH__
-    return __ffs(static_cast<int>(bits)) - 1;
-#else
-    return __builtin_ctz(bits);
-#endif
   }
 
   BlockScores* scores_;

@@ -29,37 +29,6 @@ HULLSCOPE_PORTABLE std::uint16_t float16_bits(float value) {
 #endif
 }
 
-/// Rows as float16, in a scattered order: any run of positions is then a fair sample of the rows,
-/// however the caller sorted them.
-struct Operand {
-  std::uint16_t* values = nullptr;
-  /// By position; minus infinity for padding and dropped rows.
-  float* bias = nullptr;
-  int count = 0;
-  /// Padded.
-  int positions = 0;
-  int columns = 0;
-  /// Coprime to `count`.
-  std::int64_t scatter = 1;
-  /// Whether values are in the fused product's order, rather than row by row.
-  bool tiled = false;
-
-  [[nodiscard]] HULLSCOPE_PORTABLE int row_at(int position) const {
-    return static_cast<int>(position * scatter % count);
-  }
-
-  [[nodiscard]] HULLSCOPE_PORTABLE int tiles() const { return positions / tile_rows; }
-
-  /// A tile is a run of strips of 8 columns, each with all the tile's rows. Every 8 x 8 matrix is
-  /// then 128 consecutive bytes, which the tensor cores read with no bank conflict, so tiles need
-  /// no swizzling and are copied as they lie.
-  [[nodiscard]] HULLSCOPE_PORTABLE std::int64_t offset(int position, int column) const {
-    if (!tiled) return std::int64_t{position} * columns + column;
-    const int row = position % tile_rows;
-    return std::int64_t{position - row} * columns + (column / 8 * tile_rows + row) * 8 + column % 8;
-  }
-};
-
 /// A score and a position, such that keys order as their scores do.
 using ScoreKey = std::uint64_t;
 
@@ -75,6 +44,53 @@ HULLSCOPE_PORTABLE float key_score(ScoreKey key) {
 }
 
 HULLSCOPE_PORTABLE int key_position(ScoreKey key) { return static_cast<int>(key & 0x7fffffffU); }
+
+/// A cell of a tree (16 bits), the leading bits of a coordinate, and a row.
+using OrderKey = std::uint64_t;
+inline constexpr int order_row_bits = 24;
+
+HULLSCOPE_PORTABLE OrderKey order_key(int cell, float coordinate, int row) {
+  return static_cast<OrderKey>(cell) << 48U | score_key(coordinate, 0) >> 40U << order_row_bits |
+         static_cast<OrderKey>(row);
+}
+
+HULLSCOPE_PORTABLE int ordered_row(OrderKey key) {
+  return static_cast<int>(key % (1U << order_row_bits));
+}
+
+/// Rows as float16, in a scattered order: any run of positions is then a fair sample of the rows,
+/// however the caller sorted them.
+struct Operand {
+  std::uint16_t* values = nullptr;
+  /// By position; minus infinity for padding and dropped rows.
+  float* bias = nullptr;
+  int count = 0;
+  /// Padded.
+  int positions = 0;
+  int columns = 0;
+  /// Coprime to `count`.
+  std::int64_t scatter = 1;
+  /// Whether values are in the fused product's order, rather than row by row.
+  bool tiled = false;
+  /// If not null, this order instead of the scattered one.
+  const OrderKey* order = nullptr;
+
+  [[nodiscard]] HULLSCOPE_PORTABLE int row_at(int position) const {
+    return order != nullptr ? ordered_row(order[position])
+                            : static_cast<int>(position * scatter % count);
+  }
+
+  [[nodiscard]] HULLSCOPE_PORTABLE int tiles() const { return positions / tile_rows; }
+
+  /// A tile is a run of strips of 8 columns, each with all the tile's rows. Every 8 x 8 matrix is
+  /// then 128 consecutive bytes, which the tensor cores read with no bank conflict, so tiles need
+  /// no swizzling and are copied as they lie.
+  [[nodiscard]] HULLSCOPE_PORTABLE std::int64_t offset(int position, int column) const {
+    if (!tiled) return std::int64_t{position} * columns + column;
+    const int row = position % tile_rows;
+    return std::int64_t{position - row} * columns + (column / 8 * tile_rows + row) * 8 + column % 8;
+  }
+};
 
 /// The rows that have beaten each query's threshold, by the query's position. Scores here are
 /// q . row + the row's bias.
@@ -96,6 +112,16 @@ struct Survivors {
   }
 };
 
+/// For each tile of a self-join, a bit for each tile that its queries need.
+struct TileMarks {
+  std::uint32_t* bits = nullptr;
+  int words = 0;
+
+  [[nodiscard]] HULLSCOPE_PORTABLE bool needs(int query_tile, int tile) const {
+    return (bits[std::int64_t{query_tile} * words + tile / 32] >> tile % 32 & 1U) != 0;
+  }
+};
+
 /// One pass of all queries over a run of tiles.
 struct ProductPass {
   enum class Kind {
@@ -107,6 +133,8 @@ struct ProductPass {
     /// A self-join: tiles count from the query's own block, around the end, and each score is
     /// offered to both rows. Going half way round meets every pair once.
     collect_both_ways,
+    /// The same, without the pairs of tiles of which neither needs the other.
+    collect_marked,
   };
 
   Kind kind = Kind::collect;
@@ -117,7 +145,12 @@ struct ProductPass {
   int last_tile = 0;
   /// A multiple of `groups_per_run` that divides groups_per_run * the number of tiles.
   int groups = 0;
+  TileMarks marks;
   static constexpr int groups_per_run = 8;
+
+  HULLSCOPE_PORTABLE static constexpr bool is_symmetric(Kind kind) {
+    return kind == Kind::collect_both_ways || kind == Kind::collect_marked;
+  }
 };
 
 }  // namespace hullscope::detail

@@ -1,6 +1,7 @@
 #include "cuda/scan/staged_scanner.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -16,6 +17,13 @@ using Step = SelectSurvivors::Step;
 /// A pass leaves about 4.6 keep survivors at most, with the spread of a gamma variable.
 int usual_capacity(int keep) { return 10 * keep + 64; }
 
+int pruned_capacity(int keep) { return std::max(usual_capacity(keep), position_padding + keep); }
+
+constexpr int block_tiles = position_padding / tile_rows;
+
+/// A self-join goes just over half way round, in whole blocks of queries.
+int half_way(const Operand& rows) { return (rows.tiles() / block_tiles / 2 + 1) * block_tiles; }
+
 struct OwnedOperand {
   Buffer<std::uint16_t> values;
   Buffer<float> bias;
@@ -30,6 +38,8 @@ struct Plan {
   int sample_tiles = 0;
   /// The share of the rows that each query has met at the end of each collecting pass.
   std::vector<double> shares{1};
+  /// From this share on, passes skip the tiles that boxes rule out.
+  double boxes_from = 1;
 };
 
 class StagedScanner final : public Scanner {
@@ -41,7 +51,8 @@ class StagedScanner final : public Scanner {
     const Plan plan = make_plan(request);
     if (is_nearest() && request.queries == source_.values && request.count == source_.count &&
         source_.dropped == nullptr && plan.groups > 0) {
-      return run(request, plan, rows_.view, device_.is_fused());
+      if (can_prune(request.lists.keep)) return run_pruned(request);
+      return run(request, plan, rows_.view, rows_.view, device_.is_fused());
     }
     const int size =
         backend_.batch_size(request.count, sizeof(ScoreKey) * plan.capacity +
@@ -52,7 +63,8 @@ class StagedScanner final : public Scanner {
       part.count = std::min(size, request.count - static_cast<int>(first));
       if (part.thresholds != nullptr) part.thresholds += first;
       part.lists = request.lists.from(first);
-      run(part, plan, pack({part.queries, part.count, source_.width}, false).view, false);
+      run(part, plan, pack({part.queries, part.count, source_.width}, false).view, rows_.view,
+          false);
     }
   }
 
@@ -64,11 +76,12 @@ class StagedScanner final : public Scanner {
     return 1.0 * round_up(queries, tile_rows) * tiles * tile_rows * (rows_.view.columns + 32);
   }
 
-  OwnedOperand pack(const ScanRows& rows, bool scattered) {
+  OwnedOperand pack(const ScanRows& rows, bool scattered, const OrderKey* order = nullptr) {
     Operand view{.count = rows.count,
                  .positions = round_up(rows.count, position_padding),
                  .columns = round_up(rows.width, step_columns),
-                 .tiled = device_.is_fused()};
+                 .tiled = device_.is_fused(),
+                 .order = order};
     // Steps of the golden ratio spread every run of positions most evenly.
     if (scattered) view.scatter = std::llround(rows.count * 0.6180339887);
     while (std::gcd(view.scatter, rows.count) != 1) ++view.scatter;
@@ -77,8 +90,9 @@ class StagedScanner final : public Scanner {
         Buffer<float>(backend_, view.positions), view};
     owned.view.values = owned.values.data();
     owned.view.bias = owned.bias.data();
-    device_.pack({rows.values, rows.width, rows.dropped, rows.bias, is_nearest(), owned.view},
-                 {view.positions});
+    const PackOperand kernel{rows.values, rows.width,   rows.dropped,
+                             rows.bias,   is_nearest(), owned.view};
+    device_.run_teams(&kernel, {view.positions});
     return owned;
   }
 
@@ -97,31 +111,88 @@ class StagedScanner final : public Scanner {
     return plan;
   }
 
-  void run(const ScanRequest& request, const Plan& plan, const Operand& queries, bool symmetric) {
+  /// A query's own block must hold its list twice over, and its list that whole block.
+  [[nodiscard]] bool can_prune(int keep) const {
+    const std::size_t tiles = rows_.view.tiles();
+    const std::size_t bytes =
+        tiles * tiles / 8 + sizeof(ScoreKey) * source_.count * (pruned_capacity(keep) + 2);
+    return source_.prunable && device_.is_fused() && 2 * keep <= position_padding &&
+           source_.count <= 1 << order_row_bits && bytes <= backend_.room();
+  }
+
+  /// The rows in the order of a k-d tree, built a level at a time.
+  [[nodiscard]] Buffer<OrderKey> tree_order() const {
+    const int count = source_.count;
+    const Buffer<OrderKey> keys(backend_, count);
+    Buffer<OrderKey> order(backend_, count);
+    const int root = std::max(static_cast<int>(std::bit_ceil<unsigned>(count)), 2 * tile_rows);
+    for (int span = root; span > tile_rows; span /= 2) {
+      const SplitCells split{
+          source_.values, count, source_.width, span, span < root ? order.data() : nullptr,
+          keys.data()};
+      device_.run_teams(&split,
+                        {divide_up(count, tile_rows), SplitCells::scratch_bytes, tile_rows});
+      device_.sort(keys.data(), order.data(), count);
+    }
+    return order;
+  }
+
+  /// In a tree's order, a self-join meets the near rows first, so no sample is needed, and after a
+  /// few blocks the thresholds are almost final.
+  void run_pruned(const ScanRequest& request) {
+    const Buffer<OrderKey> order = tree_order();
+    const OwnedOperand rows = pack(source_, false, order.data());
+    const double blocks = half_way(rows.view) / double{block_tiles};
+    // The quarter block keeps rounding from cutting a pass short.
+    const auto share = [&](int met) { return (met + 0.25) / blocks; };
+    Plan plan{.capacity = pruned_capacity(request.lists.keep),
+              .shares = {},
+              .boxes_from = share(blocks > 64 ? 8 : 2)};
+    for (const int met : {1, 2, 8, 64}) {
+      if (met < blocks) plan.shares.push_back(share(met));
+    }
+    plan.shares.push_back(1);
+    run(request, plan, rows.view, rows.view, true);
+  }
+
+  [[nodiscard]] Buffer<std::uint32_t> mark_tiles(ProductPass& pass) const {
+    const int tiles = pass.rows.tiles();
+    const int words = divide_up(tiles, 32);
+    const Buffer<float> boxes(backend_, std::size_t{1} * tiles * box_floats);
+    Buffer<std::uint32_t> bits(backend_, std::size_t{1} * tiles * words);
+    pass.marks = {bits.data(), words};
+    const FitBoxes fit{pass.rows, boxes.data()};
+    device_.run_teams(&fit, {tiles});
+    const MarkTiles mark{pass.rows, boxes.data(), pass.survivors.thresholds, pass.marks};
+    device_.run_teams(&mark, {tiles, MarkTiles::scratch_bytes, std::min(words, 256)});
+    return bits;
+  }
+
+  void run(const ScanRequest& request, const Plan& plan, const Operand& queries,
+           const Operand& rows, bool symmetric) {
     const Buffer<ScoreKey> keys(backend_, std::size_t{1} * queries.count * plan.capacity);
     const Buffer<int> counts(backend_, queries.positions);
     const Buffer<float> thresholds(backend_, queries.positions);
     const Survivors survivors{keys.data(), counts.data(), thresholds.data(), plan.capacity};
     const auto select = [&](Step step) {
-      const SelectSurvivors kernel{step,         plan.groups,        queries,   rows_.view,
+      const SelectSurvivors kernel{step,         plan.groups,        queries,   rows,
                                    is_nearest(), request.thresholds, survivors, request.lists};
-      device_.select(kernel, {queries.positions, kernel.scratch_bytes(), request.lists.keep / 2});
+      device_.run_teams(&kernel,
+                        {queries.positions, kernel.scratch_bytes(), request.lists.keep / 2});
     };
-    ProductPass pass{Kind::group_maxima, queries,    rows_.view, survivors, 0,
+    ProductPass pass{Kind::group_maxima, queries,    rows, survivors, 0,
                      plan.sample_tiles,  plan.groups};
     if (plan.groups > 0) device_.product(pass);
     select(Step::begin);
 
-    // A self-join goes just over half way round, in whole blocks of queries.
-    constexpr int block_tiles = position_padding / tile_rows;
-    const int tiles = rows_.view.tiles();
-    const int total = symmetric ? (tiles / block_tiles / 2 + 1) * block_tiles : tiles;
+    const int total = symmetric ? half_way(rows) : rows.tiles();
     // Launches are kept to a fraction of a second, so that the call can be stopped between them.
     constexpr double most_work = 4e13;
     const int most_tiles =
         static_cast<int>(std::clamp<double>(most_work / work(queries.count, 1), 1, total));
     pass.kind = symmetric ? Kind::collect_both_ways : Kind::collect;
     pass.last_tile = 0;
+    Buffer<std::uint32_t> marks;
     for (const double share : plan.shares) {
       while (pass.last_tile < static_cast<int>(share * total)) {
         pass.first_tile = pass.last_tile;
@@ -133,6 +204,10 @@ class StagedScanner final : public Scanner {
         backend_.watch().poll();
       }
       select(share < 1 ? Step::tighten : Step::finish);
+      if (share < 1 && share == plan.boxes_from) {
+        marks = mark_tiles(pass);
+        pass.kind = Kind::collect_marked;
+      }
     }
   }
 

@@ -1,20 +1,26 @@
 #pragma once
 
 #include <memory>
+#include <variant>
 
+#include "cuda/scan/pruning.hpp"
 #include "cuda/scan/selection.hpp"
 #include "host/backend/backend.hpp"
 
 namespace hullscope::detail {
 
+using ScanKernel = std::variant<const PackOperand*, const SelectSurvivors*, const FilterScores*,
+                                const SplitCells*, const FitBoxes*, const MarkTiles*>;
+
 /// What a staged scanner needs from the GPU.
 class ScanDevice {
  public:
   virtual ~ScanDevice() = default;
-  /// Whether its product reads tiled operands and can do `collect_both_ways`.
+  /// Whether its product reads tiled operands and can do symmetric passes.
   [[nodiscard]] virtual bool is_fused() const = 0;
-  virtual void pack(const PackOperand& kernel, const Launch& shape) = 0;
-  virtual void select(const SelectSurvivors& kernel, const Launch& shape) = 0;
+  virtual void run_teams(const ScanKernel& kernel, const Launch& shape) = 0;
+  /// Sorts keys by the bits above their rows.
+  virtual void sort(const OrderKey* keys, OrderKey* sorted, int count) = 0;
   virtual void product(const ProductPass& pass) = 0;
 };
 

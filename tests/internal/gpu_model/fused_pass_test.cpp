@@ -40,7 +40,8 @@ struct Rows {
         packed_bias(device, view.positions) {
     view.values = packed.data();
     view.bias = packed_bias.data();
-    model.pack({values.data(), width, nullptr, bias.data(), false, view}, {view.positions});
+    const detail::PackOperand kernel{values.data(), width, nullptr, bias.data(), false, view};
+    model.run_teams(&kernel, {view.positions});
   }
 
   /// The keys of a query's scores with the rows of some tiles, ascending.

@@ -46,15 +46,13 @@ ModelScanDevice::ModelScanDevice(MockDevice& device, ModelProduct product)
   };
 }
 
-void ModelScanDevice::pack(const detail::PackOperand& kernel, const detail::Launch& shape) {
-  launch(&kernel, shape);
+void ModelScanDevice::sort(const detail::OrderKey* keys, detail::OrderKey* sorted, int count) {
+  device_.copy(sorted, keys, sizeof(*keys) * count);
+  const DeviceMemory::Access access(device_.memory());
+  std::sort(sorted, sorted + count);
 }
 
-void ModelScanDevice::select(const detail::SelectSurvivors& kernel, const detail::Launch& shape) {
-  launch(&kernel, shape);
-}
-
-void ModelScanDevice::launch(const Kernel& kernel, const detail::Launch& shape) {
+void ModelScanDevice::run_teams(const Kernel& kernel, const detail::Launch& shape) {
   detail::CooperativeTeam team{OneLane{}};
   device_.run_items(
       shape,
@@ -67,6 +65,13 @@ void ModelScanDevice::launch(const Kernel& kernel, const detail::Launch& shape) 
 void ModelScanDevice::product(const detail::ProductPass& pass) {
   passes_.push_back(pass.kind);
   const DeviceMemory::Access access(device_.memory());
+  if (pass.kind == detail::ProductPass::Kind::collect_marked) {
+    const int tiles = pass.rows.tiles();
+    int marked = 0;
+    for (int i = 0; i < tiles * tiles; ++i)
+      marked += pass.marks.needs(i / tiles, i % tiles) ? 1 : 0;
+    marked_share_ = 1.0 * marked / tiles / tiles;
+  }
   if (product_ == ModelProduct::mma) return model_mma_product(card, pass);
   if (product_ == ModelProduct::wgmma) return model_wgmma_product(card, pass);
   multiply_row_by_row(pass);
@@ -95,7 +100,7 @@ void ModelScanDevice::multiply_row_by_row(const detail::ProductPass& pass) {
         }
       }
       const detail::FilterScores filter{pass, scores.data(), query, row, row_count};
-      launch(&filter, {query_count});
+      run_teams(&filter, {query_count});
     }
   }
 }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <variant>
+
 #include <vector>
 
 #include "cuda/scan/staged_scanner.hpp"
@@ -28,8 +28,7 @@ const char* name_of(ModelProduct product);
 /// Gives a mock device the GPU's staged scanner for as long as it lives.
 class ModelScanDevice final : public detail::ScanDevice {
  public:
-  using Kernel = std::variant<const detail::PackOperand*, const detail::SelectSurvivors*,
-                              const detail::FilterScores*>;
+  using Kernel = detail::ScanKernel;
 
   /// Room for a scan of a few thousand rows.
   static constexpr MockOptions roomy{
@@ -47,17 +46,20 @@ class ModelScanDevice final : public detail::ScanDevice {
   /// The kinds of the passes so far.
   [[nodiscard]] const std::vector<detail::ProductPass::Kind>& passes() const { return passes_; }
 
+  /// The share of the pairs of tiles that the last marked pass needed.
+  [[nodiscard]] double marked_share() const { return marked_share_; }
+
   [[nodiscard]] bool is_fused() const override { return product_ != ModelProduct::row_by_row; }
-  void pack(const detail::PackOperand& kernel, const detail::Launch& shape) override;
-  void select(const detail::SelectSurvivors& kernel, const detail::Launch& shape) override;
+  void run_teams(const Kernel& kernel, const detail::Launch& shape) override;
+  void sort(const detail::OrderKey* keys, detail::OrderKey* sorted, int count) override;
   void product(const detail::ProductPass& pass) override;
 
  private:
-  void launch(const Kernel& kernel, const detail::Launch& shape);
   void multiply_row_by_row(const detail::ProductPass& pass);
 
   MockDevice& device_;
   ModelProduct product_;
+  double marked_share_ = 1;
   std::vector<detail::ProductPass::Kind> passes_;
 };
 

@@ -36,6 +36,8 @@ void launch(const ModelCard& card, const ProductPass& pass) {
         FusedBlock<ModelPtx, Shape, Kind::group_maxima>(ptx, pass, grid, block, shared).run();
       } else if (pass.kind == Kind::collect) {
         FusedBlock<ModelPtx, Shape, Kind::collect>(ptx, pass, grid, block, shared).run();
+      } else if (pass.kind == Kind::collect_marked) {
+        FusedBlock<ModelPtx, Shape, Kind::collect_marked>(ptx, pass, grid, block, shared).run();
       } else {
         FusedBlock<ModelPtx, Shape, Kind::collect_both_ways>(ptx, pass, grid, block, shared).run();
       }

@@ -62,6 +62,22 @@ TEST(StagedScanner, SplitsQueriesThatExceedItsBudget) {
   EXPECT_GT(std::ranges::count(model.passes(), Kind::collect), 3);
 }
 
+// With 13 and 14 blocks, a join does and does not end on a block that meets it from both sides.
+TEST(StagedScanner, SkipsFarTilesInAPrunableSelfJoin) {
+  for (const ModelProduct product : {ModelProduct::mma, ModelProduct::wgmma}) {
+    for (const int rows : {13 * 256, 13 * 256 + 1, 14 * 256 - 127}) {
+      MockContext mock(very_roomy);
+      const ModelScanDevice model(mock.device, product);
+      const ScanProblem problem{
+          .rows = Random(rows).gaussian(rows, 2), .keep = 8, .judged_every = 3, .prunable = true};
+      // A query at the edge of its cell, or alone in its block, may overflow its list.
+      EXPECT_GT(check_scan(mock.device, problem), 0.98) << name_of(product) << rows;
+      EXPECT_EQ(model.passes().back(), Kind::collect_marked);
+      EXPECT_LT(model.marked_share(), 0.5);
+    }
+  }
+}
+
 // Every row ties, so every list overflows.
 TEST(StagedScanner, AdmitsThatAListOverflowed) {
   MockContext mock(ModelScanDevice::roomy);

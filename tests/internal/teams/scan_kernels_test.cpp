@@ -39,7 +39,37 @@ INSTANTIATE_TEST_SUITE_P(, ScanKernels, testing::Values(8, 64), testing::PrintTo
 TEST_P(ScanKernels, AreRightAndFreeOfRaces) {
   Random random(1);
   EXPECT_EQ(check_scan(mock.device, {random.gaussian(520, 70), random.gaussian(4, 70), 5}), 1);
-  for (const int count : launches) EXPECT_GT(count, 0);
+  const ModelScanDevice::Kernel first_pruning = static_cast<const detail::SplitCells*>(nullptr);
+  for (std::size_t i = 0; i < first_pruning.index(); ++i) EXPECT_GT(launches[i], 0);
+}
+
+TEST_P(ScanKernels, OrderAndMarkTilesFreeOfRaces) {
+  // Three tiles along a line. The thresholds reach one unit, so the outer tiles need not meet.
+  constexpr int count = 3 * detail::tile_rows;
+  const std::vector<int> places = Random(3).permutation(count);
+  const Buffer<float> values(mock.device, std::vector<float>(places.begin(), places.end()));
+  const Buffer<detail::OrderKey> keys(mock.device, count);
+  const Buffer<detail::OrderKey> order(mock.device, count);
+  const detail::SplitCells split{values.data(), count, 1, 512, nullptr, keys.data()};
+  model.run_teams(&split, {3, detail::SplitCells::scratch_bytes});
+  model.sort(keys.data(), order.data(), count);
+
+  const Buffer<std::uint16_t> halves(mock.device, count * detail::step_columns);
+  const Buffer<float> bias(mock.device, count);
+  const detail::Operand rows{halves.data(),        bias.data(), count, count,
+                             detail::step_columns, 1,           true,  order.data()};
+  const detail::PackOperand pack{values.data(), 1, nullptr, nullptr, true, rows};
+  model.run_teams(&pack, {count});
+  std::vector<float> limits = bias.download();
+  for (float& limit : limits) limit = -limit - 0.5F;
+  const Buffer<float> thresholds(mock.device, limits);
+  const Buffer<float> boxes(mock.device, 3 * detail::box_floats);
+  const Buffer<std::uint32_t> bits(mock.device, 3);
+  const detail::FitBoxes fit{rows, boxes.data()};
+  model.run_teams(&fit, {3});
+  const detail::MarkTiles mark{rows, boxes.data(), thresholds.data(), {bits.data(), 1}};
+  model.run_teams(&mark, {3, detail::MarkTiles::scratch_bytes});
+  EXPECT_EQ(bits.download(), (std::vector<std::uint32_t>{0b011, 0b111, 0b110}));
 }
 
 TEST_P(ScanKernels, TighteningKeepsTheBestAndClosesAListThatOverflowed) {
@@ -58,7 +88,7 @@ TEST_P(ScanKernels, TighteningKeepsTheBestAndClosesAListThatOverflowed) {
       .queries = {.count = 4},
       .survivors = {keys.data(), counts.data(), thresholds.data(), capacity},
       .out = {.keep = keep}};
-  model.select(kernel, {4, kernel.scratch_bytes()});
+  model.run_teams(&kernel, {4, kernel.scratch_bytes()});
 
   EXPECT_EQ(counts.download(), (std::vector{keep, capacity + 1, keep - 1, keep}));
   EXPECT_EQ(thresholds.download(),
