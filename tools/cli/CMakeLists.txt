@@ -7,10 +7,15 @@ add_executable(hullscope_cli
   arguments.cpp command.cpp job.cpp json_report.cpp main.cpp row_files.cpp signal_watcher.cpp
   table.cpp terminal.cpp
   commands/devices.cpp
-  commands/measures.cpp)
+  commands/measures.cpp
+  commands/scaling.cpp scaling_plot.cpp
+  commands/shape.cpp)
 target_include_directories(hullscope_cli PRIVATE ${PROJECT_SOURCE_DIR})
 # These run once, and their libraries take twice as long to compile with optimisation.
 set_source_files_properties(arguments.cpp json_report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# These only declare options and format a report.
+set_source_files_properties(commands/scaling.cpp commands/shape.cpp scaling_plot.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(hullscope_cli PRIVATE
   hullscope::files CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

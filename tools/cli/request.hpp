@@ -24,6 +24,8 @@ struct Request {
   std::vector<Input> inputs;
   /// The source of the first matrix's labels; empty if there is none.
   std::string labels;
+  /// The same for the second.
+  std::string test_labels;
   ReadOptions reading;
   /// Files for per-row results, by their option's name without the hyphens.
   std::map<std::string, std::string> outputs;

@@ -35,6 +35,7 @@ void RowFiles::open(const Request& request) {
     inputs.emplace_back(source_path(input.source));
   }
   inputs.emplace_back(source_path(request.labels));
+  inputs.emplace_back(source_path(request.test_labels));
   std::set<std::filesystem::path> taken;
   for (const auto& [output, path] : request.outputs) {
     const OutputFile& file = files_.try_emplace(output, path, inputs).first->second;

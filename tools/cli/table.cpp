@@ -14,6 +14,18 @@ namespace {
 constexpr std::size_t label_width = 27;
 constexpr std::size_t value_width = 80 - label_width;
 
+std::string brief(const DimensionResult& result) {
+  return "dimension " + with_error(result.value, result.std_error);
+}
+
+std::string brief(const AnalysisResult& result) {
+  const VolumeResult& volume = result.volume;
+  return fmt::format(
+      "{}{}, log volume {} at rank {}", brief(result.dimension),
+      result.membership ? ", " + percent(result.membership->probability) + " inside" : "",
+      with_error(volume.log_volume, volume.std_error), volume.rank);
+}
+
 }  // namespace
 
 std::string count(std::int64_t number, std::string_view noun) {
@@ -64,18 +76,45 @@ void Table::add_space(int rank, std::optional<int> components, double explained_
                      : fmt::to_string(rank));
 }
 
+template <class Result>
+void Table::add(const std::vector<ClassResult<Result>>& classes) {
+  if (!classes.empty())
+    section("classes", count(std::ssize(classes), "label") + ", each measured alone");
+  for (const ClassResult<Result>& part : classes) {
+    const std::string label = "  " + part.name.value_or(fmt::to_string(part.label)) + ' ';
+    line(label, count(part.rows, "row") + ": " + (part.result ? brief(*part.result) : part.note));
+  }
+}
+
 void Table::add(const DimensionResult& result) {
+  const bool fitted =
+      result.method == DimensionMethod::twonn || result.method == DimensionMethod::gride;
+  std::string settings = fmt::format("k = {}", result.k);
+  if (result.method != DimensionMethod::mle)
+    settings += fmt::format(", {}", name_of(result.method));
+  if (!fitted) settings += fmt::format(", {} pooling", name_of(result.pooling));
+  if (result.metric == Metric::cosine) settings += ", cosine";
   section("intrinsic dimension",
-          fmt::format("{} (k = {}, {} pooling)", with_error(result.value, result.std_error),
-                      result.k, name_of(result.pooling)));
-  if (result.pooling != Pooling::mean) line("  mean pooling", fmt::format("{:.3f}", result.mean));
-  if (result.pooling != Pooling::harmonic) {
+          fmt::format("{} ({})", with_error(result.value, result.std_error), settings));
+  if (!fitted && result.pooling != Pooling::mean) {
+    line("  mean pooling", fmt::format("{:.3f}", result.mean));
+  }
+  if (!fitted && result.pooling != Pooling::harmonic) {
     line("  harmonic pooling", fmt::format("{:.3f}", result.harmonic));
   }
+  for (const auto& [method, value, std_error] : result.by_method) {
+    line(fmt::format("  {}", name_of(method)),
+         std::isnan(value) ? "none: its distances tie" : with_error(value, std_error));
+  }
+  if (!result.anchor_rows.empty()) line("  anchors", count(std::ssize(result.anchor_rows), "row"));
   if (result.duplicates > 0) line("  duplicates", count(result.duplicates, "row") + " dropped");
   if (result.undefined > 0) {
-    line("  undefined", count(result.undefined, "row") + " left out: all k distances tie");
+    const bool whole_list =
+        result.method == DimensionMethod::mle || result.method == DimensionMethod::mom;
+    line("  undefined", fmt::format("{} left out: {} distances tie", count(result.undefined, "row"),
+                                    whole_list ? "all k" : "their two"));
   }
+  add(result.by_class);
 }
 
 void Table::add(const MembershipResult& result) {
@@ -128,6 +167,7 @@ void Table::add(const AnalysisResult& result) {
   for (const ProjectedProbability& projected : result.probability_by_components) add(projected);
   if (result.relative_distances) add(*result.relative_distances);
   add(result.volume);
+  add(result.by_class);
 }
 
 void Table::add(const DeviceInfo& device) {

@@ -30,13 +30,16 @@ class Table {
   void add(const VolumeResult& result);
   void add(const AnalysisResult& result);
   void add(const DeviceInfo& device);
+  void add_space(int rank, std::optional<int> components, double explained_variance);
   /// The device and the time, and why "auto" took the CPU.
   void add_run(const RunInfo& run);
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
-  void add_space(int rank, std::optional<int> components, double explained_variance);
+  /// A line for each class.
+  template <class Result>
+  void add(const std::vector<ClassResult<Result>>& classes);
   void add(const ProjectedProbability& projected);
   void add(const DistanceSummary& summary);
 

@@ -11,18 +11,40 @@
 
 namespace hullscope::cli {
 
-void dimension_options(Command& command, DimensionOptions& options) {
+void neighbour_options(Command& command, int& k, Metric& metric, std::optional<double>& tolerance) {
+  command.number("-k,--k", k, "Neighbours per row");
+  command.text("--metric", "NAME", "euclidean (the default) or cosine",
+               [&metric](const std::string& name) { metric = parse_metric(name); });
+  command.number("--duplicate-tolerance", tolerance,
+                 "Repeats lie within this share of the median k-th distance");
+}
+
+void dimension_options(Command& command, DimensionOptions& options, const std::string& method) {
   command.group("Dimension");
-  command.number("-k,--k", options.k, "Neighbours per row");
+  command.text(method, "NAME", "mle (the default), twonn, gride, mom or mada",
+               [&options](const auto& name) { options.method = parse_dimension_method(name); });
   command.text("--pooling", "NAME", "mean (the default), harmonic or median",
                [&options](const std::string& name) { options.pooling = parse_pooling(name); });
-  command.number("--duplicate-tolerance", options.duplicate_tolerance,
-                 "Repeats lie within this share of the median k-th distance");
+  neighbour_options(command, options.k, options.metric, options.duplicate_tolerance);
+  command.number("--anchors", options.anchors, "Search only N random rows, against all the rows");
+}
+
+void sampling_options(Command& command, VolumeMethod& method, double& std_error) {
+  command.text("--method", "NAME", "auto (the default), exact or monte_carlo",
+               [&method](const std::string& name) { method = parse_volume_method(name); });
+  command.number("--std-error", std_error, "Sample until the log volume has this standard error");
+}
+
+void rank_option(Command& command, std::optional<double>& tolerance) {
+  command.number("--rank-tolerance", tolerance,
+                 "Flat directions vary by less than this share of the spread");
 }
 
 namespace {
 
-void local_option(Command& command) {
+void report_options(Command& command, DimensionOptions& options) {
+  command.flag("--all-methods", "Also give every method's estimate", options.all_methods);
+  command.labels("Also measure each class of rows alone");
   command.output("--local,--local-out", "each row's estimate");
 }
 
@@ -49,15 +71,7 @@ void volume_options(Command& command, VolumeOptions& options, const std::string&
   command.group("Volume");
   command.components("--components", options.components,
                      "Measure in N principal directions" + default_note);
-  command.text("--method", "NAME", "auto (the default), exact or monte_carlo",
-               [&options](const std::string& name) { options.method = parse_volume_method(name); });
-  command.number("--std-error", options.std_error,
-                 "Sample until the log volume has this standard error");
-}
-
-void rank_option(Command& command, std::optional<double>& tolerance) {
-  command.number("--rank-tolerance", tolerance,
-                 "Flat directions vary by less than this share of the spread");
+  sampling_options(command, options.method, options.std_error);
 }
 
 /// Distances and certificates are computed only if their file is asked for.
@@ -98,7 +112,10 @@ bool is_complete(const AnalysisResult& result) {
   return is_complete(result.volume) && (!result.membership || is_complete(*result.membership)) &&
          std::ranges::all_of(result.probability_by_components,
                              [](const auto& projected) { return projected.undecided == 0; }) &&
-         !(result.relative_distances && std::isnan(result.relative_distances->quantiles.front()));
+         !(result.relative_distances && std::isnan(result.relative_distances->quantiles.front())) &&
+         std::ranges::all_of(result.by_class, [](const auto& part) {
+           return !part.result || is_complete(*part.result);
+         });
 }
 
 template <class Options, class Result>
@@ -114,8 +131,12 @@ void declare_analyze(Command& command) {
   command.input("TRAIN", "train", "Training rows");
   Option& test = command.input("TEST", "test", "Test rows");
   test.required = false;
-  dimension_options(command, options.dimension);
-  local_option(command);
+  dimension_options(command, options.dimension, "--dimension-method");
+  report_options(command, options.dimension);
+  command
+      .text("--test-labels", "FILE", "The class of each test row",
+            [&command](const std::string& source) { command.request.test_labels = source; })
+      .needs = {"--labels", test.names};
   membership_options(command, options.membership, test, "--membership-components");
   command.numbers("--profile-components", options.profile_components,
                   "Also test in these numbers of directions");
@@ -127,8 +148,12 @@ void declare_analyze(Command& command) {
   command.run = [&options](Job& job) {
     follow_outputs(options.membership, job.request());
     options.membership.rank_tolerance = options.volume.rank_tolerance;
-    options.volume.seed = job.request().seed;
+    options.volume.seed = options.dimension.seed = job.request().seed;
     const std::vector<MatrixView>& x = job.inputs();
+    options.labels = job.labels().value_or(Labels{});
+    if (!job.request().test_labels.empty()) {
+      options.test_labels = read_labels(job.request().test_labels, x.at(1).rows);
+    }
     return finish(job, options,
                   x.size() == 1 ? analyze(job.context(), x[0], options)
                                 : analyze(job.context(), x[0], x[1], options));
@@ -138,10 +163,12 @@ void declare_analyze(Command& command) {
 void declare_dimension(Command& command) {
   auto& options = command.keep<DimensionOptions>();
   command.input("X", "data", "The data");
-  dimension_options(command, options);
-  local_option(command);
+  dimension_options(command, options, "--method");
+  report_options(command, options);
   command.run_options();
   command.run = [&options](Job& job) {
+    options.seed = job.request().seed;
+    options.labels = job.labels().value_or(Labels{});
     return finish(job, options, intrinsic_dimension(job.context(), job.inputs()[0], options));
   };
 }
