@@ -21,10 +21,12 @@ double outer_sum(int k, int power) {
   return sum;
 }
 
+/// The floors come from bench/estimator_errors.py.
 Noise noise_of(DimensionMethod method, int k) {
-  if (method == DimensionMethod::twonn) return {1, 1.6};
+  if (method == DimensionMethod::twonn) return {1, 1.8};
   if (method == DimensionMethod::gride || method == DimensionMethod::mada) {
-    return {outer_sum(k, 2) / square(outer_sum(k, 1)), 1.6};
+    return {outer_sum(k, 2) / square(outer_sum(k, 1)),
+            method == DimensionMethod::gride ? 2.4 : 1.6};
   }
   return {1.0 / (k - 1), 1.6};
 }

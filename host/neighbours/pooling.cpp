@@ -35,8 +35,8 @@ double independent_items(const Neighbourhoods& survey, const std::vector<double>
   // share it, but it is not noise.
   const double own = (square(sample.mean) + sample.variance) / (1 + 1 / noise.relative_variance);
   const double shared_noise = covariance - share * std::max(sample.variance - own, 0.0);
-  // Where that variation dominates, the subtraction removes too much; bench/calibrate.cpp shows
-  // that the floor restores the coverage.
+  // Where that variation dominates, the subtraction removes too much, and the floor restores the
+  // coverage.
   const double measured =
       shared_noise > 0 ? survey.neighbours.k * shared_noise / sample.variance : 0;
   return count / (1 + std::max(measured, share * (noise.least_inflation - 1)));
