@@ -17,8 +17,24 @@ import numpy as np
 
 from .records import Array
 
-# The training rows and, if there are any, the test rows.
-Files = tuple[Path, Path | None]
+# The training rows, and the test rows, which need not exist.
+Files = tuple[Path, Path]
+
+
+class UnusableInput(Exception):
+    """A file is missing, or holds no rows."""
+
+
+def load(file: Path) -> Array:
+    try:
+        rows = np.load(file, mmap_mode="r")
+    except FileNotFoundError:
+        raise UnusableInput(f"the folder has no {file.name}") from None
+    except (OSError, ValueError, EOFError):
+        raise UnusableInput(f"{file.name} is not a whole .npy file") from None
+    if rows.ndim != 2 or rows.size == 0:
+        raise UnusableInput(f"{file.name} has shape {rows.shape}, not rows and columns")
+    return rows
 
 
 def principal_components(train: Array, test: Array, count: int) -> tuple[Array, Array]:
@@ -42,28 +58,21 @@ class Inputs:
         self._folder, self._scratch = folder, scratch
 
     def files(self, name: str) -> Files:
-        """Raises FileNotFoundError, with the name of the file that the folder lacks."""
         if shape := re.fullmatch(r"gaussian(\d+)x(\d+)", name):
             # Unlike Generator's, RandomState's streams are the same in every version of NumPy.
             rows = np.random.RandomState(0).standard_normal((int(shape[1]), int(shape[2])))
-            return self._save("train", rows.astype(np.float32)), None
+            return self._save("train", rows.astype(np.float32)), self._scratch / "none.npy"
         if derived := re.fullmatch(r"(\w+)-([a-z]+)(\d*)", name):
             return self._derive(self.files(derived[1]), derived[2], int(derived[3] or 0))
         if (alone := self._folder / f"{name}.npy").exists():
-            return alone, None
-        train, test = (self._folder / f"{name}_{split}.npy" for split in ("train", "test"))
-        for file in (train, test):
-            if not file.exists():
-                raise FileNotFoundError(file.name)
-        return train, test
+            return alone, self._folder / f"{name}_test.npy"
+        return self._folder / f"{name}_train.npy", self._folder / f"{name}_test.npy"
 
     def _derive(self, source: Files, how: str, count: int) -> Files:
-        train = np.load(source[0], mmap_mode="r")
+        train = load(source[0])
         if how == "first":
             return self._save("train", train[:count]), source[1]
-        if source[1] is None:
-            raise FileNotFoundError(f"{source[0].stem}_test.npy")
-        test = np.load(source[1])
+        test = load(source[1])
         if how == "pca":
             train, test = principal_components(train, test, count)
             return self._save("train", train), self._save("test", test)

@@ -148,7 +148,9 @@ def torchid_mle(task: Task, train: Array) -> Solver:
 
 def of_scikit_learn(algorithm: str, smallest_sample: int) -> Contender:
     prepare = partial(scikit_learn, algorithm)
-    return Contender(prepare, "scikit-learn", ("sklearn.neighbors",), smallest_sample)
+    # Brute force rounds the distances between float32 rows to float32.
+    precise = algorithm != "brute"
+    return Contender(prepare, "scikit-learn", ("sklearn.neighbors",), smallest_sample, precise)
 
 
 GPU = ("cuda",)

@@ -4,9 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from .inputs import Inputs
+from .inputs import Inputs, UnusableInput, load
 from .records import OURS, Job, Measurement, Outcome, Task
 from .timing import CONTENDERS
 from .verdicts import agree
@@ -46,15 +44,12 @@ class Runner:
         return [device for device in self.devices if job.when != "gpu" or device != "cpu"]
 
     def run(self, job: Job) -> Outcome:
+        alone = job.kind in ("dimension", "volume") or (job.kind == "neighbours" and not job.batch)
         try:
             train, test = self.inputs.files(job.input)
-        except FileNotFoundError as error:
-            return Outcome(job, f"the folder has no {error}")
-        if job.kind in ("dimension", "volume") or (job.kind == "neighbours" and not job.batch):
-            test = None
-        elif test is None:
-            return Outcome(job, f"the folder has no {train.stem}_test.npy")
-        arrays = [np.load(file, mmap_mode="r") for file in (train, test) if file]
+            arrays = [load(train)] if alone else [load(train), load(test)]
+        except UnusableInput as error:
+            return Outcome(job, str(error))
         size = sum(array.nbytes for array in arrays)
         outcome = Outcome(job, "", len(arrays[0]), arrays[0].shape[1], len(arrays[-1]), size)
 
@@ -69,7 +64,7 @@ class Runner:
                     device,
                     self.threads,
                     str(train),
-                    str(test or ""),
+                    "" if alone else str(test),
                     job.k,
                     job.batch,
                     job.repeats,

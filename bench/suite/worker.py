@@ -27,6 +27,7 @@ def answer_in_child(task: Task, replies: TextIO) -> str:
         try:
             # In a group of its own, whatever it starts can be ended with it.
             os.setpgid(0, 0)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.alarm(task.time_limit)
             try:
                 result = measure(task)
@@ -105,6 +106,8 @@ class Worker:
 
 
 if __name__ == "__main__":
+    # Either signal unwinds, and so ends the task's processes too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         serve(sys.argv[1])
     except KeyboardInterrupt:

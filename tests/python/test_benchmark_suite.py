@@ -136,9 +136,10 @@ def test_a_run_reports_wrong_and_absent_peers_and_missing_inputs(tmp_path):
     (tmp_path / "faiss_cpu-0.dist-info").mkdir()
     (tmp_path / "faiss_cpu-0.dist-info" / "METADATA").write_text("Name: faiss-cpu\nVersion: 0\n")
     (tmp_path / "torch.py").write_text("raise ImportError('no torch here')")
+    (tmp_path / "text384_train.npy").write_text("1,2,3")
     options = [
         "--jobs",
-        "gaussian1000x2$|untuned/membership/clusters",
+        "gaussian1000x2$|untuned/membership/(text|clusters)",
         "--peers",
         "FAISS|cKD|cdist",
     ]
@@ -149,11 +150,12 @@ def test_a_run_reports_wrong_and_absent_peers_and_missing_inputs(tmp_path):
         text=True,
     )
     assert done.returncode == 1, done.stderr
-    ran, missing = json.loads((tmp_path / "results.json").read_text())["jobs"]
+    ran, broken, missing = json.loads((tmp_path / "results.json").read_text())["jobs"]
     found = {each["contender"]: each["problem"] or each["agrees"] for each in ran["measurements"]}
     absent = "absent: no torch here"
     assert found == {OURS: None, "FAISS": False, "SciPy cKDTree": True, "torch.cdist": absent}
     assert ran["targets"][0]["verdict"] == "DIFFERS"
+    assert broken["problem"] == "text384_train.npy is not a whole .npy file"
     assert missing["problem"] == "the folder has no clusters_train.npy"
     page = (tmp_path / "results.md").read_text()
     assert f"torch.cdist is {absent}" in page
