@@ -27,7 +27,7 @@ add_library(hullscope SHARED
   reference/analysis.cpp reference/api.cpp reference/neighbours.cpp reference/scaling.cpp
   reference/training_set.cpp
   scaling/nested_sample.cpp
-  theory/statistics.cpp
+  theory/gaussian_hull.cpp theory/statistics.cpp theory/theory.cpp
   volume/exact.cpp volume/monte_carlo.cpp volume/qhull.cpp volume/rounding.cpp volume/sampler.cpp
   volume/schedule.cpp volume/volume.cpp)
 add_library(hullscope::hullscope ALIAS hullscope)

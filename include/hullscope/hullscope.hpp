@@ -14,4 +14,5 @@
 #include "hullscope/output_file.hpp"
 #include "hullscope/reference.hpp"
 #include "hullscope/scaling.hpp"
+#include "hullscope/theory.hpp"
 #include "hullscope/volume.hpp"

@@ -7,6 +7,7 @@
 #include "hullscope/hullscope.hpp"
 #include "results.hpp"
 #include "source.hpp"
+#include "theory.hpp"
 
 namespace hullscope::python {
 namespace {
@@ -200,6 +201,7 @@ NB_MODULE(_core, module) {
         return nb::make_tuple(rows.view().rows, rows.view().columns);
       });
   define_source(module);
+  define_theory(module);
   module.def("devices", describe_devices);
   module.def("release_idle", ContextLease::release_idle);
   module.def("version", version);

@@ -10,7 +10,7 @@ on the host or on a GPU. `hullscope.torch.GeometryMonitor` measures a model's la
 import importlib
 from types import ModuleType
 
-from . import _core
+from . import _core, theory
 from ._errors import Cancelled, DeviceError, Error, OutOfMemory, TimeLimitExceeded
 from ._functions import (
     analyze,
@@ -80,6 +80,7 @@ __all__ = [
     "intrinsic_dimension",
     "knn",
     "release_memory",
+    "theory",
     "scaling",
     "spectrum",
 ]

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any, TypeAlias
 
 # A result's JSON, and the fields that JSON leaves out or cannot hold.
@@ -27,3 +28,5 @@ class Source:
 def devices() -> list[str]: ...
 def release_idle() -> None: ...
 def version() -> str: ...
+
+theory: ModuleType

@@ -4,7 +4,7 @@ find_package(nlohmann_json 3.10 REQUIRED)
 # to another machine.
 add_executable(hullscope_cli_tests
   bad_input_test.cpp files_test.cpp fixture.cpp interrupt_test.cpp json_test.cpp measures_test.cpp
-  labels_test.cpp npy_test.cpp process.cpp)
+  labels_test.cpp npy_test.cpp process.cpp theory_test.cpp)
 target_link_libraries(hullscope_cli_tests PRIVATE
   hullscope::files hullscope_test_support nlohmann_json::nlohmann_json GTest::gmock
   GTest::gtest_main)

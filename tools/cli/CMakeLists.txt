@@ -8,6 +8,7 @@ add_executable(hullscope_cli
   table.cpp terminal.cpp
   commands/devices.cpp
   commands/measures.cpp
+  commands/theory.cpp
   commands/scaling.cpp scaling_plot.cpp
   commands/shape.cpp)
 target_include_directories(hullscope_cli PRIVATE ${PROJECT_SOURCE_DIR})

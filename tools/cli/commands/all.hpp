@@ -8,9 +8,11 @@ namespace hullscope::cli {
 void add_measures(Command& program);
 void add_shape(Command& program);
 void add_scaling(Command& program);
+void add_theory(Command& program);
 void add_devices(Command& program);
 
 /// In the help's order.
-inline constexpr auto all_commands = {add_measures, add_shape, add_scaling, add_devices};
+inline constexpr auto all_commands = {add_measures, add_shape, add_scaling, add_theory,
+                                      add_devices};
 
 }  // namespace hullscope::cli
