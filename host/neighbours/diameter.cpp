@@ -77,36 +77,48 @@ class PairSearch {
         least_reach_(reach),
         record_(centring.scale[0]) {}
 
+  /// Each run of rows meets only the queries from its own start on, which halves the pairs.
   DiameterResult run() {
-    double share_before = 0;
+    const auto length = static_cast<int>(std::max<std::int64_t>(rows_.rows() / 8 + 1, 256));
     for (const RowBlock& block : rows_.blocks()) {
-      const Buffer<float> values(backend_, std::size_t{1} * block.count * block.width);
-      centring_.apply(block, {.rounded = values.data()});
-      std::vector<float> halves(block.count);
-      for (int i = 0; i < block.count; ++i) {
-        halves[i] = static_cast<float>(square(lengths_[block.first + i]) / 2);
+      for (std::int64_t first = 0; first < block.count; first += length) {
+        const int count = static_cast<int>(std::min<std::int64_t>(length, block.count - first));
+        search(slice(block, static_cast<int>(first), count));
       }
-      const Buffer<float> bias(backend_, halves);
-      const std::unique_ptr<Scanner> scanner =
-          backend_.make_scanner({values.data(), block.count, block.width, bias.data()});
-      const double share = block.count / static_cast<double>(rows_.rows());
-      const std::size_t bytes =
-          2 * sizeof(float) * block.width +
-          ListBuffers::bytes_per_query(backend_, block.width, list_lengths.front());
-      rows_.in_slices(bytes, [&](const RowBlock& queries) {
-        search(queries, block, *scanner, [&](double done) {
-          const double rows_done = static_cast<double>(queries.first) + done * queries.count;
-          backend_.watch().report(share_before +
-                                  share * rows_done / static_cast<double>(rows_.rows()));
-        });
-      });
-      share_before += share;
     }
     return record_.result();
   }
 
  private:
   static constexpr std::array list_lengths{4, 256};
+
+  void search(const RowBlock& block) {
+    const Buffer<float> values(backend_, std::size_t{1} * block.count * block.width);
+    centring_.apply(block, {.rounded = values.data()});
+    std::vector<float> halves(block.count);
+    for (int i = 0; i < block.count; ++i) {
+      halves[i] = static_cast<float>(square(lengths_[block.first + i]) / 2);
+    }
+    const Buffer<float> bias(backend_, halves);
+    const std::unique_ptr<Scanner> scanner =
+        backend_.make_scanner({values.data(), block.count, block.width, bias.data()});
+    const std::size_t bytes =
+        2 * sizeof(float) * block.width +
+        ListBuffers::bytes_per_query(backend_, block.width, list_lengths.front());
+    const auto rows = static_cast<double>(rows_.rows());
+    const double pairs_left = square(rows - static_cast<double>(block.first)) / 2;
+    rows_.in_slices(bytes, [&](const RowBlock& batch) {
+      if (batch.first + batch.count <= block.first) return;
+      const auto skipped = static_cast<int>(std::max<std::int64_t>(block.first - batch.first, 0));
+      const RowBlock queries = slice(batch, skipped, batch.count - skipped);
+      search(queries, block, *scanner, [&](double share) {
+        const double done =
+            static_cast<double>(queries.first - block.first) + share * queries.count;
+        backend_.watch().report(
+            std::min(1 - 2 * (pairs_left - done * block.count) / square(rows), 1.0));
+      });
+    });
+  }
 
   static AffineMap negated(AffineMap map) {
     for (double& scale : map.scale) scale = -scale;

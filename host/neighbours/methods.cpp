@@ -39,12 +39,13 @@ struct Fit {
 };
 
 /// Facco, d'Errico, Rodriguez and Laio (2017): the line through the origin of -log(1 - i / n)
-/// against the i-th smallest log ratio, from i = 0, without the largest tenth.
+/// against the i-th smallest log ratio, without the largest tenth.
 Fit fit_twonn(std::vector<double> x) {
   std::ranges::sort(x);
   const auto count = static_cast<double>(x.size());
   std::vector<double> y(static_cast<std::size_t>(count * 0.9));
-  for (std::size_t i = 0; i < y.size(); ++i) y[i] = -std::log1p(-static_cast<double>(i) / count);
+  for (std::size_t i = 0; i < y.size(); ++i)
+    y[i] = -std::log1p(-static_cast<double>(i + 1) / count);
   const double squares = std::inner_product(x.begin(), x.begin() + std::ssize(y), x.begin(), 0.0);
   const double slope = std::inner_product(y.begin(), y.end(), x.begin(), 0.0) / squares;
   // One more item moves each larger order statistic down by a place.

@@ -59,7 +59,8 @@ double oracle_twonn(const KnnResult& lists) {
   double xy = 0;
   double xx = 0;
   for (std::size_t i = 0; i < mu.size() * 9 / 10; ++i) {
-    xy -= std::log(mu[i]) * std::log(1 - static_cast<double>(i) / static_cast<double>(mu.size()));
+    xy -=
+        std::log(mu[i]) * std::log(1 - static_cast<double>(i + 1) / static_cast<double>(mu.size()));
     xx += std::pow(std::log(mu[i]), 2);
   }
   return xy / xx;
@@ -144,6 +145,20 @@ TEST_P(Estimators, RepeatsChangeNoMethod) {
   for (const MethodEstimate& each : result.by_method) {
     EXPECT_NEAR(each.value, oracle_value(lists, each.method), 1e-9) << name_of(each.method);
   }
+}
+
+TEST_P(Estimators, TwoNnKeepsRowsOfACurveThatAreCloseByChance) {
+  const Matrix circle = random.sphere(1500, 2);
+  const double expected = oracle_twonn(brute_force_knn(circle, 2));
+  const Matrix repeated = stack(circle, slice(circle, 0, 200));
+  const DimensionResult all = intrinsic_dimension(context, repeated, {.all_methods = true});
+  EXPECT_GT(all.duplicates, 200);
+  EXPECT_NEAR(all.by_method[1].value, expected, 1e-9);
+  const DimensionResult alone = intrinsic_dimension(context, repeated, {.method = twonn});
+  EXPECT_EQ(alone.duplicates, 200);
+  EXPECT_NEAR(alone.value, expected, 1e-9);
+  const Matrix jittered = stack(circle, circle + 1e-9);
+  EXPECT_NEAR(intrinsic_dimension(context, jittered, {.method = twonn}).value, expected, 0.15);
 }
 
 TEST_P(Estimators, RowsOfALatticeAreLeftOutWhereTheirRatioTies) {
