@@ -19,7 +19,7 @@ CpuBackend::CpuBackend(Watch& watch, int threads, SimdPath path)
     : Backend(watch), pool_(threads), path_(path), kernels_(scan_kernels(path)) {
   traits_.device = "cpu";
   traits_.kernel_path = simd_path_name(path);
-  traits_.batch_bytes = std::size_t{64 + 8} << 20U;
+  traits_.batch_bytes = std::size_t{48} << 20U;
   traits_.chunk_bytes = std::size_t{2} << 20U;
   traits_.prunes = true;
   traits_.rows_for_axes = 3000;

@@ -79,7 +79,7 @@ class NearestScanner final : public Scanner {
   void scan(const ScanRequest& request) override {
     const bool self_join = request.queries == rows_.values && request.count == rows_.count &&
                            std::ssize(tree_.order) == rows_.count;
-    if (self_join && !boxes_pay(request)) return scan_pairs(request);
+    if (self_join && joins_pairs(request.lists.keep)) return scan_pairs(request);
     const std::vector<int> queries = self_join ? tree_.order : neighbours_together(request);
     const int size = std::clamp(round_up(request.count / backend_.threads(), 6), 6, group_size);
     backend_.parallel(
@@ -88,22 +88,35 @@ class NearestScanner final : public Scanner {
         request.progress);
   }
 
+  [[nodiscard]] bool joins_pairs(int keep) override {
+    if (sampled_keep_ != keep) boxes_pay_ = boxes_pay(keep);
+    sampled_keep_ = keep;
+    return !boxes_pay_;
+  }
+
   [[nodiscard]] const int* near_order() const override {
     return std::ssize(tree_.order) == rows_.count ? tree_.order.data() : nullptr;
   }
 
  private:
   [[nodiscard]] std::vector<int> neighbours_together(const ScanRequest& request) const {
+    constexpr int run = 4096;
     std::vector<int> leaves(request.count);
-    for (std::ptrdiff_t i = 0; i < request.count; ++i) {
-      leaves[i] = tree_.locate(request.queries + i * rows_.width);
-    }
     std::vector<int> queries(request.count);
     std::iota(queries.begin(), queries.end(), 0);
-    std::ranges::stable_sort(queries, {}, [&](int query) { return leaves[query]; });
+    const auto by_leaf = [&](int query) { return leaves[query]; };
+    backend_.parallel(divide_up(request.count, run), [&](std::int64_t task) {
+      const auto part = std::span(queries).subspan(
+          task * run, std::min<std::int64_t>(run, request.count - task * run));
+      for (const std::ptrdiff_t i : part)
+        leaves[i] = tree_.locate(request.queries + i * rows_.width);
+    });
+    if (!std::ranges::is_sorted(queries, {}, by_leaf))
+      std::ranges::stable_sort(queries, {}, by_leaf);
     return queries;
   }
 
+  /// Returns its visits to leaves. A request with no lists only counts those.
   std::int64_t scan_group(const ScanRequest& request, const std::vector<int>& queries,
                           std::int64_t first, std::int64_t size) const {
     const auto members =
@@ -111,21 +124,24 @@ class NearestScanner final : public Scanner {
     RunningLists lists(request, panels_, true, members, request.lists.keep + group_size);
     lists.start(0, lists.count());
     const GroupSearch search(backend_.kernels(), tree_, panels_, lists);
-    for (int i = 0; i < lists.count(); ++i) lists.deliver(i);
+    for (int i = 0; i < lists.count() && request.lists.rows != nullptr; ++i) lists.deliver(i);
     return search.visits();
   }
 
   /// Whether a sample of the rows needs fewer pairs with boxes than symmetry would leave. Meeting
   /// near rows first also saves insertions, which count for more when the rows are narrow.
-  [[nodiscard]] bool boxes_pay(const ScanRequest& request) const {
+  [[nodiscard]] bool boxes_pay(int keep) const {
     const int samples = std::clamp(rows_.count / 1000, 2, 8);
     constexpr int sample_size = 6;
+    const int rows = static_cast<int>(tree_.order.size());
+    const ScanRequest request{
+        .queries = rows_.values, .count = rows_.count, .lists = {.keep = keep}};
     std::atomic<std::int64_t> visits = 0;
     backend_.parallel(samples, [&](std::int64_t i) {
-      visits += scan_group(request, tree_.order, i * rows_.count / samples, sample_size);
+      visits += scan_group(request, tree_.order, i * rows / samples, sample_size);
     });
     const double pairs = static_cast<double>(visits) * group_size / (samples * sample_size);
-    return pairs < 0.5 * rows_.count + 300.0 * request.lists.keep / (rows_.width + 8);
+    return pairs < 0.5 * rows_.count + 300.0 * keep / (rows_.width + 8);
   }
 
   /// Blocks meet in the order of a round-robin tournament, whose successive pairs share no block,
@@ -173,6 +189,8 @@ class NearestScanner final : public Scanner {
   ScanRows rows_;
   BoxTree tree_;
   Panels panels_;
+  int sampled_keep_ = 0;
+  bool boxes_pay_ = false;
 };
 
 }  // namespace

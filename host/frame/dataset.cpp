@@ -40,7 +40,8 @@ std::vector<ColumnSummary> summarise_block(Backend& backend, const RowBlock& blo
   const int run_length = std::max(128, divide_up(block.count, 4096));
   int count = divide_up(block.count, run_length);
   Buffer<ColumnSummary> summaries(backend, std::size_t{1} * count * width);
-  backend.launch(SummariseColumns{block, run_length, summaries.data()}, {count, 0, width});
+  backend.launch(SummariseColumns{block, run_length, summaries.data()},
+                 {count, SummariseColumns::scratch_bytes, width});
   while (count > 1) {
     const int fewer = divide_up(count, MergeSummaries::fan_in);
     Buffer<ColumnSummary> merged(backend, std::size_t{1} * fewer * width);

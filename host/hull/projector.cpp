@@ -17,9 +17,11 @@ class Projector {
 
   /// Returns the queries whose corrals outgrew `capacity`.
   std::vector<int> run(const std::vector<int>& picks, int capacity) {
-    // A list longer than the corral can prove a bound that the corral's own rows nearly reach.
-    const int keep = capacity + 12;
-    const PricingPlan plan(rows_.rows(), capacity, keep, keep * 3 / 4, 0);
+    // A list longer than the corral can prove a bound that the corral's own rows nearly reach. A
+    // verdict that a small corral settles seldom needs that.
+    const bool first_try = job_.margin > 0 && capacity <= 40 && capacity <= rows_.width();
+    const int keep = first_try ? 32 : capacity + 12;
+    const PricingPlan plan(rows_.rows(), capacity, keep, job_.margin > 0 ? keep * 3 / 4 : keep, 0);
     const ProjectionLayout layout(rows_.width(), capacity, plan.capacity, rows_.rows());
     const std::size_t output_bytes = sizeof(double) * (rows_.width() + 2 * capacity + 2);
     const int size = backend_.batch_size(
@@ -90,9 +92,10 @@ class Projector {
 
 void project(const PricedRows& rows, const ProjectionJob& job, std::vector<int> picks) {
   Projector projector(rows, job, picks.size());
-  // Most queries outside a wide hull need only a few rows, so states start small.
+  // Most queries outside a wide hull need only a few rows, so states start small, and smaller
+  // still where they share a fast memory.
   const int largest = static_cast<int>(std::min<std::int64_t>(rows.width(), rows.rows())) + 1;
-  int capacity = job.margin > 0 ? 20 : 40;
+  int capacity = job.margin > 0 && rows.backend().traits().fast_bytes > 0 ? 20 : 40;
   while (!picks.empty() && !projector.out_of_time()) {
     if (2 * capacity >= largest) capacity = largest;
     picks = projector.run(picks, capacity);

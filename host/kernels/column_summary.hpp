@@ -38,34 +38,59 @@ struct SummariseColumns {
   int run_length;
   ColumnSummary* summaries;
 
+  /// Columns are taken this many at a time.
+  static constexpr int band = 256;
+  static constexpr std::size_t scratch_bytes = sizeof(ColumnSummary) * band;
+
   template <class Team>
-  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* /*scratch*/) const {
-    // Several rows per visit to a summary keep it in registers, and the columns vectorise.
-    constexpr int group = 8;
-    ColumnSummary* out = summaries + item * rows.width;
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
+    // Several rows per visit to a summary keep it in registers.
+    constexpr int group = 4;
+    Band& running = *reinterpret_cast<Band*>(scratch);
     const int end = static_cast<int>(smaller<std::int64_t>((item + 1) * run_length, rows.count));
-    const std::int64_t stride = rows.stride;
-    team.each(rows.width, [&](int c) { out[c] = {}; });
-    rows.visit([&](const auto* values) {
+    for (int first = 0; first < rows.width; first += band) {
+      const int width = smaller(int{band}, rows.width - first);
+      team.each(width, [&](int c) { running.set(c, {}); });
       auto row = static_cast<int>(item * run_length);
-      for (; row + group <= end; row += group) {
-        const auto* first = values + row * stride;
-        double factors[group];
-        for (int i = 0; i < group; ++i) factors[i] = rows.factor(row + i);
-        team.each(rows.width, [=](int c) {
-          ColumnSummary summary = out[c];
-          for (int i = 0; i < group; ++i) {
-            summary.merge(
-                ColumnSummary::of(static_cast<double>(first[i * stride + c]) * factors[i]));
-          }
-          out[c] = summary;
-        });
-      }
-      for (; row < end; ++row) {
-        team.each(rows.width, [&, factor = rows.factor(row)](int c) {
-          out[c].merge(ColumnSummary::of(static_cast<double>(values[row * stride + c]) * factor));
-        });
-      }
+      for (; row + group <= end; row += group) add<group>(team, running, row, first, width);
+      for (; row < end; ++row) add<1>(team, running, row, first, width);
+      team.each(width, [&](int c) { summaries[item * rows.width + first + c] = running.get(c); });
+    }
+  }
+
+  /// Summaries field by field, so that their columns vectorise.
+  struct Band {
+    double sum[band];
+    double lowest[band];
+    double highest[band];
+    double quantum[band];
+    std::uint64_t fraction_bits[band];
+
+    [[nodiscard]] HULLSCOPE_PORTABLE ColumnSummary get(int c) const {
+      return {sum[c], lowest[c], highest[c], quantum[c], fraction_bits[c]};
+    }
+
+    HULLSCOPE_PORTABLE void set(int c, const ColumnSummary& summary) {
+      sum[c] = summary.sum;
+      lowest[c] = summary.lowest;
+      highest[c] = summary.highest;
+      quantum[c] = summary.quantum;
+      fraction_bits[c] = summary.fraction_bits;
+    }
+  };
+
+  template <int Rows, class Team>
+  HULLSCOPE_PORTABLE void add(Team& team, Band& running, int row, int first, int width) const {
+    double factors[Rows];
+    for (int i = 0; i < Rows; ++i) factors[i] = rows.factor(row + i);
+    rows.visit([&, stride = rows.stride](const auto* values) {
+      team.each(width, [&, from = values + row * stride + first](int c) {
+        ColumnSummary summary = running.get(c);
+        for (int i = 0; i < Rows; ++i) {
+          summary.merge(ColumnSummary::of(static_cast<double>(from[i * stride + c]) * factors[i]));
+        }
+        running.set(c, summary);
+      });
     });
   }
 };

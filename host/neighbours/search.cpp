@@ -170,19 +170,26 @@ NeighbourSearch::Pending NeighbourSearch::attempt(const Pass& pass, const Pendin
     return retry;
   }
 
-  // A whole block in one scan needs no copy, and lets a self-join use its symmetry.
+  // A whole block in one scan needs no copy, and lets a self-join use its symmetry. That is worth
+  // more than a batch's memory only if lists are short or rows are wide.
   const std::size_t bytes = ListBuffers::bytes_per_query(backend_, width, keep);
-  const bool whole = pending.count == pass.queries.rows.count && pending.thresholds.size() == 0 &&
-                     bytes * pending.count <= backend_.room();
+  const bool self_join = &pass.queries == pass.target.block;
+  const bool everyone = pending.count == pass.queries.rows.count && pending.thresholds.size() == 0;
+  const bool whole =
+      everyone && bytes * pending.count <= backend_.room() &&
+      (bytes * pending.count <= backend_.traits().batch_bytes ||
+       (self_join && keep <= 64 + width / 2 && pass.target.scanner->joins_pairs(keep)));
+  const int* near_order = everyone && self_join ? pass.target.scanner->near_order() : nullptr;
+  const int* picks = near_order != nullptr && !whole ? near_order : pending.picks.data();
   const int size =
       whole ? pending.count : backend_.batch_size(pending.count, bytes + sizeof(float) * width);
   // Scores spare some rows their measurement, which pays if rows are wide.
   const ListBuffers candidates(backend_, size, keep, rows.width >= 64);
   rank.candidates = candidates.view();
-  if (whole && &pass.queries == pass.target.block) rank.order = pass.target.scanner->near_order();
+  if (whole) rank.order = near_order;
   for (int first = 0; first < pending.count; first += size) {
     const int count = std::min(size, pending.count - first);
-    rank.picks = pending.picks.data() + first;
+    rank.picks = picks + first;
     const float* values = pass.queries.values.data();
     const Buffer<float> gathered =
         gather_rows(backend_, values, width, rank.picks, whole ? 0 : count);

@@ -175,8 +175,8 @@ TEST_P(OnMock, VerdictsOnFlatRowsAreRight) {
 TEST_P(OnMock, SolversThatOutgrowTheirStatesAreRunAgain) {
   SolverLog log;
   log.watch<AdvanceProjection>(mock.device);
-  const Matrix train = random.gaussian(180, 44);
-  const Matrix test = stack(random.mixtures(train, 3, 150), random.gaussian(3, 44));
+  const Matrix train = random.gaussian(180, 80);
+  const Matrix test = stack(random.mixtures(train, 3, 150), random.gaussian(3, 80));
   const MembershipResult found = hull_membership(mock.context, train, test, {.certificates = true});
   EXPECT_EQ(found.inside_count, 3);
   EXPECT_EQ(certificate_fault(train, test, found), "");
