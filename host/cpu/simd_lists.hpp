@@ -55,9 +55,10 @@ HWY_INLINE int store_chosen(const TopLists::List& list, int size, hn::Mask<Float
         hn::BitCast(Integers(), hn::TableLookupLanes(hn::BitCast(Floats(), positions), order)),
         Integers(), list.positions + size);
   } else {
-    hn::CompressStore(scores, chosen, Floats(), list.scores + size);
-    hn::CompressStore(positions, hn::RebindMask(Integers(), chosen), Integers(),
-                      list.positions + size);
+    // Compressing straight to memory is microcoded on some processors.
+    hn::StoreU(hn::Compress(scores, chosen), Floats(), list.scores + size);
+    hn::StoreU(hn::Compress(positions, hn::RebindMask(Integers(), chosen)), Integers(),
+               list.positions + size);
   }
   return size + std::popcount(bits);
 }

@@ -20,15 +20,18 @@ namespace hullscope::detail::HWY_NAMESPACE {
 constexpr int panel_rows = 2 * lanes;
 
 /// Each word of `sum` gains the dot product of the pairs in the same words of `a` and `b`.
+template <bool Vnni>
 HWY_INLINE Words add_pair_products(Words sum, Words a, Words b) {
-#if HWY_TARGET == HWY_AVX3
-  sum = hn::Add(sum, Words{_mm512_madd_epi16(a.raw, b.raw)});
-#elif HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   // With intrinsics, GCC copies most of the sums to other registers at every step.
-  __m256i products;
-  asm("vpmaddwd %2, %3, %1\n\tvpaddd %1, %0, %0"
-      : "+x"(sum.raw), "=&x"(products)
-      : "x"(a.raw), "x"(b.raw));
+  if constexpr (Vnni) {
+    asm("vpdpwssd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+  } else {
+    decltype(sum.raw) products;
+    asm("vpmaddwd %2, %3, %1\n\tvpaddd %1, %0, %0"
+        : "+x"(sum.raw), "=&x"(products)
+        : "x"(a.raw), "x"(b.raw));
+  }
 #elif HWY_TARGET == HWY_NEON
   // Every word of `b` is the same pair.
   const int16x4_t pair = vreinterpret_s16_s32(vget_low_s32(b.raw));
@@ -40,6 +43,15 @@ HWY_INLINE Words add_pair_products(Words sum, Words a, Words b) {
       sum, hn::Add(hn::Mul(low(a), low(b)), hn::Mul(hn::ShiftRight<16>(a), hn::ShiftRight<16>(b))));
 #endif
   return sum;
+}
+
+/// Whether one instruction multiplies pairs and adds them to a sum.
+HWY_INLINE bool has_vnni() {
+#if HWY_TARGET == HWY_AVX3
+  return __builtin_cpu_supports("avx512vnni") != 0;
+#else
+  return false;
+#endif
 }
 
 Quantised quantise(const float* values, int width, ColumnPair* out) {
@@ -81,7 +93,7 @@ HWY_NOINLINE void offer_back(const TopLists& lists, int query, const float* scor
 
 /// The products of some queries with a panel, in the queries' units. As a function of its own it
 /// has all the registers.
-template <int Queries>
+template <int Queries, bool Vnni>
 HWY_NOINLINE void multiply_panel(const PanelView& panels, int position,
                                  const ColumnPair* const* queries, float (*products)[panel_rows]) {
   const std::ptrdiff_t pairs = panels.pairs;
@@ -102,8 +114,8 @@ HWY_NOINLINE void multiply_panel(const PanelView& panels, int position,
 #pragma GCC unroll 6
     for (int i = 0; i < Queries; ++i) {
       const Words factor = hn::Set(Integers(), std::bit_cast<std::int32_t>(ends[i][c]));
-      left_sums[i] = add_pair_products(left_sums[i], left_rows, factor);
-      right_sums[i] = add_pair_products(right_sums[i], right_rows, factor);
+      left_sums[i] = add_pair_products<Vnni>(left_sums[i], left_rows, factor);
+      right_sums[i] = add_pair_products<Vnni>(right_sums[i], right_rows, factor);
     }
     values += panel_rows;
   } while (++c != 0);
@@ -121,6 +133,7 @@ template <int Queries, bool BothWays>
 HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const TopLists& lists,
                            const int* active) {
   const Floats tag;
+  const auto multiply = has_vnni() ? multiply_panel<Queries, true> : multiply_panel<Queries, false>;
   const ColumnPair* queries[Queries];
   float units[Queries];
   float own_bias[Queries];
@@ -134,7 +147,7 @@ HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const T
       return std::array{hn::LoadU(tag, from + position), hn::LoadU(tag, from + position + lanes)};
     };
     HWY_ALIGN float products[Queries][panel_rows];
-    multiply_panel<Queries>(panels, position, queries, products);
+    multiply(panels, position, queries, products);
     const auto bias = both_halves(panels.bias);
     const auto score = [&](int i, int p, Vector addend) {
       return hn::MulAdd(hn::Load(tag, products[i] + p), hn::Set(tag, units[i]), addend);
