@@ -118,6 +118,13 @@ class AddressSpaceCap {
   AddressSpaceCap& operator=(const AddressSpaceCap&) = delete;
   ~AddressSpaceCap() { setrlimit(RLIMIT_AS, &before_); }
 
+  /// An emulator ignores the cap.
+  [[nodiscard]] bool holds() const {
+    rlimit now{};
+    getrlimit(RLIMIT_AS, &now);
+    return now.rlim_cur != before_.rlim_cur;
+  }
+
  private:
   rlimit before_{};
 };
@@ -134,6 +141,7 @@ TEST_P(HostMemory, RunningOutLeavesTheContextUsable) {
   Reference reference(context, x.view().slice(0, 20));
   {
     const AddressSpaceCap cap(32 << 20);
+    if (!cap.holds()) GTEST_SKIP() << "the address space cannot be capped";
     EXPECT_ERROR(knn(context, x), OutOfMemory, "threads");
   }
   EXPECT_TRUE(are_neighbours(knn(context, x), 20, x));
