@@ -147,6 +147,7 @@ def test_a_column_that_is_no_measurement(frame, name, values, reason):
         "a,b,c,d\n" + lines("{row},\n"),
         "a,b,c,d,,\n" + lines("{row}\n"),
         ",0.0,1.0,2.0,3.0\n" + lines("{n},{row}\n"),
+        "特征0,特征1,λ2,é3\n" + lines("{row}\n"),
         "id,1,2,3,4\n" + lines("{n},{row}\n"),
         ",a,b,c,d\n" + lines(",{row}\n"),
         "x,y,z,w\n" + lines("{row}\n")[:-1],
@@ -231,6 +232,7 @@ def test_a_bad_row_is_named(line, row, cause):
             "a,b,c\nabout 1,20,30\n4,5,6\n7,3,1\n",
             "'about 1', which is not a plain number, in line 2",
         ),
+        (pd.DataFrame({"a": X[:, 0], "e": list(np.tile(X, 5))}).to_csv(), "column 2 ('e')"),
         (",b,c,d\n" + lines("{row}\n"), "fractions under an empty header cell in column 0"),
         ("1," * 300_000, "more than 262144 cells"),
     ],
@@ -261,6 +263,10 @@ def test_a_doubtful_column_takes_an_option():
         expect_refusal("x.csv", f"--columns {without} without it or --columns 0:5 with it")
         expect_rows("x.csv", X[: len(table)], f"--columns={without}")
         expect_rows("x.csv", table, "--columns=0:5")
+
+    expect_refusal(write("0,0.5,0.25\n1,1.5,0.75\n"), "may be row numbers")
+    np.savetxt("x.csv", np.c_[:150, X[:, 0], CLASSES])
+    expect_refusal("x.csv", "--columns 1:2 without it or --columns 1:3 with it")
 
 
 def test_columns_by_name():

@@ -84,15 +84,17 @@ std::vector<Pattern> find_patterns(MatrixView values) {
   const std::int64_t fractional = values.columns - std::ssize(wholes);
   std::erase_if(wholes, [](const Whole& whole) { return whole.constant; });
   const auto varying = std::ssize(wholes);
+  const auto counting = std::ranges::count_if(wholes, &Whole::counts);
   const bool convincing = values.rows >= convincing_rows;
   for (std::int64_t i = 0; i < varying && values.columns > 1; ++i) {
     const std::int64_t c = wholes[i].column;
     const bool at_edge = c == i || c == values.columns - varying + i;
+    const bool conspicuous = (c == 0 && values.rows > 2) || (varying == 1 && fractional > 1);
     if (wholes[i].counts && convincing) {
       patterns[c] = Pattern::row_numbers;
-    } else if (wholes[i].counts && c == 0 && values.rows > 2 && (first[0] == 0 || first[0] == 1)) {
+    } else if (wholes[i].counts && conspicuous && (first[c] == 0 || first[c] == 1)) {
       patterns[c] = Pattern::perhaps_row_numbers;
-    } else if (at_edge && convincing && varying <= fractional) {
+    } else if (at_edge && convincing && varying - counting <= fractional) {
       patterns[c] = Pattern::perhaps_labels;
     }
   }

@@ -36,7 +36,9 @@ std::pair<std::int64_t, std::int64_t> count_digits(const Sample& sample) {
       in_all += digits;
       // A leading zero shows that "1,05" is one number and not two.
       const bool padded = cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
-      if (is_number(row.values[c].kind) && !padded) in_numbers += digits;
+      // A list in a cell is refused later, and by name only if it stays whole.
+      const bool list = row.values[c].kind == CellKind::garbled && cell.ends_with(']');
+      if ((is_number(row.values[c].kind) && !padded) || list) in_numbers += digits;
     }
   }
   return {in_numbers, in_all};

@@ -49,13 +49,13 @@ bool is_quantity(std::string_view text) {
   const std::size_t start = text.find_first_not_of("[( -");
   if (text.front() == '[' && is_digit(text[start])) return true;
   if (text.starts_with("tensor(") || text.starts_with("np.float")) return true;
-  // Bytes past ASCII allow for a minus sign, a currency or a narrow space.
-  const std::string_view core = text.substr(start, text.find_last_not_of('-') + 1 - start);
-  return std::ranges::count_if(core, [](unsigned char c) { return c >= 0x80; }) <= 6 &&
-         std::ranges::all_of(core, [](char c) {
-           return is_digit(c) || (c & 0x80) != 0 ||
-                  std::string_view(".,' %$+()").find(c) != std::string_view::npos;
-         });
+  // In UTF-8, minus signs, currencies, other spaces and wide digits begin with C2, E2 or EF.
+  const auto is_mark = [](char c) {
+    return (c & 0xc0) == 0x80 ||
+           std::string_view(".,' %$+()\xc2\xe2\xef").find(c) != std::string_view::npos;
+  };
+  return std::ranges::all_of(text.substr(start, text.find_last_not_of('-') + 1 - start),
+                             [&](char c) { return is_digit(c) || is_mark(c); });
 }
 
 /// Gathers libcsv's calls.

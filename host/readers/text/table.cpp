@@ -54,6 +54,22 @@ void narrow(MatrixFile& file) {
   file.storage = storage;
 }
 
+/// A list for --columns of the measurements, and of the column at `also`.
+std::string suggest(const Positions& positions, const std::vector<Pattern>& patterns,
+                    std::int64_t also) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> runs;
+  for (std::int64_t i = 0; i < std::ssize(patterns); ++i) {
+    if (patterns[i] != Pattern::measurements && i != also) continue;
+    if (runs.empty() || runs.back().second != positions[i]) runs.emplace_back(positions[i], 0);
+    runs.back().second = positions[i] + 1;
+  }
+  std::string list;
+  for (const auto& [first, end] : runs) {
+    list += fmt::format("{}{}:{}", list.empty() ? "" : ",", first, end);
+  }
+  return list;
+}
+
 /// Leaves out row numbers, and refuses what may be an index or labels.
 void apply_patterns(MatrixFile& file, const std::vector<Pattern>& patterns,
                     const Positions& positions, const Layout& layout) {
@@ -68,17 +84,11 @@ void apply_patterns(MatrixFile& file, const std::vector<Pattern>& patterns,
       file.left_out.push_back({column, "row numbers"});
       continue;
     }
-    // The run of columns that remain without those in doubt.
-    const auto first = std::ranges::find(patterns, Pattern::measurements) - patterns.begin();
-    const auto end = std::find(patterns.rbegin(), patterns.rend(), Pattern::measurements).base() -
-                     patterns.begin();
     throw InvalidInput(fmt::format(
         "has whole numbers in {}, which may be {}; say which columns to measure, as in --columns "
-        "{}:{} without it or --columns {}:{} with it",
+        "{} without it or --columns {} with it",
         column, patterns[i] == Pattern::perhaps_labels ? "an index or labels" : "row numbers",
-        positions[std::min(first, std::ssize(positions) - 1)],
-        positions[std::max<std::int64_t>(end, 1) - 1] + 1, positions.front(),
-        positions.back() + 1));
+        suggest(positions, patterns, -1), suggest(positions, patterns, i)));
   }
   if (kept.empty()) throw InvalidInput("has only row numbers; --columns selects them regardless");
   keep_columns(file, kept);
