@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/frame/decimal_rounding.hpp"
 #include "host/frame/limits.hpp"
 #include "host/frame/linear_algebra.hpp"
 
@@ -16,6 +17,7 @@ struct Frame::Moments {
   Vector units;
   /// Of the covariance in the units of `AffineMap::centring`.
   std::optional<Spectrum> principal;
+  DecimalRounding decimal;
 
   const Spectrum& principal_axes(double scale) {
     if (!principal) {
@@ -42,8 +44,12 @@ struct Frame::Moments {
       const double roundoff =
           column.deviation == 0 && column.roundoff > 0 ? float32_roundoff : column.roundoff;
       noise[c] += 4 * std::max(roundoff, float64_roundoff) * column.magnitude + least;
+      if (roundoff == 0) continue;
+      const double size = std::hypot(column.mean, spread[c]);
       // Half precision is so coarse that a wide margin would flatten real directions.
-      if (roundoff > 0) noise[c] += 2 * data.half_roundoff() * std::hypot(column.mean, spread[c]);
+      noise[c] += 2 * data.half_roundoff() * size;
+      // A column that takes only a few steps may be exact, like 0.1 and 0.2.
+      noise[c] += std::min(decimal.absolute + decimal.relative * size, spread[c] / 10);
     }
     return noise;
   }
@@ -80,6 +86,7 @@ Frame::Frame(const Dataset& data) : data_(data), moments_(std::make_unique<Momen
   }
   require_host_memory(4 * sizeof(double) * square<double>(data.width()),
                       "factorising the covariance");
+  moments_->decimal = find_decimal_rounding(data);
   AffineMap map = AffineMap::centring(data);
   moments_->units.resize(data.width());
   for (int c = 0; c < data.width(); ++c) {

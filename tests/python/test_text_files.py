@@ -289,16 +289,24 @@ def test_two_files_with_their_columns_in_different_orders():
 
 
 @pytest.mark.parametrize("digits", ["%.6g", "%.6f", "%.5e", "%.7g", "%.9g", "%.18e"])
-@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1, 1), (30, 0)])
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1, 1), (0.1, 0), (30, 100)])
 def test_a_flat_cloud_saved_with_few_digits_keeps_its_rank_and_verdicts(digits, scale, shift):
     random = np.random.default_rng(1)
     rotation = np.linalg.qr(random.normal(size=(64, 3)))[0].T
     for name, count in ("train", 200), ("test", 300):
         cloud = random.normal(size=(count, 3))
         np.save(f"{name}.npy", cloud)
-        np.savetxt(f"{name}.txt", (cloud + shift) @ rotation * scale, fmt=digits)
+        np.savetxt(f"{name}.txt", cloud @ rotation * scale + shift, fmt=digits)
     report("membership", "train.npy", "test.npy", "--status=expected.csv")
     result = report("membership", "train.txt", "test.txt", "--status=read.csv")
     assert result["rank"] == 3
     assert 0.5 < result["probability"] < 1
     pd.testing.assert_frame_equal(pd.read_csv("read.csv"), pd.read_csv("expected.csv"))
+
+
+def test_rounding_does_not_flatten_what_the_digits_resolve():
+    thin = np.c_[X[:, :2], X[:, 0] + 2e-4 * X[:, 2]] + 3
+    np.savetxt("x.txt", thin, fmt="%.6g")
+    assert report("volume", "x.txt")["rank"] == 3
+    np.savetxt("x.txt", np.c_[X[:, :2] * 1e4, 0.1 + CLASSES % 2 / 10], fmt="%.1f")
+    assert report("volume", "x.txt")["rank"] == 3
