@@ -17,13 +17,13 @@ add_library(hullscope SHARED
   cpu/box_tree.cpp cpu/cpu_backend.cpp cpu/linear_scanner.cpp cpu/nearest_scanner.cpp cpu/panels.cpp
   cpu/running_lists.cpp cpu/simd.cpp cpu/simd_dense.cpp cpu/simd_scan.cpp cpu/simd_team.cpp
   cpu/thread_pool.cpp
-  frame/affine_map.cpp frame/dataset.cpp frame/frame.cpp frame/limits.cpp frame/linear_algebra.cpp
-  frame/decimal_rounding.cpp frame/outliers.cpp frame/subset.cpp
+  frame/affine_map.cpp frame/dataset.cpp frame/decimal_rounding.cpp frame/frame.cpp frame/limits.cpp
+  frame/linear_algebra.cpp frame/outliers.cpp frame/subset.cpp
   hull/distances.cpp hull/known_simplices.cpp hull/membership.cpp hull/priced_rows.cpp
   hull/pricing_loop.cpp hull/projector.cpp hull/verdicts.cpp
   neighbours/diameter.cpp neighbours/dimension.cpp neighbours/filter.cpp neighbours/methods.cpp
-  neighbours/neighbourhoods.cpp neighbours/pooling.cpp neighbours/queries.cpp neighbours/retries.cpp
-  neighbours/search.cpp
+  neighbours/neighbourhoods.cpp neighbours/pooling.cpp neighbours/queries.cpp neighbours/repeats.cpp
+  neighbours/retries.cpp neighbours/search.cpp
   reference/analysis.cpp reference/api.cpp reference/neighbours.cpp reference/scaling.cpp
   reference/training_set.cpp
   scaling/nested_sample.cpp

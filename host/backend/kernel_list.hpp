@@ -11,8 +11,9 @@ using AnyKernel = std::variant<
     const struct CentreRows*, const struct StoreCoordinates*, const struct RankNeighbours*,
     const struct EstimateLocalDimension*, const struct SumEstimatesByK*,
     const struct AverageOverNeighbours*, const struct ProfileDistances*, const struct FlagRepeats*,
-    const struct InvertLengths*, const struct FindFarthestRow*, const struct AdmitRows*,
-    const struct AdvanceProjection*, const struct SearchSimplices*, const struct SubtractSupport*,
-    const struct AdvanceParticle*, const struct ResamplePopulation*, const struct CopyParticle*>;
+    const struct MatchRows*, const struct InvertLengths*, const struct FindFarthestRow*,
+    const struct AdmitRows*, const struct AdvanceProjection*, const struct SearchSimplices*,
+    const struct SubtractSupport*, const struct AdvanceParticle*, const struct ResamplePopulation*,
+    const struct CopyParticle*>;
 
 }  // namespace hullscope::detail

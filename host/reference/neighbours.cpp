@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "host/backend/output.hpp"
 #include "host/frame/limits.hpp"
 #include "host/neighbours/diameter.hpp"
 #include "host/neighbours/dimension.hpp"
+#include "host/neighbours/repeats.hpp"
 #include "host/reference/classes.hpp"
 #include "host/reference/training_set.hpp"
 
@@ -66,13 +69,34 @@ KnnResult TrainingSet::knn(const std::optional<MatrixView>& queries, const KnnOp
   return stamped(std::move(result));
 }
 
+DimensionResult TrainingSet::dimension_of_all(const DimensionOptions& options) {
+  const Dataset& data = rows(options.metric);
+  const std::optional<Repeats> repeats = options.anchors ? std::nullopt : find_many_repeats(data_);
+  if (!repeats) {
+    return estimate_dimension(
+        data, search(options.metric, options.anchors.value_or(data.rows()), options.k), options);
+  }
+  // The estimate leaves repeats out, so they need not be searched.
+  require_more_rows(options.k, std::ssize(repeats->originals), "distinct rows");
+  const Subset originals(data_, repeats->originals);
+  TrainingSet fewer(placement_, originals.view(), name_);
+  DimensionOptions in_memory = options;
+  in_memory.local_out = {};
+  DimensionResult result = fewer.dimension_of_all(in_memory);
+  result.duplicates += data.rows() - result.rows;
+  result.rows = data.rows();
+  std::vector<double> local(data.rows());
+  std::ranges::transform(repeats->places, local.begin(),
+                         [&](int place) { return result.local[place]; });
+  result.local = deliver(data.backend(), std::move(local), options.local_out);
+  return result;
+}
+
 DimensionResult TrainingSet::intrinsic_dimension(const DimensionOptions& options) {
   check_dimension_options(data_, options);
   const ClassRows classes = rows_by_class(options.labels, data_.rows(), "labels");
   const Watch::Interruptible interruptible(watch());
-  DimensionResult result = estimate_dimension(
-      rows(options.metric),
-      search(options.metric, options.anchors.value_or(data_.rows()), options.k), options);
+  DimensionResult result = dimension_of_all(options);
   DimensionOptions each = options;
   each.labels = {};
   each.local_out = {};

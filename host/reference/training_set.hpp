@@ -40,6 +40,8 @@ class TrainingSet {
                                      Metric metric = Metric::euclidean);
   const Dataset& rows(Metric metric);
   const NeighbourSearch& search(Metric metric, std::int64_t queries, int k);
+  /// Leaves out `options.labels`.
+  DimensionResult dimension_of_all(const DimensionOptions& options);
   MembershipResult membership(const Dataset& test, const MembershipOptions& options);
   void add_profile(const Dataset& test, const AnalysisOptions& options, AnalysisResult& result);
 

@@ -89,6 +89,19 @@ TEST_P(Dimension, OneRowRepeatedMoreThanKTimes) {
   }
 }
 
+// Rows that differ only where a hash of them cannot feel it are not repeats.
+TEST_P(Dimension, MostRowsRepeatedAndOthersOneRoundingApart) {
+  const Matrix x = cloud(random, 300);
+  Matrix nudged = slice(x, 0, 40);
+  for (int row = 0; row < nudged.rows; ++row) {
+    double& value = nudged.values[static_cast<std::size_t>(row) * nudged.columns];
+    value = std::nextafter(value, 1e9);
+  }
+  const Matrix distinct = stack(x, nudged);
+  expect_repeats_dropped(context, distinct, stack(random.shuffled(distinct), x),
+                         {.duplicate_tolerance = 0});
+}
+
 TEST_P(Dimension, NearRepeatsAreMerged) {
   const Matrix x = cloud(random, 400);
   Matrix copies = select(x, std::vector(30, 7));

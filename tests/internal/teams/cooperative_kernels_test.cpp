@@ -14,6 +14,8 @@ void run_neighbour_kernels(Context& context) {
       context, x,
       {.k = 6, .method = DimensionMethod::mom, .metric = Metric::cosine, .anchors = 100});
   check_diameter(context, x);
+  const Matrix few = slice(distinct, 0, 20);
+  EXPECT_EQ(intrinsic_dimension(context, stack(few, few), {.k = 3}).duplicates, 20);
 }
 
 void run_hull_kernels(Context& context) {
