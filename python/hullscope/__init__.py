@@ -80,9 +80,9 @@ __all__ = [
     "intrinsic_dimension",
     "knn",
     "release_memory",
-    "theory",
     "scaling",
     "spectrum",
+    "theory",
 ]
 
 

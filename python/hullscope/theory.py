@@ -120,8 +120,11 @@ def _call(function: str, **arguments: Any) -> float:
     for name, value in arguments.items():
         if not isinstance(value, numbers.Real):
             raise ValueError(f"{name} must be a number, not {value!r}")
-        is_count = name in ("n", "d")
-        if is_count and not (abs(value) <= 10**15 and value % 1 == 0):
-            raise ValueError(f"{name} must be a whole number of at most 1e15, not {value!r}")
-        arguments[name] = math.trunc(float(value)) if is_count else float(value)
-    return float(getattr(_core.theory, function)(*arguments.values()))
+    values = (_count(n, v) if n in ("n", "d") else float(v) for n, v in arguments.items())
+    return float(getattr(_core.theory, function)(*values))
+
+
+def _count(name: str, value: float) -> int:
+    if not (abs(value) <= 10**15 and value % 1 == 0):
+        raise ValueError(f"{name} must be a whole number of at most 1e15, not {value!r}")
+    return int(value)
