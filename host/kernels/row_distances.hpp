@@ -46,6 +46,20 @@ HULLSCOPE_PORTABLE void measure_distances(Team& team, const RowBlock& rows, cons
     }
   });
   team.each(count, [&, unit = 1 / scale](int i) { out[i] = std::sqrt(out[i]) * unit; });
+  if (Normalised || rows.type != ElementType::float64) return;
+  // Beside a far larger row, a distance's square may have left the range all the same.
+  const double least = 0x1p-480 / scale;
+  for (int i = 0; i < count; ++i) {
+    if (out[i] > least) continue;
+    const double* row = static_cast<const double*>(rows.data) + row_at(i) * rows.stride;
+    if (team.count(rows.width, [&](int c) { return row[c] != query[c]; }) == 0) continue;
+    for (double finer = scale; finer < 0x1p600 && out[i] <= 0x1p-480 / finer;) {
+      finer = smaller(finer * 0x1p900, 0x1p600);
+      team.squared_distances(
+          out + i, 1, rows.width, [&](int) { return row; }, query, finer);
+      team.once([&] { out[i] = std::sqrt(out[i]) / finer; });
+    }
+  }
 }
 
 /// Item i writes 1 over the length of row i, or 0 if the row is too short to have a direction.
