@@ -78,6 +78,12 @@ struct Outcome {
   double seconds = 0;
   std::vector<int> rows;
   std::vector<int> counts;
+
+  /// A list that overflowed is empty, and a search would scan for it again.
+  [[nodiscard]] double overflow_percent() const {
+    return 100.0 * static_cast<double>(std::ranges::count(counts, 0)) /
+           static_cast<double>(counts.size());
+  }
 };
 
 Outcome scan(const ScanProduct& product, const Workload& workload, const Rows& data) {
@@ -100,9 +106,8 @@ Outcome scan(const ScanProduct& product, const Workload& workload, const Rows& d
 }
 
 /// Sums in another order may swap near ties, so the best half of each list must be in the other.
-bool agrees(const Outcome& found, const Outcome& oracle) {
-  // A list that overflowed is empty, and the search would scan for it again.
-  if (std::ranges::count(found.counts, 0) > std::ssize(found.counts) / 25) return false;
+bool agrees(const Outcome& found, const Outcome& oracle, bool may_overflow) {
+  if (may_overflow ? found.overflow_percent() > 2 : found.counts != oracle.counts) return false;
   for (std::size_t query = 0; query < oracle.counts.size(); ++query) {
     if (found.counts[query] == 0 || oracle.counts[query] == 0) continue;
     if (found.counts[query] != oracle.counts[query]) return false;
@@ -151,18 +156,21 @@ bool sweep() {
                                                             : join_name(workload),
                                        workload.rows, workload.width));
     Outcome oracle;
+    double overflow = 0;
     for (const ScanProduct& product : products) {
       const Outcome outcome = scan(product, workload, data);
       if (oracle.rows.empty()) oracle = outcome;
       const double self_pairs = product.fused != nullptr ? workload.rows / 2.0 : workload.rows;
       const double operations = 2.0 * (workload.queries > 0 ? workload.queries : self_pairs) *
                                 workload.rows * workload.width;
-      const bool agreed = agrees(outcome, oracle);
+      const bool agreed = agrees(outcome, oracle, workload.prunable);
       right &= agreed;
       fmt::print("{:>14}", agreed ? fmt::format("{:.2f} ({:.0f})", 1e3 * outcome.seconds,
                                                 1e-12 * operations / outcome.seconds)
                                   : "WRONG");
+      overflow = std::max(overflow, outcome.overflow_percent());
     }
+    if (overflow > 0) fmt::print("  {:.2f}% overflowed", overflow);
   }
   fmt::print("\n");
   return right;

@@ -147,8 +147,8 @@ class StagedScanner final : public Scanner {
     const auto share = [&](int met) { return (met + 0.25) / blocks; };
     Plan plan{.capacity = pruned_capacity(request.lists.keep),
               .shares = {},
-              .boxes_from = share(blocks > 64 ? 8 : 2)};
-    for (const int met : {1, 2, 8, 64}) {
+              .boxes_from = share(blocks > 16 ? 8 : 2)};
+    for (const int met : {1, 2, 8, 64, 512}) {
       if (met < blocks) plan.shares.push_back(share(met));
     }
     plan.shares.push_back(1);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <vector>
@@ -49,6 +51,33 @@ bool scan_finds_each_row_itself(Backend& backend) {
   return true;
 }
 
+/// On a square lattice, the points on either side of a tree's first splits are far apart in its
+/// order, and only the boxes bring their tiles together.
+bool scan_skips_no_needed_tile(Backend& backend) {
+  constexpr int side = 64;
+  constexpr int count = side * side;
+  constexpr int keep = 8;
+  std::vector<float> lattice;
+  for (int y = 0; y < side; ++y) {
+    for (int x = 0; x < side; ++x)
+      lattice.insert(lattice.end(), {static_cast<float>(x), static_cast<float>(y)});
+  }
+  const Buffer<float> rows(backend, lattice);
+  const ListBuffers lists(backend, count, keep);
+  backend.make_scanner({.values = rows.data(), .count = count, .width = 2, .prunable = true})
+      ->scan({.queries = rows.data(), .count = count, .lists = lists.view()});
+  if (lists.counts().download() != std::vector(count, keep)) return false;
+  std::vector<std::array<int, keep>> listed(count);
+  backend.copy(listed.data(), lists.view().rows, sizeof(int) * count * keep);
+  const auto meet = [&](int a, int b) {
+    return std::ranges::count(listed[a], b) == 1 && std::ranges::count(listed[b], a) == 1;
+  };
+  for (int i = 0; i < count; ++i) {
+    if ((i % side > 0 && !meet(i, i - 1)) || (i >= side && !meet(i, i - side))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void check_known_answers(Backend& backend) {
@@ -57,7 +86,7 @@ void check_known_answers(Backend& backend) {
     throw DeviceError(fmt::format("{} gave wrong {} in the known-answer run of its {} scan",
                                   backend.traits().device, what, backend.traits().kernel_path));
   };
-  require(scan_finds_each_row_itself(backend), "candidates");
+  require(scan_finds_each_row_itself(backend) && scan_skips_no_needed_tile(backend), "candidates");
   const std::vector<double> polygon = circle(points, 1, 0);
   TrainingSet train({&backend, ""}, {polygon.data(), points, width});
 

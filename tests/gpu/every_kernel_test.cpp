@@ -1,4 +1,5 @@
-// The small set for compute-sanitizer: each kernel and each kind of pass, on every path.
+// The small set for compute-sanitizer: each kernel and each kind of pass, on every path. The
+// known-answer run of each new context has the ones that skip tiles.
 
 #include <gtest/gtest.h>
 
@@ -27,6 +28,17 @@ TEST(EveryKernel, SearchesOnEveryPath) {
   }
 }
 
+TEST(EveryKernel, EstimatesAndMeasuresExtent) {
+  Context cpu({.device = "cpu"});
+  Context gpu({.device = "cuda"});
+  const Matrix rows = Random(6).gaussian(300, 12);
+  const DimensionOptions options{
+      .method = DimensionMethod::mom, .metric = Metric::cosine, .anchors = 50};
+  EXPECT_NEAR(intrinsic_dimension(gpu, rows, options).value,
+              intrinsic_dimension(cpu, rows, options).value, 1e-9);
+  EXPECT_EQ(diameter(gpu, rows).value, diameter(cpu, rows).value);
+}
+
 TEST(EveryKernel, SolvesAndSamples) {
   Context cpu({.device = "cpu"});
   Context gpu({.device = "cuda"});
@@ -38,6 +50,10 @@ TEST(EveryKernel, SolvesAndSamples) {
   const MembershipResult expected = hull_membership(cpu, train, test, options);
   EXPECT_EQ(found.status, expected.status);
   EXPECT_NEAR(found.distances.at(0), expected.distances.at(0), 1e-9);
+
+  // Enough for the queries to share simplices.
+  const Matrix plane = random.gaussian(40, 2);
+  EXPECT_EQ(hull_membership(gpu, plane, random.mixtures(plane, 20000, 3)).inside_count, 20000);
 
   const Matrix cloud = random.uniform(80, 4);
   const VolumeResult volume = hull_volume(gpu, cloud, {.method = VolumeMethod::monte_carlo});

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "host/context/known_answer.hpp"
 #include "tests/internal/gpu_model/model_device.hpp"
 #include "tests/internal/gpu_model/tensor_arithmetic.hpp"
 #include "tests/internal/scan_problem.hpp"
@@ -75,6 +76,26 @@ TEST(StagedScanner, SkipsFarTilesInAPrunableSelfJoin) {
       EXPECT_EQ(model.passes().back(), Kind::collect_marked);
       EXPECT_LT(model.marked_share(), 0.5);
     }
+  }
+}
+
+// Several words of marks, and runs of more than 32 tiles.
+TEST(StagedScanner, SkipsFarTilesInALargeSelfJoin) {
+  MockContext mock({.batch_bytes = 128 << 20, .block_rows = 1 << 24, .memory_bytes = 128 << 20});
+  const ModelScanDevice model(mock.device, ModelProduct::wgmma);
+  const ScanProblem problem{
+      .rows = Random(5).gaussian(many, 3), .keep = 24, .judged_every = 23, .prunable = true};
+  EXPECT_GT(check_scan(mock.device, problem), 0.98);
+  EXPECT_EQ(model.passes().back(), Kind::collect_marked);
+  EXPECT_LT(model.marked_share(), 0.25);
+}
+
+TEST(StagedScanner, PassesTheKnownAnswerRun) {
+  for (const ModelProduct product : {ModelProduct::wgmma, ModelProduct::row_by_row}) {
+    MockContext mock(very_roomy);
+    const ModelScanDevice model(mock.device, product);
+    EXPECT_NO_THROW(detail::check_known_answers(mock.device)) << name_of(product);
+    EXPECT_EQ(std::ranges::count(model.passes(), Kind::collect_marked) > 0, model.is_fused());
   }
 }
 
