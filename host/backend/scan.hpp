@@ -44,8 +44,8 @@ class Scanner {
  public:
   virtual ~Scanner() = default;
   virtual void scan(const ScanRequest& request) = 0;
-  /// Whether a self-join in one request, with lists this long, takes less work than in several.
-  [[nodiscard]] virtual bool joins_pairs(int /*keep*/) { return true; }
+  /// Whether a self-join with lists this long gains enough from one request to outgrow a batch.
+  [[nodiscard]] virtual bool wants_whole_join(int /*keep*/) { return true; }
   /// If not null, all the rows in an order that keeps near ones together, in back-end memory.
   [[nodiscard]] virtual const int* near_order() const { return nullptr; }
 };

@@ -88,10 +88,9 @@ class NearestScanner final : public Scanner {
         request.progress);
   }
 
-  [[nodiscard]] bool joins_pairs(int keep) override {
-    if (sampled_keep_ != keep) boxes_pay_ = boxes_pay(keep);
-    sampled_keep_ = keep;
-    return !boxes_pay_;
+  // Long lists of narrow rows take much memory, and more time than the product does.
+  [[nodiscard]] bool wants_whole_join(int keep) override {
+    return keep <= 64 + rows_.width / 2 && joins_pairs(keep);
   }
 
   [[nodiscard]] const int* near_order() const override {
@@ -99,6 +98,12 @@ class NearestScanner final : public Scanner {
   }
 
  private:
+  bool joins_pairs(int keep) {
+    if (sampled_keep_ != keep) boxes_pay_ = boxes_pay(keep);
+    sampled_keep_ = keep;
+    return !boxes_pay_;
+  }
+
   [[nodiscard]] std::vector<int> neighbours_together(const ScanRequest& request) const {
     constexpr int run = 4096;
     std::vector<int> leaves(request.count);

@@ -29,16 +29,19 @@ struct RankNeighbours {
   bool same_set;
   /// Whether this is the first block, so that the lists hold nothing yet.
   bool first_block;
-  /// A power of two that keeps squares in range.
+  /// A power of two that keeps squares in range, and the scale of the scan's coordinates.
   double scale;
+  double scan_scale;
   /// With null `rows` here, every row of the block is measured, `keep` at a time.
   ScanLists candidates;
   ScanError error;
   NeighbourLists lists;
-  /// The queries that were not proven, and the score that their next scan must reach down to.
+  /// The queries that were not proven, the score that their next scan must reach down to, and
+  /// whether they have k exact repeats.
   int* retry_count;
   int* retry_picks;
   float* retry_thresholds;
+  std::uint8_t* retry_repeated;
   /// If not null, the order in which to take the items, so that their candidates are in cache.
   const int* order = nullptr;
 
@@ -116,7 +119,7 @@ struct RankNeighbours {
     const double norm = norms[picks[item]];
     // A longer query may have been clamped, and then the scan proves nothing.
     return norm < largest_scan_value && distance < infinity
-               ? error.least_score(norm, distance * scale)
+               ? error.least_score(norm, distance * scan_scale)
                : -infinity;
   }
 
@@ -155,6 +158,7 @@ struct RankNeighbours {
     team.once([&] {
       const int position = take_ticket(*retry_count);
       retry_picks[position] = picks[item];
+      retry_repeated[position] = distance == 0 ? 1 : 0;
       retry_thresholds[position] = least > -infinity ? float_below(least) : -float_infinity;
     });
     return false;

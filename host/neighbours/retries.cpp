@@ -1,11 +1,14 @@
 // What a search does for the queries that its first scan leaves unproven.
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <iterator>
 #include <numeric>
 #include <utility>
 
 #include "host/neighbours/search.hpp"
+#include "host/theory/statistics.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -42,43 +45,65 @@ NeighbourSearch::Pending NeighbourSearch::search_clusters(const Pass& pass, Pend
   const std::vector<int> picks = pending.picks.download(pending.count);
   const std::vector<float> thresholds = pending.thresholds.download(pending.count);
   const std::vector<double> norms = pass.queries.norms.download();
+  const std::vector<std::uint8_t> repeated = pending.repeated.download(pending.count);
   // No centre can tell exact repeats apart.
   std::vector<int> open;
   for (int i = 0; i < pending.count; ++i) {
-    if (thresholds[i] < float_below(error_.least_score(norms[picks[i]], 0)))
-      open.push_back(picks[i]);
+    if (repeated[i] == 0) open.push_back(picks[i]);
   }
   std::ranges::sort(open);
 
   std::vector<std::uint8_t> done(pass.queries.rows.count);
   while (const std::optional<int> centre = find_cluster(pass.queries, norms, open, least)) {
-    const NeighbourSearch local(data_, centred_on(data_, slice(pass.queries.rows, *centre, 1)));
-    const Filtered queries = local.filtered(pass.queries.rows);
-    const std::vector<double> local_norms = queries.norms.download();
-    std::vector<int> near;
-    std::erase_if(open, [&](int pick) {
-      done[pick] = local_norms[pick] * cluster_gain < norms[pick] ? 1 : 0;
-      if (done[pick] != 0) near.push_back(pick);
-      return done[pick] != 0;
-    });
-    const bool self_join = &pass.queries == pass.target.block;
-    const Filtered other = self_join ? Filtered{} : local.filtered(rows);
-    const Target target = local.target(self_join ? queries : other, pass.target.dropped);
-    const Pass nearby{queries, target, pass.same_set, pass.first_block, pass.lists, {}};
-    const Pending cluster{Buffer<int>(backend_, near), {}, static_cast<int>(near.size())};
-    local.persist(nearby, local.attempt(nearby, cluster, local.first_keep(pass.lists.k)), false);
+    const std::vector<int> near = search_around(pass, *centre, norms, open);
+    for (const int pick : near) done[pick] = 1;
+    std::erase_if(open, [&](int pick) { return done[pick] != 0; });
     if (std::ssize(near) < least / 4) break;
   }
 
-  std::vector<int> rest;
-  std::vector<float> rest_thresholds;
-  for (int i = 0; i < pending.count; ++i) {
-    if (done[picks[i]] != 0) continue;
-    rest.push_back(picks[i]);
-    rest_thresholds.push_back(thresholds[i]);
+  const auto rest_of = [&]<class T>(const std::vector<T>& values) {
+    std::vector<T> rest;
+    for (int i = 0; i < pending.count; ++i) {
+      if (done[picks[i]] == 0) rest.push_back(values[i]);
+    }
+    return Buffer<T>(backend_, rest);
+  };
+  const auto count = static_cast<int>(pending.count - std::ranges::count(done, 1));
+  return {rest_of(picks), rest_of(thresholds), count, rest_of(repeated)};
+}
+
+std::vector<int> NeighbourSearch::search_around(const Pass& pass, int centre,
+                                                const std::vector<double>& norms,
+                                                const std::vector<int>& open) const {
+  NeighbourSearch local(data_, centred_on(data_, slice(pass.queries.rows, centre, 1)));
+  Filtered queries = local.filtered(pass.queries.rows);
+  const std::vector<double> local_norms = queries.norms.download();
+  std::vector<int> near;
+  std::ranges::copy_if(open, std::back_inserter(near),
+                       [&](int pick) { return local_norms[pick] * cluster_gain < norms[pick]; });
+  if (near.empty()) return near;
+
+  // A small cluster is magnified, out of the range where 16 bits lose digits. Far rows are then
+  // clamped, which only brings them nearer.
+  std::vector<double> lengths(near.size());
+  std::ranges::transform(near, lengths.begin(), [&](int pick) { return local_norms[pick]; });
+  const double radius = quantile(lengths, 0.9);
+  if (radius > 0 && radius < 0.25) {
+    Filter finer = local.filter_;
+    std::ranges::fill(finer.map.scale,
+                      std::min(std::ldexp(data_.scan_scale(), 4 - std::ilogb(radius)), 0x1p1000));
+    local.use(finer);
+    queries = {};
+    queries = local.filtered(pass.queries.rows);
   }
-  return {Buffer<int>(backend_, rest), Buffer<float>(backend_, rest_thresholds),
-          static_cast<int>(rest.size())};
+
+  const bool self_join = &pass.queries == pass.target.block;
+  const Filtered other = self_join ? Filtered{} : local.filtered(pass.target.block->rows);
+  const Target target = local.target(self_join ? queries : other, pass.target.dropped);
+  const Pass nearby{queries, target, pass.same_set, pass.first_block, pass.lists, {}};
+  const Pending cluster{Buffer<int>(backend_, near), {}, static_cast<int>(near.size())};
+  local.persist(nearby, local.attempt(nearby, cluster, local.first_keep(pass.lists.k)), false);
+  return near;
 }
 
 std::optional<int> NeighbourSearch::find_cluster(const Filtered& queries,

@@ -148,7 +148,8 @@ NeighbourSearch::Pending NeighbourSearch::attempt(const Pass& pass, const Pendin
   const RowBlock& rows = pass.target.block->rows;
   const int width = filter_.width();
   keep = std::min(keep, rows.count);
-  Pending retry{Buffer<int>(backend_, pending.count), Buffer<float>(backend_, pending.count)};
+  Pending retry{Buffer<int>(backend_, pending.count), Buffer<float>(backend_, pending.count), 0,
+                Buffer<std::uint8_t>(backend_, pending.count)};
   Buffer<int> retry_count(backend_, 1);
   retry_count.zero();
   RankNeighbours rank{pass.queries.rows,
@@ -158,27 +159,27 @@ NeighbourSearch::Pending NeighbourSearch::attempt(const Pass& pass, const Pendin
                       pass.target.dropped,
                       pass.same_set,
                       pass.first_block,
+                      data_.scan_scale(),
                       filter_.map.scale[0],
                       {.keep = 512},
                       error_,
                       pass.lists,
                       retry_count.data(),
                       retry.picks.data(),
-                      retry.thresholds.data()};
+                      retry.thresholds.data(),
+                      retry.repeated.data()};
   if (keep == 0) {
     backend_.launch(rank, {pending.count, rank.scratch_bytes(), rows.count});
     return retry;
   }
 
-  // A whole block in one scan needs no copy, and lets a self-join use its symmetry. That is worth
-  // more than a batch's memory only if lists are short or rows are wide.
+  // A whole block in one scan needs no copy, and lets a self-join use its symmetry.
   const std::size_t bytes = ListBuffers::bytes_per_query(backend_, width, keep);
   const bool self_join = &pass.queries == pass.target.block;
   const bool everyone = pending.count == pass.queries.rows.count && pending.thresholds.size() == 0;
-  const bool whole =
-      everyone && bytes * pending.count <= backend_.room() &&
-      (bytes * pending.count <= backend_.traits().batch_bytes ||
-       (self_join && keep <= 64 + width / 2 && pass.target.scanner->joins_pairs(keep)));
+  const bool whole = everyone && bytes * pending.count <= backend_.room() &&
+                     (bytes * pending.count <= backend_.traits().batch_bytes ||
+                      (self_join && pass.target.scanner->wants_whole_join(keep)));
   const int* near_order = everyone && self_join ? pass.target.scanner->near_order() : nullptr;
   const int* picks = near_order != nullptr && !whole ? near_order : pending.picks.data();
   const int size =

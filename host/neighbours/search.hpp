@@ -57,6 +57,8 @@ class NeighbourSearch {
     Buffer<int> picks;
     Buffer<float> thresholds;
     int count = 0;
+    /// `RankNeighbours::retry_repeated`, if the thresholds are known.
+    Buffer<std::uint8_t> repeated;
   };
 
   /// One block of queries against one block of rows.
@@ -84,6 +86,9 @@ class NeighbourSearch {
   /// Searches again for the pending queries in clusters of at least `least`, and returns the
   /// others.
   [[nodiscard]] Pending search_clusters(const Pass& pass, Pending pending, int least) const;
+  /// Searches the `open` queries near one of them from there, and returns those.
+  std::vector<int> search_around(const Pass& pass, int centre, const std::vector<double>& norms,
+                                 const std::vector<int>& open) const;
   /// A pick that has about `least` others close to it.
   [[nodiscard]] std::optional<int> find_cluster(const Filtered& queries,
                                                 const std::vector<double>& norms,

@@ -216,7 +216,19 @@ TEST_P(ManyNeighbours, QueriesInTightClusters) {
 }
 
 TEST_P(ManyNeighbours, AnOutlierThatDwarfsTheRest) {
-  EXPECT_TRUE(is_exact(context, stack(random.gaussian(2100, 16), Matrix(1, 16) + 1e9), 10));
+  for (const double far : {1e9, 1e30}) {
+    EXPECT_TRUE(is_exact(context, stack(random.gaussian(2100, 16), Matrix(1, 16) + far), 10));
+  }
+}
+
+TEST_P(Neighbours, DistancesSurviveARowAtTheLimit) {
+  for (const double unit : {1.0, 0x1p-900}) {
+    const Matrix x = random.gaussian(40, 9) * unit;
+    const KnnResult alone = knn(context, x, {.k = 3});
+    KnnResult beside = knn(context, stack(x, Matrix(1, 9) + 1e289), {.k = 3});
+    beside.distances.resize(alone.distances.size());
+    EXPECT_EQ(beside.distances, alone.distances);
+  }
 }
 
 // The first rows say nothing about the last, so a threshold from a sample of them misleads.
