@@ -145,7 +145,8 @@ std::vector<double> Estimators::log_ratios(DimensionMethod method) {
     }
   }
   // A fit needs the ratios that come near 1 by chance, and the next band shows how many those are.
-  if (tied.size() > logs.size() / 100 + 4 * nearly_tied) {
+  const std::size_t allowance = std::min(3 + logs.size() / 100, logs.size() / 2);
+  if (tied.size() > allowance + 4 * nearly_tied) {
     for (const std::size_t item : tied) logs[item] = not_a_number;
   }
   return logs;

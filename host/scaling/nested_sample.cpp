@@ -44,7 +44,9 @@ NestedSample::NestedSample(std::vector<std::int64_t> sizes, std::int64_t all_row
       values(this->sizes.size(), std::vector<double>(repeats)),
       noise(this->sizes.size()) {}
 
-double NestedSample::mean(std::size_t size) const { return describe(values[size]).mean; }
+double NestedSample::mean(std::size_t size) const {
+  return sizes[size] == all_rows ? values[size].front() : describe(values[size]).mean;
+}
 
 NestedSample::Variance NestedSample::variance(std::span<const double> weights) const {
   const auto repeats = static_cast<double>(values.front().size());
