@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-# By float64 brute force: the mean and harmonic estimates at k = 20, and the mean at k = 10.
+# By float64 brute force: the mean and harmonic estimates at k = 20, the mean at k = 10, and TwoNN.
 DIMENSIONS = {
-    "mlp16": (7.545362, 7.027468, 8.275290),
-    "mlp32": (7.696441, 7.161532, 8.497682),
-    "mlp128": (8.081306, 7.485476, 8.931685),
-    "mnist": (15.086379, 13.367633, 16.440090),
+    "mlp16": (7.545362, 7.027468, 8.275290, 7.790800),
+    "mlp32": (7.696441, 7.161532, 8.497682, 8.044856),
+    "mlp128": (8.081306, 7.485476, 8.931685, 8.512013),
+    "mnist": (15.086379, 13.367633, 16.440090, 14.902422),
 }
 # By two independent solvers. A few rows are within 1e-5 of the boundary.
 INSIDE = [
@@ -73,11 +73,13 @@ def first_rows(program: Program, name: str, rows: int | None, scratch: Path) -> 
 
 
 def checks(program: Program, scratch: Path) -> Iterator[Check]:
-    for name, (mean, harmonic, mean_at_10) in DIMENSIONS.items():
-        result = program.run("dimension", program.file(f"{name}_train"))
+    for name, (mean, harmonic, mean_at_10, twonn) in DIMENSIONS.items():
+        result = program.run("dimension", program.file(f"{name}_train"), "--all-methods")
         yield f"dimension {name}", result["value"], mean, 1e-6
         yield f"dimension {name}, harmonic", result["harmonic"], harmonic, 1e-6
         yield f"dimension {name}, k = 10", result["by_k"][10 - 2], mean_at_10, 1e-6
+        by_method = {each["method"]: each["value"] for each in result["by_method"]}
+        yield f"dimension {name}, TwoNN", by_method["twonn"], twonn, 1e-6
 
     for name, components, inside in INSIDE:
         files = program.file(f"{name}_train"), program.file(f"{name}_test")

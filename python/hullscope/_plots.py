@@ -94,6 +94,9 @@ def _by_size(
         label = f"exponent {law.exponent:.3g} ± {law.std_error:.2g}, R² {law.r_squared:.3f}"
         axes.plot(ends, from_log(law.log_prefactor + law.exponent * np.log(ends)), label=label)
     axes.set(xscale="log", xlabel=f"training rows\nin {space(result)}")
+    ticks = result.sizes[:: math.ceil(result.sizes.size / 7)]
+    axes.set_xticks(ticks, [f"{size:,}" for size in ticks], fontsize="small")
+    axes.set_xticks([], minor=True)
     axes.legend(fontsize="small")
 
 
