@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "host/backend/output.hpp"
+#include "host/frame/limits.hpp"
 #include "host/neighbours/methods.hpp"
 #include "hullscope/json.hpp"
 
@@ -15,6 +16,7 @@ namespace {
 void check_neighbourhoods(const Dataset& data, int k, std::optional<double> duplicate_tolerance) {
   if (k < 2) throw InvalidInput(fmt::format("k must be at least 2, not {}", k));
   require_more_rows(k, data.rows(), "rows");
+  require_k_within_limit(k);
   const double tolerance = duplicate_tolerance.value_or(0);
   if (!(tolerance >= 0 && tolerance < 1)) {
     throw InvalidInput(
@@ -78,6 +80,12 @@ std::vector<double> by_row(const Neighbourhoods& survey, std::vector<double> loc
 }
 
 }  // namespace
+
+void require_k_within_limit(int k) {
+  if (k > most_neighbours) {
+    throw InvalidInput(fmt::format("k = {} is too large: the limit is {}", k, most_neighbours));
+  }
+}
 
 void check_dimension_options(const Dataset& data, const DimensionOptions& options) {
   check_neighbourhoods(data, options.k, options.duplicate_tolerance);

@@ -7,6 +7,9 @@ namespace hullscope::detail {
 
 inline constexpr double default_duplicate_tolerance = 1e-3;
 
+/// Throws `InvalidInput` if k is above `most_neighbours`.
+void require_k_within_limit(int k);
+
 /// Each throws `InvalidInput` if the options do not suit the data.
 void check_dimension_options(const Dataset& data, const DimensionOptions& options);
 void check_dimension_options(const Dataset& data, const Dataset& queries,

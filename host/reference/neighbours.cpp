@@ -21,9 +21,6 @@ const Dataset& TrainingSet::rows(Metric metric) {
 }
 
 const NeighbourSearch& TrainingSet::search(Metric metric, std::int64_t queries, int k) {
-  if (k > most_neighbours) {
-    throw InvalidInput(fmt::format("k = {} is too large: the limit is {}", k, most_neighbours));
-  }
   const NeighbourSearch& search =
       searches_.try_emplace(metric, rows(metric), reused_ ? data_.rows() : queries, k)
           .first->second;
@@ -39,6 +36,7 @@ KnnResult TrainingSet::knn(const std::optional<MatrixView>& queries, const KnnOp
     throw InvalidInput(fmt::format("k = {} is too large: {} has only {} {}rows", options.k, name_,
                                    most, queries ? "" : "other "));
   }
+  require_k_within_limit(options.k);
   std::optional<Dataset> others;
   if (queries) others = load_queries(*queries, "queries", options.metric);
   const Dataset& asked = others ? *others : rows(options.metric);
