@@ -44,6 +44,15 @@ std::pair<std::int64_t, std::int64_t> count_digits(const Sample& sample) {
   return {in_numbers, in_all};
 }
 
+/// The cells that are no numbers, in rows that have one.
+std::int64_t count_words(const Sample& sample) {
+  std::int64_t words = 0;
+  for (const Sample::Row& row : sample.rows) {
+    if (row.numbers > 0 && !row.comment) words += row.filled() - row.numbers;
+  }
+  return words;
+}
+
 /// Refuses a table in which every number with a mark looks like 12,345, if that mark is unusual
 /// beside its separator or a column also has numbers without it.
 void refuse_thousands(const Sample& sample) {
@@ -95,7 +104,11 @@ Sample sample_in_best_dialect(Records& records, std::optional<char> decimal) {
     Sample sample(records, dialect);
     const auto [in_numbers, in_all] = count_digits(sample);
     // Samples differ in length where quotes pair up differently.
-    const std::int64_t share = (in_numbers << 20) / std::max<std::int64_t>(in_all, 1);
+    std::int64_t share = (in_numbers << 20) / std::max<std::int64_t>(in_all, 1);
+    // Blanks also split a cell such as "image 12", so where a word remains they must do far better.
+    if (dialect.separator == ' ' && best && count_words(sample) >= count_words(*best)) {
+      share = share * 3 / 5;
+    }
     if (share > most) std::tie(best, most) = std::pair(std::move(sample), share);
     if (in_numbers == in_all && in_all > 0) break;
   }

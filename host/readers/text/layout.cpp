@@ -126,6 +126,9 @@ class Preamble {
     if (row.numbers == 2 && row.cells.size() == 2 && layout_.kinds[0] == ColumnKind::text) {
       return row.values[1].value == static_cast<double>(numeric_columns_);
     }
+    // Below a header, or with a row's worth of numbers, it is a row with a fault.
+    if (row.numbers > 0 && header != nullptr && !header->comment) return false;
+    if (row.numbers >= std::max<std::int64_t>(numeric_columns_, 3)) return false;
     const bool words = std::ranges::count(row.values, CellKind::text, &Cell::kind) > 0;
     return row.filled() == 0 || (words && row.numbers == 0 && row.filled() < layout_.filled) ||
            (count_over_numbers(row, CellKind::text) > 0 && row.filled() != layout_.filled);
