@@ -15,7 +15,7 @@ set_target_properties(hullscope-bench PROPERTIES INSTALL_RPATH ${library_path})
 # Optional, so that a build of the library and the command alone can be installed.
 install(TARGETS hullscope-bench OPTIONAL)
 
-add_executable(hullscope-calibrate calibrate.cpp)
+add_executable(hullscope-calibrate calibrate.cpp calibrate_inputs.cpp)
 target_link_libraries(hullscope-calibrate PRIVATE hullscope_workloads)
 
 if(TARGET hullscope_cuda)

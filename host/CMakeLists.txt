@@ -28,6 +28,7 @@ add_library(hullscope SHARED
   reference/training_set.cpp
   scaling/nested_sample.cpp
   theory/gaussian_hull.cpp theory/statistics.cpp theory/theory.cpp
+  volume/distinct_rows.cpp
   volume/exact.cpp volume/monte_carlo.cpp volume/qhull.cpp volume/rounding.cpp volume/sampler.cpp
   volume/schedule.cpp volume/volume.cpp)
 add_library(hullscope::hullscope ALIAS hullscope)

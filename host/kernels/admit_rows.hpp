@@ -95,15 +95,38 @@ struct AdmitRows {
   HULLSCOPE_PORTABLE void score_every_row(Team& team, const WorkingSet& set, Batch& batch) const {
     batch.size = smaller(candidates.keep, count);
     for (int start = 0; start < count; start += batch.size) {
-      score(
-          team, set, smaller(batch.size, count - start), [&](int i) { return start + i; },
-          [&](int i, double value) {
-            if (start == 0 || value > batch.scores[i]) {
-              batch.scores[i] = value;
-              batch.rows[i] = start + i;
-            }
-          });
+      const int size = smaller(batch.size, count - start);
+      const auto keep_best = [&](int i, double value) {
+        const bool better = start == 0 || value > batch.scores[i];
+        batch.scores[i] = better ? value : batch.scores[i];
+        batch.rows[i] = better ? start + i : batch.rows[i];
+      };
+      if (layout.width < 3 * partial_sums && size % 4 == 0) {
+        score_narrow(team, set, start, size, keep_best);
+      } else {
+        score(
+            team, set, size, [&](int i) { return start + i; }, keep_best);
+      }
     }
+  }
+
+  /// Consecutive rows, four to a member: `row_sums` would mostly be adding up its partial sums.
+  template <class Team, class Store>
+  HULLSCOPE_PORTABLE void score_narrow(Team& team, const WorkingSet& set, int start, int size,
+                                       Store store) const {
+    const std::int64_t excluded = set.header().excluded_row - first - start;
+    const int width = layout.width;
+    const double* direction = set.direction();
+    team.each(size / 4, [&](int group) {
+      const float* rows = values + std::int64_t{start + 4 * group} * width;
+      double totals[4] = {};
+      for (int c = 0; c < width; ++c) {
+        for (int i = 0; i < 4; ++i) totals[i] += rows[i * width + c] * direction[c];
+      }
+      for (int i = 0; i < 4; ++i) {
+        store(4 * group + i, 4 * group + i == excluded ? -infinity : totals[i]);
+      }
+    });
   }
 
   /// Gives each candidate a slot: its own, an empty one, or the oldest that nothing needs.

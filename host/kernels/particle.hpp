@@ -4,20 +4,10 @@
 // Hamiltonian Monte Carlo samples the density exp(-h^2 / 2), h = |x|^(1 - b) g(x)^b. The direction
 // u of x then has a density proportional to r(u)^(b d), where r = 1 / g(u) is the ray's length.
 
-#include "host/kernels/random.hpp"
+#include "host/kernels/glide.hpp"
 #include "host/kernels/simplex.hpp"
 
 namespace hullscope::detail {
-
-/// What the rest of the sampler reads of a particle.
-struct ParticleReport {
-  /// The log of the ray's length at the particle; NaN if the solver failed.
-  double log_ray;
-  /// The cosine between the particle's direction and its direction when it was last anchored.
-  double anchor_cosine;
-  /// The sum of the acceptance probabilities of its last run of moves.
-  double acceptance;
-};
 
 /// A run of moves at one temperature. A run of no moves draws new, uniform directions.
 struct Moves {
@@ -27,15 +17,11 @@ struct Moves {
   int count = 0;
   /// The number of the first move, among all of a particle's moves.
   std::uint32_t first = 0;
-  /// Whether to anchor the particles at their present directions.
-  bool anchor = false;
 };
 
 struct ParticleProgress {
-  double log_ray;
   double start_energy;
   double step_size;
-  double acceptance;
   int move;
   int step;
 };
@@ -43,40 +29,38 @@ struct ParticleProgress {
 struct ParticleLayout {
   SimplexLayout simplex;
   Field<ParticleProgress> progress;
-  /// The accepted unit direction and the gauge's gradient there; then the trajectory in flight.
-  Field<double> direction, gradient, anchor, position, momentum;
+  /// The trajectory in flight.
+  Field<double> position, momentum;
   StateArray states;
 
   ParticleLayout(const SimplexProblem& problem, int working_capacity, std::int64_t total_rows) {
     StatePlanner planner;
     simplex = SimplexLayout(planner, problem, working_capacity, total_rows);
     progress = planner.add<ParticleProgress>();
-    for (Field<double>* vector : {&direction, &gradient, &anchor, &position, &momentum}) {
-      *vector = planner.add<double>(problem.dimension);
-    }
+    position = planner.add<double>(problem.dimension);
+    momentum = planner.add<double>(problem.dimension);
     states = simplex.working.states(planner);
   }
 };
 
-/// How a batch's particles are numbered: population after population.
-struct Populations {
-  std::uint64_t seed = 0;
-  std::uint32_t first = 0;
-  int size = 0;
-};
-
 /// Each item carries one particle through a run of moves, until it ends or needs pricing.
-/// Particles do not wait for each other between leapfrog steps.
+/// Particles do not wait for each other between leapfrog steps. A glide takes one round.
 struct AdvanceParticle {
   ParticleLayout layout;
+  PlaceLayout places;
   Populations populations;
   Moves moves;
+  /// If it has sweeps, it takes the place of the moves, and `scratch` is its own.
+  Glide glide;
+  /// If not null, the direction that every new particle takes instead of a random one.
+  const double* given_direction;
 
   ParticleReport* reports;
   Round round;
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
+    if (glide.sweeps > 0) return Glider{places, populations, glide, reports}(team, item, scratch);
     const int index = round.state_of(item);
     layout.states.open(team, index, scratch, [&](std::byte* fields, const float* rows) {
       Particle<Team>(team, *this, index, fields, rows).advance();
@@ -91,10 +75,12 @@ struct AdvanceParticle {
         : team_(team),
           kernel_(kernel),
           fields_(fields),
+          place_(kernel.places.states.at(index)),
           index_(index),
           dimension_(kernel.layout.simplex.problem.dimension),
           simplex_(team, kernel.layout.simplex, fields, rows, is_newborn()),
-          progress_(is_newborn() ? ParticleProgress{} : *kernel.layout.progress.in(fields)) {}
+          progress_(is_newborn() ? ParticleProgress{} : *kernel.layout.progress.in(fields)),
+          report_(is_newborn() ? ParticleReport{} : kernel.reports[index]) {}
 
     HULLSCOPE_PORTABLE void advance() {
       if (is_newborn()) {
@@ -104,7 +90,10 @@ struct AdvanceParticle {
         travel();
       }
       simplex_.save();
-      team_.once([&] { *kernel_.layout.progress.in(fields_) = progress_; });
+      team_.once([&] {
+        *kernel_.layout.progress.in(fields_) = progress_;
+        kernel_.reports[index_] = report_;
+      });
     }
 
    private:
@@ -131,17 +120,14 @@ struct AdvanceParticle {
       return at(kernel_.layout.momentum);
     }
     [[nodiscard]] HULLSCOPE_PORTABLE double* direction() const {
-      return at(kernel_.layout.direction);
+      return kernel_.places.direction.in(place_);
     }
     [[nodiscard]] HULLSCOPE_PORTABLE double* gradient() const {
-      return at(kernel_.layout.gradient);
+      return kernel_.places.gradient.in(place_);
     }
 
     [[nodiscard]] HULLSCOPE_PORTABLE RandomStream random() const {
-      const Populations& populations = kernel_.populations;
-      return {populations.seed, populations.first + index_ / populations.size,
-              static_cast<std::uint32_t>(index_ % populations.size),
-              kernel_.moves.first + progress_.move};
+      return kernel_.populations.stream(index_, kernel_.moves.first + progress_.move);
     }
 
     HULLSCOPE_PORTABLE double norm(const double* vector) {
@@ -158,6 +144,9 @@ struct AdvanceParticle {
 
     HULLSCOPE_PORTABLE void draw_direction() {
       draw_normals();
+      if (kernel_.given_direction != nullptr) {
+        team_.each(dimension_, [&](int c) { position()[c] = kernel_.given_direction[c]; });
+      }
       simplex_.set_target(position());
       team_.each(dimension_, [&](int c) { simplex_.working_set().direction()[c] = position()[c]; });
     }
@@ -176,10 +165,8 @@ struct AdvanceParticle {
       bool between_moves = kernel_.round.is_first();
       if (between_moves) {
         progress_.move = 0;
-        progress_.acceptance = 0;
-        if (moves.anchor) {
-          team_.each(dimension_, [&](int c) { at(kernel_.layout.anchor)[c] = direction()[c]; });
-        }
+        report_.acceptance = 0;
+        report_.failures = 0;
       }
       for (int rays = 0;; ++rays) {
         if (between_moves) begin_move();
@@ -191,16 +178,15 @@ struct AdvanceParticle {
           return simplex_.request_pricing(kernel_.round.queue, index_, slack);
         }
         const double gauge = simplex_.objective();
-        if (status == SimplexStatus::failed || !(gauge > 0)) return report(not_a_number, 0);
+        const bool failed = status == SimplexStatus::failed || !(gauge > 0);
         if (moves.count == 0) {
-          accept(gauge);
-          return report(progress_.log_ray, 1);
+          report_.log_ray = not_a_number;
+          if (!failed) accept(gauge);
+          return;
         }
-        between_moves = end_step(gauge);
-        if (between_moves && ++progress_.move == moves.count) {
-          return report(progress_.log_ray,
-                        team_.dot(direction(), at(kernel_.layout.anchor), dimension_));
-        }
+        report_.failures += failed ? 1 : 0;
+        between_moves = failed || end_step(gauge);
+        if (between_moves && ++progress_.move == moves.count) return;
       }
     }
 
@@ -208,13 +194,13 @@ struct AdvanceParticle {
     HULLSCOPE_PORTABLE void begin_move() {
       draw_normals();
       const double height = norm(position());
-      const double radius = height * std::exp(kernel_.moves.temperature * progress_.log_ray);
+      const double radius = height * std::exp(kernel_.moves.temperature * report_.log_ray);
       team_.each(dimension_, [&](int c) { position()[c] = radius * direction()[c]; });
       progress_.start_energy = (square(height) + square(norm(momentum()))) / 2;
       // A jittered step avoids resonance, and lets a particle in a sharp corner leave it.
       progress_.step_size = kernel_.moves.step_size * (0.3 + 1.4 * chances().first);
       progress_.step = 0;
-      kick(gradient(), radius * std::exp(-progress_.log_ray), 0.5);
+      kick(gradient(), radius * std::exp(-report_.log_ray), 0.5);
       drift(gradient());
     }
 
@@ -228,7 +214,7 @@ struct AdvanceParticle {
       }
       const double energy = potential + square(norm(momentum())) / 2;
       const double probability = std::exp(smaller(progress_.start_energy - energy, 0.0));
-      progress_.acceptance += probability;
+      report_.acceptance += probability;
       if (chances().second < probability) accept(gauge);
       return true;
     }
@@ -271,20 +257,39 @@ struct AdvanceParticle {
         direction()[c] = position()[c] / length;
         gradient()[c] = simplex_.duals()[c];
       });
-      progress_.log_ray = std::log(length / gauge);
+      report_.log_ray = std::log(length / gauge);
+      report_.can_glide = simplex_.is_unique();
+      if (report_.can_glide) keep_facet();
     }
 
-    HULLSCOPE_PORTABLE void report(double log_ray, double anchor_cosine) {
-      team_.once([&] { kernel_.reports[index_] = {log_ray, anchor_cosine, progress_.acceptance}; });
+    /// The solver leaves the facet at the next step, whether or not that move is accepted.
+    HULLSCOPE_PORTABLE void keep_facet() {
+      const PlaceLayout& places = kernel_.places;
+      const WorkingSet& set = simplex_.working_set();
+      const int d = dimension_;
+      std::int64_t* numbers = places.row_numbers.in(place_);
+      int* slots = places.slots.in(place_);
+      team_.each(d, [&](int r) { numbers[r] = set.row_numbers()[simplex_.basic_slots()[r]]; });
+      team_.each(d, [&](int r) {
+        std::int64_t rank = 0;
+        for (int other = 0; other < d; ++other) rank += numbers[other] < numbers[r] ? 1 : 0;
+        slots[rank] = simplex_.basic_slots()[r];
+        places.weights.in(place_)[rank] = larger(simplex_.weights()[r], 0.0);
+      });
+      team_.each_cell(d, d, [&, vertices = places.vertices.in(place_)](int i, int c) {
+        vertices[i * d + c] = set.value(slots[i], c);
+      });
     }
 
     Team& team_;
     const AdvanceParticle& kernel_;
     std::byte* fields_;
+    std::byte* place_;
     int index_;
     int dimension_;
     Simplex<Team> simplex_;
     ParticleProgress progress_;
+    ParticleReport report_;
   };
 };
 

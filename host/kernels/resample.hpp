@@ -1,18 +1,17 @@
 #pragma once
 
-#include "host/kernels/particle.hpp"
+#include "host/kernels/place.hpp"
 
 namespace hullscope::detail {
 
-/// Item i weights population i's particles by r^exponent, adds the log of their mean weight to its
-/// total, and picks their successors by systematic resampling. A particle with any offspring keeps
-/// its own place, so that states can be copied in place.
+/// Item i adds the log of population i's mean weight to its total, and picks the particles'
+/// successors, of equal weight, by systematic resampling. A particle with any offspring keeps its
+/// own slot, so that states can be copied in place.
 struct ResamplePopulation {
   Populations populations;
-  double exponent;
-  /// The number of the move that follows; it keys the random offset.
+  /// Its number among the moves, which keys the random offset.
   std::uint32_t move;
-  const ParticleReport* reports;
+  ParticleReport* reports;
   double* log_totals;
   /// For each particle, the one whose state it takes.
   int* parents;
@@ -27,7 +26,10 @@ struct ResamplePopulation {
     const int first = static_cast<int>(item) * size;
     auto* weights = reinterpret_cast<double*>(scratch);
     auto* offspring = reinterpret_cast<int*>(weights + size);
-    team.each(size, [&](int i) { weights[i] = exponent * reports[first + i].log_ray; });
+    team.each(size, [&](int i) {
+      weights[i] = reports[first + i].log_weight;
+      reports[first + i].log_weight = 0;
+    });
     const double largest = team.maximum(weights, size).value;
     team.each(size, [&](int i) { weights[i] = std::exp(weights[i] - largest); });
     const double total = team.sum(size, [&](int i) { return weights[i]; });
@@ -58,9 +60,10 @@ struct ResamplePopulation {
   }
 };
 
-/// Item i gives particle i its parent's state, working set and basis included.
+/// Item i gives particle i its parent's place and solver, working set and basis included.
 struct CopyParticle {
   StateArray states;
+  StateArray places;
   const int* parents;
   ParticleReport* reports;
 
@@ -69,6 +72,7 @@ struct CopyParticle {
     const int parent = parents[item];
     if (parent == item) return;
     copy_state(team, states.at(item), states.at(parent), states.item_bytes);
+    copy_state(team, places.at(item), places.at(parent), places.item_bytes);
     team.once([&] { reports[item] = reports[parent]; });
   }
 };

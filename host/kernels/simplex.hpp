@@ -46,7 +46,7 @@ class Simplex {
     team_.each(layout_.stride, [&](int c) {
       at(layout_.target)[c] = c < dimension ? target[c] : static_cast<double>(c < count_);
     });
-    progress_ = {0, false, false, progress_.has_basis, progress_.proven, 0};
+    progress_ = {0, false, false, progress_.has_basis, progress_.proven, progress_.unique, 0};
     if (!progress_.proven) return;
     team_.multiply(weights(), inverse_row(0), count_, layout_.stride, at(layout_.target));
     progress_.proven = team_.sum(count_, [&](int r) { return smaller(weights()[r], 0.0); }) == 0;
@@ -55,10 +55,13 @@ class Simplex {
   /// Whether the basis is optimal for the target, so that `solve` has nothing to do.
   [[nodiscard]] HULLSCOPE_PORTABLE bool is_solved() const { return progress_.proven; }
 
+  /// Whether the optimal basis is the only one, for any target that its rows reach.
+  [[nodiscard]] HULLSCOPE_PORTABLE bool is_unique() const { return progress_.unique; }
+
   /// Solves as far as the working set allows. After `needs_pricing`, call `request_pricing`.
   HULLSCOPE_PORTABLE SimplexStatus solve() {
-    if (progress_.priced && set_.target_holds()) progress_.proven = true;
     if (progress_.proven) return SimplexStatus::optimal;
+    if (progress_.priced && set_.target_holds()) return conclude();
     bool sound = progress_.feasible || progress_.has_basis;
     bool fresh_scores = progress_.priced;
     // A stale working set is not worth solving to the end, and on a GPU a round waits for its
@@ -66,7 +69,10 @@ class Simplex {
     primal_budget_ = set_.complete() ? -1 : count_ + 4;
     while (true) {
       if (!sound) {
-        if (++progress_.restarts > most_restarts) return SimplexStatus::failed;
+        if (++progress_.restarts > most_restarts) {
+          progress_.has_basis = false;
+          return SimplexStatus::failed;
+        }
         start_from_artificials();
       }
       const bool accurate = fresh_scores ? load_gains() : refresh();
@@ -77,8 +83,7 @@ class Simplex {
       sound = accurate && iterate();
     }
     progress_.priced = true;
-    progress_.proven = set_.complete();
-    return progress_.proven ? SimplexStatus::optimal : SimplexStatus::needs_pricing;
+    return set_.complete() ? conclude() : SimplexStatus::needs_pricing;
   }
 
   /// Also asks for the rows that come within `slack` of improving the solution: they tend to be
@@ -111,6 +116,18 @@ class Simplex {
   [[nodiscard]] HULLSCOPE_PORTABLE double level() const {
     const SimplexProblem& problem = layout_.problem;
     return (problem.has_costs ? 0 : 1) - (problem.sum_to_one ? duals()[problem.dimension] : 0);
+  }
+
+  /// Any row that ties with the optimal basis is among those that the last pricing brought.
+  HULLSCOPE_PORTABLE SimplexStatus conclude() {
+    const double tie = (level() - 10 * layout_.problem.tolerance) / direction_length();
+    const int rival = best_unpinned(
+        [=, scores = set_.scores()](int slot) { return static_cast<float>(scores[slot] - tie); });
+    const double artificials =
+        team_.sum(count_, [&](int r) { return basic_slots()[r] < 0 ? 1.0 : 0.0; });
+    progress_.unique = rival < 0 && artificials == 0;
+    progress_.proven = true;
+    return SimplexStatus::optimal;
   }
 
   HULLSCOPE_PORTABLE void start_from_artificials() {

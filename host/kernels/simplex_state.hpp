@@ -33,6 +33,8 @@ struct SimplexProgress {
   bool has_basis;
   /// Whether the basis is proven dual feasible for all the rows.
   bool proven;
+  /// Whether, besides, every other row is clearly worse, so that no other basis has these duals.
+  bool unique;
   int restarts;
 };
 

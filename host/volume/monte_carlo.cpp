@@ -22,38 +22,56 @@ struct Pooled {
   double spread = 0;
 };
 
-Pooled pool(const std::vector<double>& logs) {
+/// Populations that all missed the rare heavy weights are low and agree too well, so a population's
+/// variance counts as no less than `expected_variance`.
+Pooled pool(const std::vector<double>& logs, double expected_variance) {
   const double largest = std::ranges::max(logs);
   std::vector<double> volumes(logs.size());
   std::ranges::transform(logs, volumes.begin(),
                          [&](double log) { return std::exp(log - largest); });
   const Sample sample = describe(volumes);
-  return {largest + std::log(sample.mean),
-          std::sqrt(sample.variance / static_cast<double>(sample.count)) / sample.mean,
+  const double variance = std::max(sample.variance / square(sample.mean), expected_variance);
+  return {largest + std::log(sample.mean), std::sqrt(variance / static_cast<double>(sample.count)),
           std::sqrt(describe(logs).variance)};
+}
+
+/// Two populations stand for one of twice the size. To discard them instead would bias the mean
+/// downwards, because it is the high ones that make logs spread.
+std::vector<double> in_pairs(const std::vector<double>& logs) {
+  std::vector<double> merged;
+  for (std::size_t i = 1; i < logs.size(); i += 2) {
+    merged.push_back(pool({logs[i - 1], logs[i]}, 0).log_mean);
+  }
+  return merged;
 }
 
 class Estimator {
  public:
-  Estimator(const PricedRows& rows, const VolumeOptions& options, VolumeResult& result)
-      : rows_(rows),
-        watch_(rows.backend().watch()),
+  Estimator(Hull& hull, const VolumeOptions& options, VolumeResult& result)
+      // Even if every ray were short by all of this, the bias would be a fiftieth of the error.
+      // The floor is past what any run reaches, and keeps the solver above its rounding.
+      : hull_(hull, std::clamp(options.std_error, 1e-5, 0.05) / (50 * hull.space().rank())),
+        backend_(hull.data().backend()),
+        watch_(backend_.watch()),
         options_(options),
-        result_(result),
-        // Even if every ray were short by all of this, the bias would be a fiftieth of the error.
-        ray_tolerance_(std::min(options.std_error, 0.05) / (50 * rows.width())) {}
+        result_(result) {}
 
-  /// The populations' estimates of the log of the mean of r^d, as far as the time limit allowed.
-  [[nodiscard]] const std::vector<double>& logs() const { return logs_; }
-  [[nodiscard]] double pilot_estimate() const { return schedule_.pilot_estimate; }
+  [[nodiscard]] double log_unit_volume() const { return hull_.log_unit_volume(); }
+  /// As many as finished.
+  [[nodiscard]] int populations() const { return static_cast<int>(logs_.size()); }
+  /// The estimate of the log of the mean of r^d: the pilot's, if no population finished.
+  [[nodiscard]] Pooled estimate() const {
+    return logs_.empty() ? Pooled{schedule_.pilot_estimate}
+                         : pool(logs_, schedule_.variance / size_);
+  }
 
   void run() {
     schedule_.pilot_estimate = not_a_number;
+    hull_.refine(options_.seed, next_population_, result_.linear_programs);
     run_pilot();
-    // Moves leave some correlation, so the variance is about half as large again as the weights
-    // alone suggest. The rest is a margin, so that the first populations are nearly always enough:
-    // adding more only when one came out high would bias the mean downwards.
-    const double variance = 3 * schedule_.variance;
+    // The factor is a margin, so that the first populations are nearly always enough: adding more
+    // only when one came out high would bias the mean downwards.
+    const double variance = 2 * schedule_.variance;
     const double particles = variance / square(options_.std_error);
     const double for_spread = variance / square(0.75 * most_spread);
     size_ = round_up(static_cast<int>(std::max({std::min(particles / least_populations, 512.0),
@@ -62,11 +80,11 @@ class Estimator {
     double wanted = particles / size_;
     while (true) {
       run_populations(std::max(static_cast<int>(std::min(wanted, 1e6)), least_populations));
-      const Pooled pooled = pool(logs_);
+      const Pooled pooled = estimate();
       wanted = static_cast<double>(logs_.size()) *
                std::min(1.3 * square(pooled.std_error / options_.std_error), 3.0);
       if (pooled.spread > most_spread) {
-        logs_.clear();
+        logs_ = in_pairs(logs_);
         size_ *= 2;
         wanted /= 2;
       } else if (pooled.std_error <= options_.std_error) {
@@ -79,36 +97,49 @@ class Estimator {
  private:
   void run_pilot() {
     watch_.begin_stage("volume pilot");
-    Sampler pilot(rows_, ray_tolerance_, {options_.seed, next_population_++, pilot_size}, 1);
-    schedule_ = plan_schedule(pilot, rows_.width(), watch_);
-    result_.temperatures = static_cast<int>(schedule_.stages.size()) + 1;
-    result_.linear_programs = pilot_size * schedule_.rays_per_particle();
+    const double start = watch_.seconds();
+    Sampler pilot(hull_.body(), {options_.seed, next_population_++, pilot_size}, 1);
+    schedule_ = plan_schedule(pilot, result_.rank, watch_);
+    seconds_per_particle_ = (watch_.seconds() - start) / pilot_size;
+    result_.temperatures = static_cast<int>(schedule_.stages.size());
+    result_.linear_programs += pilot_size * schedule_.rays_per_particle();
+  }
+
+  /// A batch that the time limit interrupts is lost, so each takes at most half of the time left.
+  [[nodiscard]] int next_batch(int missing) const {
+    const int fit = backend_.batch_size(missing, Sampler::bytes_per_particle(hull_.body()) * size_);
+    if (!watch_.max_seconds) return fit;
+    const double seconds = (*watch_.max_seconds - watch_.seconds()) / 2;
+    return static_cast<int>(std::clamp<double>(seconds / (seconds_per_particle_ * size_), 1, fit));
   }
 
   /// Adds populations until there are `total`.
   void run_populations(int total) {
     watch_.begin_stage("volume");
     const int missing = total - static_cast<int>(logs_.size());
-    const int batch =
-        rows_.backend().batch_size(missing, Sampler::bytes_per_particle(rows_) * size_);
-    for (int done = 0; done < missing; done += batch) {
-      const int count = std::min(batch, missing - done);
-      Sampler sampler(rows_, ray_tolerance_, {options_.seed, next_population_, size_}, count);
+    for (int done = 0; done < missing;) {
+      const int count = next_batch(missing - done);
+      const double start = watch_.seconds();
+      Sampler sampler(hull_.body(), {options_.seed, next_population_, size_}, count);
       next_population_ += count;
-      anneal(sampler, schedule_,
-             [&](double share) { watch_.report((done + share * count) / missing); });
-      for (const double log : sampler.log_totals()) logs_.push_back(require_solved(log));
+      const std::vector<double> logs = anneal(sampler, schedule_, [&](double share) {
+        watch_.report((done + share * count) / missing);
+      });
+      logs_.insert(logs_.end(), logs.begin(), logs.end());
       result_.linear_programs += schedule_.rays_per_particle() * count * size_;
+      seconds_per_particle_ = (watch_.seconds() - start) / count / size_;
+      done += count;
     }
   }
 
-  const PricedRows& rows_;
+  RoundedHull hull_;
+  Backend& backend_;
   Watch& watch_;
   const VolumeOptions& options_;
   VolumeResult& result_;
-  double ray_tolerance_;
   Schedule schedule_;
   int size_ = 0;
+  double seconds_per_particle_ = 0;
   std::uint32_t next_population_ = 0;
   std::vector<double> logs_;
 };
@@ -116,20 +147,19 @@ class Estimator {
 }  // namespace
 
 void estimate_volume(Hull& hull, const VolumeOptions& options, VolumeResult& result) {
-  const Rounding rounding = round_hull(hull);
-  const PricedRows rows(hull.data(), rounding.map);
-  Estimator estimator(rows, options, result);
+  Estimator estimator(hull, options, result);
   try {
     estimator.run();
   } catch (const TimeLimitExceeded&) {
     result.converged = false;
+  } catch (const RaysFailed&) {
+    result.converged = false;
   }
 
-  const double offset = rounding.log_unit_volume + ball_log_volume(rows.width());
+  const double offset = estimator.log_unit_volume() + ball_log_volume(result.rank);
   result.method = VolumeMethod::monte_carlo;
-  result.populations = static_cast<int>(estimator.logs().size());
-  const Pooled pooled =
-      result.populations > 0 ? pool(estimator.logs()) : Pooled{estimator.pilot_estimate()};
+  result.populations = estimator.populations();
+  const Pooled pooled = estimator.estimate();
   result.log_volume = offset + pooled.log_mean;
   result.std_error = infinity;
   result.interval = {-infinity, infinity};

@@ -1,9 +1,10 @@
 #include "host/volume/rounding.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include "host/frame/linear_algebra.hpp"
+#include "host/volume/distinct_rows.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -20,41 +21,170 @@ std::vector<std::int64_t> longest_rows(const std::vector<double>& norms, std::in
   return rows;
 }
 
-}  // namespace
+/// x -> (x - centre) matrix.
+struct Change {
+  Vector centre;
+  Matrix matrix;
+};
 
-Rounding round_hull(Hull& hull) {
-  constexpr int steps = 6;
-  // The share of the weight that stays spread over all rows, which keeps every direction covered.
-  constexpr double uniform_share = 0.15;
-  const PricedRows& rows = hull.whitened();
+/// Whitens again under weights that favour the outermost rows: steps of Titterington's iteration
+/// towards the smallest enclosing ellipsoid. The rows have mean 0 and covariance I under those
+/// weights, so if R is the longest, the hull contains the ball of radius 1 / R.
+Change enclosing_ellipsoid(const PricedRows& rows) {
+  constexpr int steps = 10;
   const int rank = rows.width();
   const Matrix outer =
       from_row_major(rows.download(longest_rows(rows.norms(), 64 * rank + 512)), rank);
 
-  Vector weights = Vector::Ones(outer.rows());
-  Vector centre = Vector::Zero(rank);
-  Matrix whitening = Matrix::Identity(rank, rank);
+  // The whole cloud has a weight too, which keeps every direction covered.
+  double cloud_weight = 0.3;
+  Vector weights = Vector::Constant(outer.rows(), 0.7 / static_cast<double>(outer.rows()));
+  Change change{Vector::Zero(rank), Matrix::Identity(rank, rank)};
   for (int step = 0; step < steps; ++step) {
-    const Matrix placed = product(outer.rowwise() - centre.transpose(), whitening);
+    const Matrix placed = product(outer.rowwise() - change.centre.transpose(), change.matrix);
     weights.array() *= placed.rowwise().squaredNorm().array() + 1;
-    weights *= (1 - uniform_share) / weights.sum();
+    cloud_weight *= change.matrix.squaredNorm() +
+                    product(change.centre.transpose(), change.matrix).squaredNorm() + 1;
+    const double total = weights.sum() + cloud_weight;
+    weights /= total;
+    cloud_weight /= total;
     const Matrix weighted = outer.transpose() * weights.asDiagonal();
-    centre = weighted.rowwise().sum();
-    Matrix covariance = product(weighted, outer) - product(centre, centre.transpose());
-    covariance.diagonal().array() += uniform_share;
-    whitening = cholesky_whitening(covariance);
+    change.centre = weighted.rowwise().sum();
+    Matrix covariance =
+        product(weighted, outer) - product(change.centre, change.centre.transpose());
+    covariance.diagonal().array() += cloud_weight;
+    change.matrix = cholesky_whitening(covariance);
     rows.backend().watch().poll();
   }
+  return change;
+}
 
-  const Subspace& space = hull.space();
-  Rounding rounding{space.whitening,
-                    space.log_unit_volume - whitening.diagonal().array().log().sum()};
-  AffineMap& map = rounding.map;
-  map.matrix =
-      to_row_major(product(from_row_major(map.matrix, map.outputs).leftCols(rank), whitening));
-  map.outputs = rank;
-  map.shift = to_row_major(product(centre.transpose(), whitening));
-  return rounding;
+constexpr int rays_per_population = 16;
+
+/// The rays of `count` populations of uniform directions.
+Rays draw_rays(const RoundBody& body, int count, std::uint64_t seed, std::uint32_t& population) {
+  const int batch = body.rows.backend().batch_size(
+      count, Sampler::bytes_per_particle(body) * rays_per_population);
+  Rays rays;
+  for (int done = 0; done < count; done += batch) {
+    const int now = std::min(batch, count - done);
+    Sampler sampler(body, {seed, population, rays_per_population}, now);
+    population += now;
+    sampler.draw();
+    sampler.append_rays(rays);
+  }
+  return rays;
+}
+
+/// The first two spherical harmonics of log r: it is about constant + shift . u + u' stretch u.
+struct Harmonics {
+  Vector shift;
+  Matrix stretch;
+  /// The mean of log r.
+  double level = 0;
+  /// The variance of d log r that these terms explain.
+  double explained = 0;
+};
+
+/// The share of an estimate to keep, given its squared size and that of its noise (James and
+/// Stein).
+double shrinkage(double squared, double noise) {
+  return squared > 1.2 * noise ? 1 - noise / squared : 0;
+}
+
+/// On the sphere, log r has the slope t = u - normal / (normal . u), so each ray gives d equations.
+/// The mean of t is (d - 1) / d times the shift, and that of t u' is 2 / (d + 2) times the stretch.
+Harmonics fit_harmonics(const Rays& rays, int dimension) {
+  const double d = dimension;
+  const Matrix directions = from_row_major(rays.directions, dimension);
+  const Matrix normals = from_row_major(rays.normals, dimension);
+  const auto count = static_cast<double>(directions.rows());
+  const Vector gauges = directions.cwiseProduct(normals).rowwise().sum();
+  const Matrix slopes = directions - gauges.cwiseInverse().asDiagonal() * normals;
+  const Vector mean = slopes.colwise().mean();
+  const Matrix moment = product(slopes.transpose(), directions) / count;
+  const Matrix symmetric = (moment + moment.transpose()) / 2;
+  const double noise = slopes.squaredNorm() / square(count);
+
+  Harmonics fit;
+  fit.shift = shrinkage(mean.squaredNorm(), noise) * d / (d - 1) * mean;
+  fit.stretch = shrinkage(symmetric.squaredNorm(), noise / 2) * (d + 2) / 2 * symmetric;
+  fit.level = -gauges.array().log().mean();
+  fit.explained = d * fit.shift.squaredNorm() + 2 * d / (d + 2) * fit.stretch.squaredNorm();
+  return fit;
+}
+
+}  // namespace
+
+RoundedHull::RoundedHull(Hull& hull, double ray_tolerance)
+    : data_(&hull.data()),
+      map_(hull.space().whitening),
+      log_unit_volume_(hull.space().log_unit_volume),
+      ray_tolerance_(ray_tolerance),
+      distinct_values_(distinct_rows_if_few(hull.whitened())) {
+  const int rank = hull.space().rank();
+  const Matrix identity = Matrix::Identity(rank, rank);
+  const PricedRows* whitened = &hull.whitened();
+  if (!distinct_values_.empty()) {
+    const MatrixView view(distinct_values_.data(), std::ssize(distinct_values_) / rank, rank);
+    data_ = &distinct_.emplace(data_->backend(), view, "the distinct rows");
+    map_ = {std::vector<double>(rank, 0),
+            std::vector<double>(rank, 1),
+            to_row_major(identity),
+            rank,
+            rank,
+            {}};
+    whitened = &rows_.emplace(*data_, map_);
+  }
+  const Change change = enclosing_ellipsoid(*whitened);
+  transform(change.centre, change.matrix, change.matrix.diagonal().array().log().sum());
+  inner_radius_ = 1 / rows_->largest_norm();
+}
+
+void RoundedHull::transform(const Vector& centre, const Matrix& matrix, double log_determinant) {
+  const Eigen::Index rank = matrix.rows();
+  Matrix shift = centre.transpose();
+  if (!map_.shift.empty()) shift += from_row_major(map_.shift, map_.outputs).leftCols(rank);
+  map_.shift = to_row_major(product(shift, matrix));
+  map_.matrix =
+      to_row_major(product(from_row_major(map_.matrix, map_.outputs).leftCols(rank), matrix));
+  map_.outputs = static_cast<int>(rank);
+  log_unit_volume_ -= log_determinant;
+  rows_.emplace(*data_, map_);
+}
+
+double RoundedHull::ray_length(const Vector& direction) const {
+  Sampler sampler(body(), {0, 0, 1}, 1);
+  sampler.draw({direction.begin(), direction.end()});
+  return std::exp(sampler.reports().front().log_ray);
+}
+
+void RoundedHull::refine(std::uint64_t seed, std::uint32_t& population, std::int64_t& rays) {
+  constexpr int most_steps = 6;
+  const int rank = rows_->width();
+  const int count = std::max(rank / 2, 8);
+  data_->backend().watch().begin_stage("rounding");
+  for (int step = 0; step < most_steps && rank > 1; ++step) {
+    const Harmonics fit = fit_harmonics(draw_rays(body(), count, seed, population), rank);
+    rays += std::int64_t{count} * rays_per_population;
+    if (fit.explained < 0.05) return;
+
+    // The origin goes at most half way to the boundary, so a ball stays inside.
+    Vector centre = std::exp(fit.level) * fit.shift;
+    const double distance = centre.norm();
+    if (distance > 0) {
+      const double share = distance / ray_length(centre);
+      if (share > 0.5) centre *= 0.5 / share;
+      inner_radius_ *= 1 - std::min(share, 0.5);
+    }
+    const Spectrum spectrum = symmetric_spectrum(fit.stretch);
+    const Vector logs = (-spectrum.values).cwiseMax(-1).cwiseMin(1);
+    const Vector factors = logs.array().exp();
+    inner_radius_ *= factors.minCoeff();
+    transform(centre, spectrum.vectors * factors.asDiagonal(), logs.sum());
+    // The next step would gain a third as much, which has to pay for its rays.
+    if (fit.explained < 0.2 + rank / 100.0) return;
+  }
 }
 
 }  // namespace hullscope::detail

@@ -1,19 +1,42 @@
 #pragma once
 
+#include <optional>
+
+#include "host/frame/linear_algebra.hpp"
 #include "host/hull/hull.hpp"
+#include "host/volume/sampler.hpp"
 
 namespace hullscope::detail {
 
-/// Coordinates in which the hull, rather than the cloud, is round and centred.
-struct Rounding {
-  AffineMap map;
-  /// The log volume, in the caller's units, of their unit cube.
-  double log_unit_volume = 0;
-};
+/// The rows in coordinates where their hull, rather than their cloud, is round and centred. These
+/// decide how long the sampler takes, not what it estimates.
+class RoundedHull {
+ public:
+  /// Starts from an ellipsoid around the outermost rows.
+  RoundedHull(Hull& hull, double ray_tolerance);
 
-/// Whitens again under weights that favour the outermost rows: a few steps of Titterington's
-/// iteration towards the smallest enclosing ellipsoid. The rows have mean 0 and covariance I under
-/// those weights, so if R is the longest, the hull contains the ball of radius 1 / R.
-Rounding round_hull(Hull& hull);
+  /// Takes out the shift and the stretch that random rays still show. Advances the number of the
+  /// next population, and the count of rays, by those that it uses.
+  void refine(std::uint64_t seed, std::uint32_t& population, std::int64_t& rays);
+
+  [[nodiscard]] RoundBody body() const { return {*rows_, inner_radius_, ray_tolerance_}; }
+  /// The log volume, in the caller's units, of the unit cube.
+  [[nodiscard]] double log_unit_volume() const { return log_unit_volume_; }
+
+ private:
+  /// x -> (x - centre) matrix, whose determinant has this log.
+  void transform(const Vector& centre, const Matrix& matrix, double log_determinant);
+  [[nodiscard]] double ray_length(const Vector& direction) const;
+
+  const Dataset* data_;
+  AffineMap map_;
+  double log_unit_volume_;
+  double inner_radius_ = 0;
+  double ray_tolerance_;
+  /// Where most rows are repeats, the distinct ones stand in for the data.
+  std::vector<float> distinct_values_;
+  std::optional<Dataset> distinct_;
+  std::optional<PricedRows> rows_;
+};
 
 }  // namespace hullscope::detail

@@ -1,6 +1,8 @@
 #include "host/volume/sampler.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <iterator>
 
 #include "host/kernels/resample.hpp"
 
@@ -10,58 +12,106 @@ namespace {
 PricingPlan plan_for(const PricedRows& rows) {
   // The basis always reaches the target, so it takes up part of every list.
   const int d = rows.width();
-  return {rows.rows(), d, 2 * d + 8, d / 2 + 2, 6 * d + 16};
+  // A small set stays in cache, but one that holds every row needs no scans.
+  const int capacity = rows.rows() <= 6 * d + 16 ? 6 * d + 16 : 7 * d / 2 + 24;
+  return {rows.rows(), d, 5 * d / 4 + 8, d / 2 + 2, capacity};
 }
 
-ParticleLayout layout_for(const PricedRows& rows, const PricingPlan& plan, double ray_tolerance) {
-  // The hull contains the ball of radius 1 / R, so no dual value exceeds R.
-  const SimplexProblem gauge{.dimension = rows.width(),
-                             .artificial_cost = 2 * rows.largest_norm(),
-                             .tolerance = ray_tolerance / 2};
-  return {gauge, plan.capacity, rows.rows()};
+ParticleLayout layout_for(const RoundBody& body, const PricingPlan& plan) {
+  // No dual value exceeds the reciprocal of the inner radius.
+  const SimplexProblem gauge{.dimension = body.rows.width(),
+                             .artificial_cost = 2 / body.inner_radius,
+                             .tolerance = body.ray_tolerance / 2};
+  return {gauge, plan.capacity, body.rows.rows()};
 }
 
 }  // namespace
 
-Sampler::Sampler(const PricedRows& rows, double ray_tolerance, Populations populations, int count)
-    : backend_(rows.backend()),
+Sampler::Sampler(const RoundBody& body, Populations populations, int count)
+    : backend_(body.rows.backend()),
       populations_(populations),
       particles_(count * populations.size),
-      plan_(plan_for(rows)),
-      layout_(layout_for(rows, plan_, ray_tolerance)),
-      loop_(rows, plan_, layout_.simplex.working, layout_.states, particles_),
+      // Losing this share of the particles would cost a few times what short rays may.
+      spare_failures_(5 * body.ray_tolerance * body.rows.width() * particles_),
+      plan_(plan_for(body.rows)),
+      layout_(layout_for(body, plan_)),
+      loop_(body.rows, plan_, layout_.simplex.working, layout_.states, particles_),
+      places_(body.rows.width()),
+      place_memory_(backend_, places_.states.item_bytes * particles_),
       reports_(backend_, particles_),
       log_totals_(backend_, count),
       parents_(backend_, particles_) {
+  layout_.states = loop_.states();
+  places_.states.data = place_memory_.data();
   log_totals_.zero();
 }
 
-std::size_t Sampler::bytes_per_particle(const PricedRows& rows) {
-  const PricingPlan plan = plan_for(rows);
-  return PricingLoop::bytes_per_item(rows, plan, layout_for(rows, plan, 0).states) +
-         sizeof(ParticleReport) + sizeof(int);
+std::size_t Sampler::bytes_per_particle(const RoundBody& body) {
+  const PricingPlan plan = plan_for(body.rows);
+  return PricingLoop::bytes_per_item(body.rows, plan, layout_for(body, plan).states) +
+         PlaceLayout(body.rows.width()).states.item_bytes + sizeof(ParticleReport) + sizeof(int);
+}
+
+void Sampler::draw(const std::vector<double>& direction) {
+  const Buffer<double> given(backend_, direction);
+  advance({}, given.data(), {});
 }
 
 void Sampler::move(const Moves& moves, const std::function<void(double)>& progress) {
-  const double rays = std::max(moves.count * moves.leapfrog_steps, 1);
-  double rounds = 0;
-  loop_.run(AdvanceParticle{layout_, populations_, moves, reports_.data(), {}}, particles_,
-            [&](int /*open*/) {
-              if (progress) progress(std::min(rounds / (rays * rounds_per_ray_), 1.0));
-              backend_.watch().poll();
-              ++rounds;
-            });
-  rounds_per_ray_ = rounds / rays;
+  advance(moves, nullptr, progress);
 }
 
-void Sampler::resample(double rise, std::uint32_t next_move) {
-  const ResamplePopulation resample{populations_,       rise * layout_.simplex.problem.dimension,
-                                    next_move,          reports_.data(),
-                                    log_totals_.data(), parents_.data()};
-  backend_.launch(resample,
-                  {particles_ / populations_.size, resample.scratch_bytes(), populations_.size});
-  backend_.launch(CopyParticle{loop_.states(), parents_.data(), reports_.data()},
+void Sampler::advance(const Moves& moves, const double* direction,
+                      const std::function<void(double)>& progress) {
+  const double rays = std::max(moves.count * moves.leapfrog_steps, 1);
+  double rounds = 0;
+  loop_.run(
+      AdvanceParticle{layout_, places_, populations_, moves, {}, direction, reports_.data(), {}},
+      particles_, [&](int /*open*/) {
+        if (progress) progress(std::min(rounds / (rays * rounds_per_ray_), 1.0));
+        backend_.watch().poll();
+        ++rounds;
+      });
+  rounds_per_ray_ = rounds / rays;
+  for (const ParticleReport& report : reports()) {
+    spare_failures_ -= report.failures;
+    if (std::isnan(report.log_ray) || spare_failures_ < 0) throw RaysFailed();
+  }
+}
+
+void Sampler::glide(const Glide& glide) {
+  const int d = places_.dimension;
+  backend_.launch(
+      AdvanceParticle{layout_, places_, populations_, {}, glide, nullptr, reports_.data(), {}},
+      {particles_, Glider::scratch_bytes(d), d});
+}
+
+void Sampler::weigh(std::uint32_t move) {
+  const ResamplePopulation kernel{populations_, move, reports_.data(), log_totals_.data(),
+                                  parents_.data()};
+  backend_.launch(kernel,
+                  {particles_ / populations_.size, kernel.scratch_bytes(), populations_.size});
+}
+
+void Sampler::resample(std::uint32_t move) {
+  weigh(move);
+  backend_.launch(CopyParticle{loop_.states(), places_.states, parents_.data(), reports_.data()},
                   {particles_, 0, 256});
+}
+
+std::vector<double> Sampler::finish() {
+  weigh(0);
+  return log_totals_.download();
+}
+
+void Sampler::append_rays(Rays& rays) const {
+  std::vector<std::byte> memory = place_memory_.download();
+  for (std::size_t at = 0; at < memory.size(); at += places_.states.item_bytes) {
+    std::copy_n(places_.direction.in(&memory[at]), places_.dimension,
+                std::back_inserter(rays.directions));
+    std::copy_n(places_.gradient.in(&memory[at]), places_.dimension,
+                std::back_inserter(rays.normals));
+  }
 }
 
 }  // namespace hullscope::detail

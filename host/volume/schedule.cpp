@@ -8,30 +8,28 @@
 namespace hullscope::detail {
 namespace {
 
-/// The effective share of the particles that each rise in temperature leaves.
-constexpr double effective_share = 0.6;
+/// The effective share of the particles that a stage leaves, and that a glide would without sweeps.
+constexpr double stage_share = 0.6;
+constexpr double glide_share = 0.96;
+constexpr int glide_sweeps = 2;
 constexpr double wanted_acceptance = 0.78;
-/// Moves go on until the log rays and the directions are no more correlated than this with those
-/// that resampling left. Too few moves would give a confident wrong answer.
+/// Moves go on until the log rays and the directions that the next stage's glides will meet are no
+/// more correlated than this with those that resampling left. Too few moves would give a confident
+/// wrong answer.
 constexpr double most_ray_correlation = 0.4;
 constexpr double most_direction_correlation = 0.5;
 /// In widths of the distribution.
 constexpr double trajectory_length = 1.2;
 constexpr int most_moves = 200;
 
-std::vector<double> log_rays(const std::vector<ParticleReport>& reports) {
+std::vector<double> read(const Sampler& sampler, double ParticleReport::*field) {
+  const std::vector<ParticleReport> reports = sampler.reports();
   std::vector<double> values(reports.size());
-  std::ranges::transform(reports, values.begin(), require_solved, &ParticleReport::log_ray);
+  std::ranges::transform(reports, values.begin(), field);
   return values;
 }
 
-double mean_of(const std::vector<ParticleReport>& reports, double ParticleReport::*field) {
-  double total = 0;
-  for (const ParticleReport& report : reports) total += report.*field;
-  return total / static_cast<double>(reports.size());
-}
-
-/// The effective sample size of the weights r^exponent, over the number of particles.
+/// The effective sample size of the weights exp(exponent * log), over the number of particles.
 double share_after(const std::vector<double>& logs, double exponent) {
   const double largest = std::ranges::max(logs);
   double sum = 0;
@@ -44,15 +42,23 @@ double share_after(const std::vector<double>& logs, double exponent) {
   return square(sum) / squares / static_cast<double>(logs.size());
 }
 
-/// The next rise. What remains is divided evenly, so that the last step is not a sliver.
-double choose_rise(const std::vector<double>& logs, int dimension, double remaining) {
+/// Into how many equal glides the rest of the rise should be divided.
+double count_glides(const std::vector<double>& logs, int dimension, double remaining) {
   double low = 0;
-  double high = 1.2;
-  for (int step = 0; step < 30; ++step) {
+  double high = 1;
+  for (int step = 0; step < 20; ++step) {
     const double middle = (low + high) / 2;
-    (share_after(logs, middle * dimension) >= effective_share ? low : high) = middle;
+    (share_after(logs, middle * dimension) >= glide_share ? low : high) = middle;
   }
-  return remaining / std::max(std::ceil(remaining / high - 0.15), 1.0);
+  return std::ceil(remaining / high);
+}
+
+/// Whether to resample after `done` glides that left this share. The glides that remain are
+/// divided evenly among the stages, so that the last one is not a sliver.
+bool ends_stage(double done, double remaining, double share) {
+  const double length = std::sqrt(std::max(std::log(share) / std::log(stage_share), 0.0));
+  const double stages = std::ceil(length * (done + remaining) / done - 0.15);
+  return stages > 1 && done + 0.5 >= (done + remaining) / stages;
 }
 
 double correlation(const std::vector<double>& a, const std::vector<double>& b) {
@@ -66,80 +72,123 @@ double correlation(const std::vector<double>& a, const std::vector<double>& b) {
   return scale > 0 ? covariance / scale : 0;
 }
 
-/// Moves the pilot until it has decorrelated, adapting `step`, which is relative to the width of
-/// the distribution. Returns the moves that would do the same.
-Moves decorrelate(Sampler& pilot, double temperature, std::uint32_t first_move, double& step) {
-  const std::vector<double> start = log_rays(pilot.reports());
-  const double width = std::exp(temperature * describe(start).mean);
-  const auto moves_for = [&](int count, std::uint32_t first) {
-    const int leapfrog_steps =
-        std::clamp(static_cast<int>(std::lround(trajectory_length / step)), 1, 24);
-    return Moves{temperature, step * width, leapfrog_steps, count, first, first == first_move};
-  };
-  int count = 0;
-  bool mixed = false;
-  while (!mixed && count < most_moves) {
-    pilot.move(moves_for(1, first_move + count));
-    ++count;
-    const std::vector<ParticleReport> reports = pilot.reports();
-    const double acceptance = mean_of(reports, &ParticleReport::acceptance);
-    step = std::min(step * std::exp(acceptance - wanted_acceptance), 1.2);
-    mixed = correlation(start, log_rays(reports)) <= most_ray_correlation &&
-            mean_of(reports, &ParticleReport::anchor_cosine) <= most_direction_correlation;
-  }
-  return moves_for(count, first_move);
-}
+class Planner {
+ public:
+  Planner(Sampler& pilot, int dimension, Watch& watch)
+      : pilot_(pilot),
+        dimension_(dimension),
+        watch_(watch),
+        step_(std::min(2.2 / std::sqrt(dimension), 1.0)) {}
 
-std::uint32_t move_after(const Schedule& schedule) {
-  return schedule.stages.empty() ? 1 : schedule.stages.back().first + schedule.stages.back().count;
-}
+  Schedule plan() {
+    Schedule schedule;
+    double last = 0;
+    pilot_.draw();
+    while (true) {
+      Stage& stage = schedule.stages.emplace_back(Stage{glide_until_uneven(), {}});
+      const double variance = 1 / effective_share() - 1;
+      schedule.variance += variance + 2 * std::max(correlation_, 0.0) * std::sqrt(variance * last);
+      last = variance;
+      if (temperature_ == 1) break;
+      pilot_.resample(next_move_);
+      stage.moves = decorrelate(glide_sweeps * static_cast<int>(stage.glides.size()));
+    }
+    schedule.pilot_estimate = pilot_.finish().front();
+    return schedule;
+  }
+
+ private:
+  [[nodiscard]] double effective_share() const {
+    return share_after(read(pilot_, &ParticleReport::log_weight), 1);
+  }
+
+  std::vector<Glide> glide_until_uneven() {
+    std::vector<Glide> glides;
+    while (true) {
+      watch_.report(temperature_);
+      const double remaining = 1 - temperature_;
+      const double count =
+          count_glides(read(pilot_, &ParticleReport::log_ray), dimension_, remaining);
+      const double next = count > 1 ? temperature_ + remaining / count : 1;
+      pilot_.glide(glides.emplace_back(Glide{temperature_, next, glide_sweeps, next_move_++}));
+      temperature_ = next;
+      if (next == 1 || ends_stage(static_cast<double>(glides.size()), count - 1, effective_share()))
+        return glides;
+    }
+  }
+
+  /// What a stage of this many sweeps would weight the particles by: their rays, less the variation
+  /// within a facet that the sweeps average out.
+  std::vector<double> probe(int sweeps, bool anchor) {
+    pilot_.glide({temperature_, temperature_, sweeps, next_probe_--, anchor});
+    return read(pilot_, &ParticleReport::mean_log_ray);
+  }
+
+  /// Moves the pilot until it has decorrelated. Returns the moves that would do the same.
+  Moves decorrelate(int sweeps) {
+    const std::vector<double> start = probe(sweeps, true);
+    const double width = std::exp(temperature_ * describe(start).mean);
+    const std::uint32_t first = next_move_;
+    const auto moves_for = [&](int count, std::uint32_t number) {
+      const int leapfrog_steps =
+          std::clamp(static_cast<int>(std::lround(trajectory_length / step_)), 1, 24);
+      return Moves{temperature_, step_ * width, leapfrog_steps, count, number};
+    };
+    int count = 0;
+    bool mixed = false;
+    while (!mixed && count < most_moves) {
+      pilot_.move(moves_for(1, next_move_++));
+      ++count;
+      const double acceptance = describe(read(pilot_, &ParticleReport::acceptance)).mean;
+      step_ = std::min(step_ * std::exp(acceptance - wanted_acceptance), 1.2);
+      correlation_ = correlation(start, probe(sweeps, false));
+      const double cosine = describe(read(pilot_, &ParticleReport::anchor_cosine)).mean;
+      mixed = correlation_ <= most_ray_correlation && cosine <= most_direction_correlation;
+    }
+    return moves_for(count, first);
+  }
+
+  Sampler& pilot_;
+  int dimension_;
+  Watch& watch_;
+  double temperature_ = 0;
+  /// The leapfrog step, relative to the width of the distribution.
+  double step_;
+  /// Between the rays before and after the last stage's moves.
+  double correlation_ = 0;
+  /// The draw is move 0. Probes, which only the pilot makes, count down from the top.
+  std::uint32_t next_move_ = 1;
+  std::uint32_t next_probe_ = ~0U;
+};
 
 }  // namespace
 
-double require_solved(double value) {
-  if (!std::isnan(value)) return value;
-  throw Error("a linear program of the volume sampler failed: the hull is too ill-conditioned");
-}
-
 std::int64_t Schedule::rays_per_particle() const {
   std::int64_t rays = 1;
-  for (const Moves& moves : stages) rays += std::int64_t{moves.count} * moves.leapfrog_steps;
+  for (const Stage& stage : stages) {
+    rays += std::int64_t{stage.moves.count} * stage.moves.leapfrog_steps;
+  }
   return rays;
 }
 
 Schedule plan_schedule(Sampler& pilot, int dimension, Watch& watch) {
-  Schedule schedule;
-  double temperature = 0;
-  double step = std::min(2.2 / std::sqrt(dimension), 1.0);
-  pilot.draw();
-  while (true) {
-    watch.report(temperature);
-    const std::vector<double> logs = log_rays(pilot.reports());
-    const double rise = choose_rise(logs, dimension, 1 - temperature);
-    schedule.variance += 1 / share_after(logs, rise * dimension) - 1;
-    pilot.resample(rise, move_after(schedule));
-    if (rise == 1 - temperature) break;
-    temperature += rise;
-    schedule.stages.push_back(decorrelate(pilot, temperature, move_after(schedule), step));
-  }
-  schedule.pilot_estimate = pilot.log_totals().front();
-  return schedule;
+  return Planner(pilot, dimension, watch).plan();
 }
 
-void anneal(Sampler& sampler, const Schedule& schedule,
-            const std::function<void(double)>& progress) {
+std::vector<double> anneal(Sampler& sampler, const Schedule& schedule,
+                           const std::function<void(double)>& progress) {
   const auto total = static_cast<double>(schedule.rays_per_particle());
   double done = 1;
-  double temperature = 0;
   sampler.draw();
-  for (const Moves& moves : schedule.stages) {
-    const double rays = moves.count * moves.leapfrog_steps;
-    sampler.resample(moves.temperature - temperature, moves.first);
-    sampler.move(moves, [&](double share) { progress((done + share * rays) / total); });
-    temperature = moves.temperature;
+  for (const Stage& stage : schedule.stages) {
+    for (const Glide& glide : stage.glides) sampler.glide(glide);
+    if (stage.moves.count == 0) break;
+    const double rays = stage.moves.count * stage.moves.leapfrog_steps;
+    sampler.resample(stage.moves.first);
+    sampler.move(stage.moves, [&](double share) { progress((done + share * rays) / total); });
     done += rays;
   }
-  sampler.resample(1 - temperature, move_after(schedule));
+  return sampler.finish();
 }
 
 }  // namespace hullscope::detail

@@ -137,6 +137,42 @@ TEST_P(Volume, ATimeLimitGivesAnUnconvergedResult) {
   EXPECT_TRUE(measures(context, cube(3), sampled(random)));
 }
 
+// The limit grows until it leaves enough populations for an interval.
+TEST_P(SampledVolume, ATimeLimitKeepsThePopulationsThatFinished) {
+  const Polytope body = disguised(random, cross_polytope(6), 20);
+  const VolumeOptions options = sampled(random, 1e-12);
+  VolumeResult result{.std_error = INFINITY};
+  for (int milliseconds = 10; std::isinf(result.std_error); milliseconds *= 2) {
+    ASSERT_LT(milliseconds, 100000);
+    context.set_max_seconds(milliseconds / 1000.0);
+    result = hull_volume(context, body.vertices, options);
+    EXPECT_FALSE(result.converged);
+  }
+  EXPECT_GE(result.populations, 4);
+  EXPECT_NEAR(result.log_volume, body.log_volume, 0.05);
+  EXPECT_LT(result.std_error, 0.05);
+}
+
+// Particles glide on a facet that is a simplex, and must not on one that several simplices cover.
+TEST_P(SampledVolume, GlidesLeaveNoBias) {
+  const Matrix cloud = random.gaussian(14, 6);
+  const Polytope irregular{cloud, hull_volume(context, cloud, exact).log_volume};
+  for (const Polytope& body : {irregular, simplex(6), disguised(random, cube(4), 10)}) {
+    EXPECT_TRUE(measures(context, body, sampled(random, 0.005)));
+  }
+}
+
+TEST_P(SampledVolume, RepeatedRowsAddLittleWork) {
+  const Polytope body = disguised(random, simplex(8), 0);
+  Matrix x = body.vertices;
+  while (x.rows < 2000) x = stack(x, slice(x, x.rows / 8, x.rows - x.rows / 8));
+  const VolumeOptions options = sampled(random);
+  const VolumeResult repeated = hull_volume(context, x, options);
+  EXPECT_TRUE(has_log_volume(repeated, body.log_volume));
+  EXPECT_LT(repeated.linear_programs,
+            4 * hull_volume(context, body.vertices, options).linear_programs);
+}
+
 TEST_P(SampledVolume, Cube) {
   EXPECT_TRUE(measures(context, disguised(random, cube(10), 1100), sampled(random, 0.03)));
 }

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "host/backend/buffer.hpp"
+#include "host/cpu/simd.hpp"
 #include "host/kernels/all.hpp"
 #include "tests/internal/mock/expectations.hpp"
 
@@ -220,6 +221,35 @@ TEST(MockDevice, VerdictsAreRightWhenEveryScanOverflows) {
   const Matrix train = random.gaussian(200, 4);
   check_membership(mock.context, train, random.gaussian(30, 4) * 1.3);
   EXPECT_GT(mock.device.counts().overflows, 30);
+}
+
+/// Samples a simplex, while the solver fails in each launch that `fails` picks.
+template <class Fails>
+VolumeResult sample_with_failures(Fails fails) {
+  MockContext mock({.batch_bytes = 1 << 20});
+  mock.device.runner = [&](const AnyKernel& any, const Launch& /*shape*/,
+                           std::span<const std::int64_t> items) -> std::size_t {
+    const auto* kernel = std::get_if<const AdvanceParticle*>(&any);
+    if (kernel == nullptr || !fails(**kernel)) return 0;
+    AdvanceParticle broken = **kernel;
+    // No inverse is accurate to a negative tolerance.
+    broken.layout.simplex.problem.tolerance = -1;
+    for (const std::int64_t item : items) {
+      run_items(SimdPath::baseline, &broken, item, item + 1, nullptr);
+    }
+    return items.size();
+  };
+  return hull_volume(mock.context, simplex(10).vertices, {.method = VolumeMethod::monte_carlo});
+}
+
+TEST(MockDevice, ASamplerWhoseSolverFailsDoesNotConverge) {
+  for (const bool while_moving : {false, true}) {
+    const VolumeResult result = sample_with_failures(
+        [&](const AdvanceParticle& kernel) { return (kernel.moves.count > 0) == while_moving; });
+    EXPECT_FALSE(result.converged);
+    EXPECT_EQ(result.std_error, infinity);
+    EXPECT_EQ(result.rank, 10);
+  }
 }
 
 TEST(MockDevice, ExactVolumeGathersItsRowsFromEveryBlock) {
