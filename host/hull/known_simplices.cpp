@@ -41,7 +41,7 @@ std::vector<int> KnownSimplices::settle(const double* queries, double inside_rad
   std::vector<std::int64_t> used;
   for (const auto& simplex : fresh) used.insert(used.end(), simplex.begin(), simplex.end());
   std::ranges::sort(used);
-  used.erase(std::ranges::unique(used).begin(), used.end());
+  used.erase(std::unique(used.begin(), used.end()), used.end());
   const std::vector<double> coordinates = rows_.download(used);
 
   const int width = rows_.width();

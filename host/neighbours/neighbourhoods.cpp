@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 
+#include "host/neighbours/dimension.hpp"
 #include "host/theory/statistics.hpp"
 
 namespace hullscope::detail {
@@ -36,7 +38,8 @@ bool has_coarse_ties(const std::vector<LocalEstimate>& estimates, int k) {
 
 /// Drops the rows that have an earlier row too near, and says whether there were any. A row with
 /// more repeats than its list holds may take several calls, with new lists between them.
-bool drop_repeats(Neighbourhoods& survey, double tolerance) {
+/// `steps` receives each dropped row's distance from its twin.
+bool drop_repeats(Neighbourhoods& survey, double tolerance, std::vector<double>& steps) {
   double nearest = infinity;
   double farthest = 0;
   for (std::size_t row = 0; row < survey.size(); ++row) {
@@ -47,15 +50,49 @@ bool drop_repeats(Neighbourhoods& survey, double tolerance) {
   }
   if (nearest > tolerance * farthest) return false;
   const double radius = survey.repeat_radius(tolerance);
+  steps.resize(survey.size());
   const std::size_t before = survey.twins.size();
   for (std::size_t row = 0; row < survey.size(); ++row) {
     const LocalEstimate& estimate = survey.estimates[row];
     const double limit = estimate.among_copies ? estimate.kth_distance : 0;
     if (survey.dropped[row] != 0 || estimate.earlier_distance > std::max(radius, limit)) continue;
     survey.dropped[row] = 1;
+    steps[row] = estimate.earlier_distance;
     survey.twins.emplace_back(row, estimate.earlier_row);
   }
   return survey.twins.size() > before;
+}
+
+[[noreturn]] void report_merging(const Neighbourhoods& survey, std::int64_t merged,
+                                 const std::string& outcome) {
+  throw InvalidInput(
+      fmt::format("{} of the {} rows differ from others by so little that they count as repeats, "
+                  "{}; if they are "
+                  "distinct points in tight clusters, as after a confident softmax, set "
+                  "duplicate_tolerance to 0",
+                  merged, survey.size(), outcome));
+}
+
+/// Copies of a row are much nearer to each other than to any other row. Where no such gap surrounds
+/// the merged rows, they were the dense core of a cluster, and what is left is not the data.
+void require_gaps(const Neighbourhoods& survey, std::vector<double> steps) {
+  const auto inexact = std::ranges::count_if(steps, [](double step) { return step > 0; });
+  const auto distinct = std::ranges::count(survey.dropped, 0) + inexact;
+  if (inexact < distinct / 10) return;
+  std::vector<std::int64_t> merged(survey.size());
+  for (auto twin = survey.twins.rbegin(); twin != survey.twins.rend(); ++twin) {
+    const auto [row, earlier] = *twin;
+    merged[earlier] += merged[row] + (steps[row] > 0 ? 1 : 0);
+    steps[earlier] = std::max(steps[earlier], steps[row]);
+  }
+  const std::vector<double> distances = survey.neighbours.distances.download();
+  std::int64_t doubtful = 0;
+  for (std::size_t row = 0; row < survey.size(); ++row) {
+    if (survey.dropped[row] == 0 && distances[row * survey.neighbours.k] < 100 * steps[row])
+      doubtful += merged[row];
+  }
+  if (doubtful > distinct / 10)
+    report_merging(survey, inexact, "but no gap sets them apart from the rest");
 }
 
 /// The kept rows that have a dropped one among their neighbours.
@@ -140,12 +177,20 @@ Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, i
   Neighbourhoods survey(data, data.rows(), k);
   search.find(data, survey.lists());
   survey.estimate(data, tolerance);
-  while (drop_repeats(survey, tolerance)) {
-    require_more_rows(k, data.rows() - std::ssize(survey.twins), "distinct rows");
+  std::vector<double> steps;
+  while (drop_repeats(survey, tolerance, steps)) {
+    const std::int64_t left = data.rows() - std::ssize(survey.twins);
+    const auto inexact = std::ranges::count_if(steps, [](double step) { return step > 0; });
+    require_more_rows(k, left + inexact, "distinct rows");
+    if (left <= k)
+      report_merging(survey, inexact,
+                     fmt::format("which leaves {} distinct rows, too few for k = {}", left, k));
     search.find_again(stale_rows(survey), survey.dropped, survey.lists());
     survey.estimate(data, tolerance);
   }
   std::ranges::sort(survey.twins);
+  // A larger tolerance is a choice to merge rows that have no gap.
+  if (tolerance <= default_duplicate_tolerance) require_gaps(survey, std::move(steps));
   return survey;
 }
 

@@ -60,7 +60,7 @@ std::optional<Repeats> find_many_repeats(const Dataset& data) {
   std::minstd_rand random(rows);
   std::ranges::generate(picks, [&] { return static_cast<int>(random() % rows); });
   std::ranges::sort(picks);
-  picks.erase(std::ranges::unique(picks).begin(), picks.end());
+  picks.erase(std::unique(picks.begin(), picks.end()), picks.end());
   if (count_repeats(picks, first_copies(data, picks)) < 3) return std::nullopt;
 
   picks.resize(rows);

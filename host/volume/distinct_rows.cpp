@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 #include <unordered_set>
+#include <utility>
 
 namespace hullscope::detail {
 
@@ -11,7 +12,8 @@ std::vector<float> distinct_rows_if_few(const PricedRows& rows) {
   // Equal rows are equally long, which settles the usual case.
   std::vector<double> lengths = rows.norms();
   std::ranges::sort(lengths);
-  if (lengths.size() - std::ranges::unique(lengths).size() > most) return {};
+  if (std::cmp_greater(std::unique(lengths.begin(), lengths.end()) - lengths.begin(), most))
+    return {};
 
   const std::size_t width = rows.width();
   const std::size_t piece = 1024 * width;

@@ -102,6 +102,19 @@ TEST_P(Dimension, MostRowsRepeatedAndOthersOneRoundingApart) {
                          {.duplicate_tolerance = 0});
 }
 
+// A confident classifier's probabilities: each class is a cloud whose scale has no lower end.
+TEST_P(Dimension, TightClustersAreNotTakenForRepeats) {
+  for (const double margin : {15.0, 18.0}) {
+    Matrix x = random.gaussian(1500, 5);
+    for (std::size_t i = 0; i < x.values.size(); ++i) {
+      x.values[i] = i % 5 == i / 5 % 2 ? 1 : std::exp(1.4 * x.values[i] - margin);
+    }
+    EXPECT_ERROR(intrinsic_dimension(context, x), InvalidInput, "duplicate_tolerance to 0");
+    EXPECT_NEAR(intrinsic_dimension(context, x, {.duplicate_tolerance = 0}).value,
+                brute_force_dimension(x, 20).mean, 1e-9);
+  }
+}
+
 TEST_P(Dimension, NearRepeatsAreMerged) {
   const Matrix x = cloud(random, 400);
   Matrix copies = select(x, std::vector(30, 7));
