@@ -9,7 +9,7 @@
 namespace hullscope::detail {
 
 inline constexpr std::int64_t most_rows = (std::int64_t{1} << 31) - 1;
-inline constexpr std::int64_t most_columns = 32768;
+inline constexpr std::int64_t most_columns = 1 << 20;
 /// A solver indexes its working rows, about 2 width^2 values, with 32 bits.
 inline constexpr int most_hull_columns = 16384;
 inline constexpr int most_neighbours = 1 << 20;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/frame/limits.hpp"
 #include "host/frame/linear_algebra.hpp"
 
 namespace hullscope::detail {
@@ -20,7 +21,7 @@ Filter along_axes(const Dataset& data, const Spectrum& spectrum, int axes) {
 bool axes_may_pay(const Dataset& data, std::int64_t queries) {
   const BackendTraits& traits = data.backend().traits();
   // A scan that cannot prune gains only from a head, and only if the product is most of its work.
-  return data.width() > (traits.prunes ? 2 : 64) &&
+  return data.width() > (traits.prunes ? 2 : 64) && data.width() <= most_hull_columns &&
          static_cast<double>(std::min(queries, data.rows())) >=
              static_cast<double>(traits.rows_for_axes) * (1 + data.width() / 256.0);
 }

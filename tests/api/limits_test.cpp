@@ -27,13 +27,13 @@ TEST_P(Limits, OnRowsWidthAndK) {
   const Matrix one(1, 1);
   EXPECT_ERROR(knn(context, repeated(one, std::int64_t{1} << 31)), InvalidInput, "rows",
                "2147483647");
-  EXPECT_ERROR(knn(context, Matrix(30, 32769)), InvalidInput, "columns", "32768");
+  EXPECT_ERROR(knn(context, Matrix(3, 1048577), {.k = 1}), InvalidInput, "columns", "1048576");
   EXPECT_ERROR(hull_volume(context, Matrix(2, 16385)), InvalidInput, "columns", "16384");
   const MatrixView many = repeated(one, 1'100'000);
   EXPECT_ERROR(knn(context, many, one, {.k = 1'048'577}), InvalidInput, "1048576");
   EXPECT_ERROR(intrinsic_dimension(context, many, {.k = 1'048'577}), InvalidInput, "1048576");
 
-  const Matrix widest = random.gaussian(4, 32768);
+  const Matrix widest = random.gaussian(4, 1048576);
   EXPECT_TRUE(are_neighbours(knn(context, widest, {.k = 2}), 2, widest));
 }
 
