@@ -65,8 +65,9 @@ std::optional<Neighbourhoods> survey_curve(const Neighbourhoods& merged,
   }
   const bool two = result.method == DimensionMethod::twonn;
   throw InvalidInput(fmt::format(
-      "{} has too few rows to work with: for {} rows, neighbours {} and {} are equally "
-      "far, as in a lattice or one-hot rows; mle with a larger k may reach past the tie",
+      "{} has no fair sample to work with: for {} rows, neighbours {} and {} are equally far to "
+      "within the values' rounding, as in a lattice, one-hot rows, or half-precision or whole "
+      "numbers too coarse for rows this close; mle with a larger k may reach past the tie",
       method, result.undefined, two ? 1 : result.k / 2, two ? 2 : result.k));
 }
 
@@ -88,6 +89,12 @@ void require_k_within_limit(int k) {
 }
 
 void check_dimension_options(const Dataset& data, const DimensionOptions& options) {
+  if (options.method == DimensionMethod::twonn && options.k >= data.rows() && data.rows() > 2) {
+    throw InvalidInput(fmt::format(
+        "k = {} is too large for {} rows: lower k to {} or less. twonn fits two neighbours, but "
+        "uses k of them to find repeats and ties, and for its standard error",
+        options.k, data.rows(), data.rows() - 1));
+  }
   check_neighbourhoods(data, options.k, options.duplicate_tolerance);
   if (!is_local(options.method) && options.pooling != Pooling::mean) {
     throw InvalidInput(fmt::format("{} fits one value to all the rows, so it has no {} pooling",

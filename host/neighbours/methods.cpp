@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "host/theory/statistics.hpp"
 
@@ -89,6 +90,23 @@ Fit fit_gride(std::vector<double> x, int k) {
   return {dimension, describe(terms).variance / square(slope)};
 }
 
+/// How many items tie among those with a ratio in `untied`, going by their neighbours. It is about
+/// 0 if the `tied` items lie apart from them.
+double ties_among(const Neighbourhoods& survey, const std::vector<double>& untied,
+                  const std::vector<std::size_t>& tied) {
+  // An anchor stands for the rows that were not drawn.
+  const double weight =
+      static_cast<double>(survey.data->rows()) / static_cast<double>(survey.size());
+  std::vector<double> marks(survey.data->rows());
+  for (const std::size_t item : tied) marks[survey.row_of(item)] = weight;
+  const std::vector<double> around = survey.average_over_neighbours(marks);
+  double count = 0;
+  for (std::size_t item = 0; item < untied.size(); ++item) {
+    if (!std::isnan(untied[item])) count += around[item];
+  }
+  return count;
+}
+
 }  // namespace
 
 const std::vector<DistanceProfile>& Estimators::profiles() {
@@ -103,8 +121,9 @@ const std::vector<DistanceProfile>& Estimators::profiles() {
 
 std::vector<double> Estimators::local(DimensionMethod method, bool separately) {
   std::vector<double> local(survey_.size());
-  const std::vector<double> screened =
-      method == DimensionMethod::mada && !separately ? log_ratios(method) : std::vector<double>();
+  const std::vector<double> screened = method == DimensionMethod::mada && !separately
+                                           ? log_ratios(method).logs
+                                           : std::vector<double>();
   for (std::size_t item = 0; item < local.size(); ++item) {
     const LocalEstimate& estimate = survey_.estimates[item];
     local[item] = estimate.dimension;
@@ -124,13 +143,17 @@ std::vector<double> Estimators::local(DimensionMethod method, bool separately) {
   return local;
 }
 
-std::vector<double> Estimators::log_ratios(DimensionMethod method) {
+Estimators::Ratios Estimators::log_ratios(DimensionMethod method) {
   std::vector<double> logs(survey_.size(), not_a_number);
   std::vector<std::size_t> tied;
   std::size_t nearly_tied = 0;
   for (std::size_t item = 0; item < logs.size(); ++item) {
     const LocalEstimate& estimate = survey_.estimates[item];
-    if (survey_.dropped[item] != 0 || std::isnan(estimate.dimension)) continue;
+    if (survey_.dropped[item] != 0) continue;
+    if (std::isnan(estimate.dimension)) {
+      tied.push_back(item);
+      continue;
+    }
     const DistanceProfile& profile = profiles()[item];
     const bool two = method == DimensionMethod::twonn;
     const double near = two ? profile.first : profile.middle;
@@ -146,14 +169,28 @@ std::vector<double> Estimators::log_ratios(DimensionMethod method) {
   }
   // A fit needs the ratios that come near 1 by chance, and the next band shows how many those are.
   const std::size_t allowance = std::min(3 + logs.size() / 100, logs.size() / 2);
-  if (tied.size() > allowance + 4 * nearly_tied) {
-    for (const std::size_t item : tied) logs[item] = not_a_number;
+  if (tied.size() <= allowance + 4 * nearly_tied) return {std::move(logs)};
+
+  std::vector<double> untied = logs;
+  for (const std::size_t item : tied) untied[item] = not_a_number;
+  const double mingled = ties_among(survey_, untied, tied);
+  // Whole numbers tie exactly by chance, with an empty next band. A fit bears that in up to a tenth
+  // of the items, if those are spread among the rest.
+  if (!is_local(method) && tied.size() <= allowance + logs.size() / 10 &&
+      static_cast<double>(tied.size() - allowance) <= 1.5 * mingled) {
+    return {std::move(logs)};
   }
-  return logs;
+  // Losing the m smallest of n ratios lowers an estimate by about m / n, and its noise is about
+  // 1 / sqrt(n).
+  const double lost = std::max(mingled, static_cast<double>(nearly_tied));
+  const bool truncated = square(lost) >= static_cast<double>(without_nans(untied).size());
+  return {std::move(untied), truncated};
 }
 
 Estimators::Estimate Estimators::estimate(DimensionMethod method, Pooling pooling) {
-  std::vector<double> values = is_local(method) ? local(method) : log_ratios(method);
+  const bool compares_two = method != DimensionMethod::mle && method != DimensionMethod::mom;
+  Ratios ratios = compares_two ? log_ratios(method) : Ratios{};
+  std::vector<double> values = is_local(method) ? local(method) : std::move(ratios.logs);
   Estimate estimate;
   std::size_t defined = 0;
   for (std::size_t item = 0; item < values.size(); ++item) {
@@ -165,6 +202,7 @@ Estimators::Estimate Estimators::estimate(DimensionMethod method, Pooling poolin
       ++defined;
     }
   }
+  if (ratios.truncated) return estimate;
   const int k = survey_.neighbours.k;
   const Noise noise = noise_of(method, k);
   if (is_local(method)) {

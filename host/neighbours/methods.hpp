@@ -23,7 +23,7 @@ class Estimators {
   std::vector<double> local(DimensionMethod method, bool separately = false);
 
   struct Estimate {
-    /// Unset if too few items are left.
+    /// Unset if ties leave too few items, or no fair sample of them.
     std::optional<Pooled> pooled;
     /// Items that were left out for ties.
     std::int64_t undefined = 0;
@@ -34,9 +34,15 @@ class Estimators {
 
  private:
   const std::vector<DistanceProfile>& profiles();
-  /// log(T_2 / T_1) for TwoNN, and otherwise log(T_k / T_(k / 2)); NaN for an item that is left
-  /// out.
-  std::vector<double> log_ratios(DimensionMethod method);
+
+  struct Ratios {
+    /// log(T_2 / T_1) for TwoNN, and otherwise log(T_k / T_(k / 2)); NaN for an item that is left
+    /// out.
+    std::vector<double> logs;
+    /// Whether leaving out the ties also took the smallest ratios of the items that remain.
+    bool truncated = false;
+  };
+  Ratios log_ratios(DimensionMethod method);
 
   const Neighbourhoods& survey_;
   std::vector<DistanceProfile> profiles_;

@@ -41,7 +41,7 @@ struct DimensionOptions {
   Labels labels;
 };
 
-/// One method's estimate. It is NaN if ties leave the method too few rows.
+/// One method's estimate. It is NaN if ties leave the method no fair sample of the rows.
 struct MethodEstimate {
   DimensionMethod method = DimensionMethod::mle;
   double value = 0;

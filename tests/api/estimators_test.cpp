@@ -174,7 +174,38 @@ TEST_P(Estimators, RowsOfALatticeAreLeftOutWhereTheirRatioTies) {
   EXPECT_NEAR(static_cast<double>(mixed.undefined), 146, 2);
   EXPECT_NEAR(mixed.value, oracle_twonn(brute_force_knn(scattered, 2)), 0.1);
   // Only the corners have a second neighbour nearer than their third.
-  EXPECT_EQ(intrinsic_dimension(context, grid, {.k = 3, .method = mada}).undefined, 140);
+  EXPECT_ERROR(intrinsic_dimension(context, grid, {.k = 3, .method = mada}), InvalidInput, "mada",
+               "140 rows");
+}
+
+TEST_P(Estimators, CoarseValuesGiveTheWholeSampleOrARefusal) {
+  const Matrix x = random.gaussian(1000, 2);
+  const Stored coarse(x + 20, ElementType::float16);
+  EXPECT_ERROR(intrinsic_dimension(context, coarse, {.method = twonn}), InvalidInput, "twonn",
+               "rounding", "half-precision");
+  const DimensionResult all = intrinsic_dimension(context, coarse, {.all_methods = true});
+  EXPECT_TRUE(std::isnan(all.by_method[1].value));
+  EXPECT_NEAR(all.by_method[2].value, 2, 0.15);
+
+  for (const double offset : {10.0, 40.0, 80.0, 160.0}) {
+    const Stored rounded(x + offset, ElementType::float16);
+    for (const MethodEstimate& each :
+         intrinsic_dimension(context, rounded, {.all_methods = true}).by_method) {
+      if (each.method == mle || each.method == mom || std::isnan(each.value)) continue;
+      EXPECT_NEAR(each.value, 2.1, 0.4) << name_of(each.method) << offset;
+    }
+  }
+
+  Matrix whole = x * 60;
+  for (double& value : whole.values) value = std::round(value);
+  EXPECT_EQ(intrinsic_dimension(context, whole, {.method = twonn}).undefined, 0);
+}
+
+TEST_P(Estimators, TwoNnOnFewRowsSaysToLowerK) {
+  const Matrix x = random.gaussian(15, 3);
+  EXPECT_ERROR(intrinsic_dimension(context, x, {.method = twonn}), InvalidInput, "lower k to 14");
+  EXPECT_NEAR(intrinsic_dimension(context, x, {.k = 14, .method = twonn}).value,
+              oracle_twonn(brute_force_knn(x, 2)), 1e-9);
 }
 
 TEST_P(Estimators, TiesByChanceStayInAFit) {
