@@ -86,8 +86,7 @@ class Nests {
         options_(options),
         result_(result),
         shares_(result.sizes, train.rows(), options.repeats),
-        volumes_(shares_),
-        undecided_(result.sizes.size()) {
+        volumes_(shares_) {
     result_.ranks.assign(result.sizes.size(), result.rank);
     if (test_ != nullptr) {
       shares_.by_test_row.assign(result.sizes.size(), std::vector<double>(test_->rows()));
@@ -134,9 +133,10 @@ class Nests {
             static_cast<double>(found.inside[i] * count) / options_.repeats;
       }
       within = std::move(left);
-      undecided_[size] += found.undecided;
-      std::fill_n(&shares_.values[size][first], count,
-                  static_cast<double>(found.inside_count) / static_cast<double>(test_->rows()));
+      result_.undecided += found.undecided;
+      const double share =
+          static_cast<double>(found.inside_count) / static_cast<double>(test_->rows());
+      std::fill_n(&shares_.values[size][first], count, found.undecided > 0 ? not_a_number : share);
     }
     if (!options_.volume) return;
     double log_volume = not_a_number;
@@ -159,11 +159,11 @@ class Nests {
     std::vector<double> derivatives;
     for (std::size_t size = 0; size < result_.sizes.size(); ++size) {
       const double share = shares_.mean(size);
+      const double error = shares_.std_error(size);
       result_.probability.push_back(share);
-      result_.probability_std_error.push_back(shares_.std_error(size));
-      result_.undecided += undecided_[size];
+      result_.probability_std_error.push_back(error);
       const bool fitted =
-          undecided_[size] == 0 && share * static_cast<double>(test_->rows()) > least_inside - 1e-9;
+          !std::isnan(error) && share * static_cast<double>(test_->rows()) > least_inside - 1e-9;
       logs.push_back(fitted ? std::log(share) : not_a_number);
       derivatives.push_back(1 / share);
     }
@@ -186,7 +186,6 @@ class Nests {
   ScalingResult& result_;
   NestedSample shares_;
   NestedSample volumes_;
-  std::vector<std::int64_t> undecided_;
   std::uint64_t volumes_measured_ = 0;
 };
 

@@ -52,14 +52,15 @@ struct ScalingResult : RunInfo {
   std::vector<std::int64_t> sizes;
   /// The lowest rank among the subsets of each size.
   std::vector<int> ranks;
-  /// Empty without test rows.
+  /// Empty without test rows. NaN where a verdict is undecided. Above three quarters of the rows,
+  /// the error draws on a smaller size, and is NaN if that is.
   std::vector<double> probability;
   std::vector<double> probability_std_error;
   /// Empty without `volume`. NaN where a subset has a lower rank than the whole set, and so no
   /// volume in its space.
   std::vector<double> log_volume;
   std::vector<double> log_volume_std_error;
-  /// Fitted to the sizes with at least 10 test rows inside and none undecided, if two have.
+  /// Fitted to the sizes with at least 10 test rows inside and a standard error, if two have.
   std::optional<PowerLaw> probability_law;
   /// Fitted to the sizes with a volume, if two have.
   std::optional<PowerLaw> volume_law;
@@ -69,7 +70,7 @@ struct ScalingResult : RunInfo {
   std::optional<int> components;
   /// The share of the training set's variance in those directions.
   double explained_variance = 1;
-  /// Verdicts that are missing, over all subsets. `probability` counts them as outside.
+  /// Verdicts that are missing, over all subsets.
   std::int64_t undecided = 0;
   /// Whether every volume reached the requested standard error.
   bool converged = true;

@@ -114,6 +114,19 @@ TEST_P(Scaling, FlatSubsetsAndEmptyHullsAreNotFitted) {
   EXPECT_FALSE(found.probability_law);
 }
 
+TEST_P(Scaling, UndecidedSizesHaveNoProbability) {
+  context.set_max_seconds(0);
+  const ScalingResult found =
+      scaling(context, random.gaussian(200, 4), random.gaussian(50, 4) * 0.3,
+              {.sizes = {50, 100, 200}, .volume = false});
+  EXPECT_GT(found.undecided, 0);
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_TRUE(std::isnan(found.probability[i])) << i;
+    EXPECT_TRUE(std::isnan(found.probability_std_error[i])) << i;
+  }
+  EXPECT_FALSE(found.probability_law);
+}
+
 TEST_P(Scaling, BadOptionsAreRefused) {
   const Matrix x = random.gaussian(12, 4);
   for (const auto& sizes : std::vector<std::vector<std::int64_t>>{{5}, {8, 6}, {0, 6}, {6, 13}}) {
