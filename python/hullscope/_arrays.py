@@ -4,6 +4,7 @@ its rows cannot be flattened in place, and then by its own framework on its own 
 
 import math
 import sys
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from numbers import Real
 from typing import Any
@@ -51,6 +52,14 @@ def to_numpy(x: Array) -> Any:
     return _as_matrix(np.asarray(_on_host(x), dtype=np.float64))
 
 
+def whole_numbers(values: Any) -> Any:
+    """`values` with whole floats as integers. The library refuses what else is not an integer."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    if not isinstance(values, Iterable):
+        return values
+    return [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
+
+
 def encode_labels(options: dict[str, Any]) -> dict[str, Any]:
     """`options` with `labels` and `test_labels` as the library reads them: int64 values, and the
     names that they stand for if the labels are strings.
@@ -81,7 +90,7 @@ def _as_labels(x: Any, name: str) -> Any:
         raise ValueError(f"{name} must have one value for each row, not the shape {column.shape}")
     if np.can_cast(column.dtype, np.int64):
         return np.ascontiguousarray(column, dtype=np.int64)
-    values = column.tolist()
+    values = [value.decode() if isinstance(value, bytes) else value for value in column.tolist()]
     strings = isinstance(values[0], str)
     for row, value in enumerate(values):
         whole = isinstance(value, Real | np.bool_) and abs(float(value)) < 2**63 and value % 1 == 0

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from . import _core
 from ._answers import Result, read_answer
-from ._arrays import as_rows, encode_labels
+from ._arrays import as_rows, encode_labels, whole_numbers
 from ._options import (
     AnalysisRunOptions,
     Array,
@@ -197,7 +197,7 @@ def analyze(
 def scaling(
     train: Array,
     test: Array | None = None,
-    sizes: Sequence[int] | None = None,
+    sizes: Sequence[float] | Array | None = None,
     components: Components = None,
     repeats: int = 5,
     seed: int = 0,
@@ -228,7 +228,7 @@ def scaling(
         "scaling",
         as_rows(train, "train"),
         None if test is None else as_rows(test, "test"),
-        sizes=() if sizes is None else sizes,
+        sizes=() if sizes is None else whole_numbers(sizes),
         components=components,
         repeats=repeats,
         seed=seed,

@@ -68,7 +68,7 @@ def plot_scaling(result: ScalingResult) -> Figure:
 def _probability_by_size(result: ScalingResult, axes: Axes) -> None:
     assert result.probability is not None
     axes.set(title="Interpolation probability", ylabel="share of test rows inside")
-    if result.probability.any():
+    if (result.probability > 0).any():
         axes.set_yscale("log")
     points = result.probability, result.probability_std_error
     _by_size(result, *points, result.probability_law, np.exp, axes)

@@ -31,7 +31,9 @@ class SpectrumResult(RunInfo):
     effective_rank: float
     """exp(-sum of p log p), for p the centred rows' singular values over their sum."""
     variances: NDArray[np.float64]
-    """The covariance's eigenvalues, descending. Those below 1e-14 of the first are set to 0."""
+    """The eigenvalues of the covariance (with the divisor `rows`), descending. Those below 1e-14 of
+    the first are set to 0.
+    """
     rows: int
 
 
@@ -59,20 +61,20 @@ class ScalingResult(RunInfo):
     ranks: NDArray[np.int32]
     """The lowest rank among the subsets of each size."""
     probability: NDArray[np.float64] | None
-    """The mean over the repeats; None without test rows."""
+    """The mean over the repeats; NaN where a verdict is undecided, and None without test rows."""
     probability_std_error: NDArray[np.float64] | None
     log_volume: NDArray[np.float64] | None
     """The mean over the repeats; NaN where a subset has a lower rank than the whole set."""
     log_volume_std_error: NDArray[np.float64] | None
     probability_law: PowerLaw | None = field(metadata={"part": PowerLaw})
-    """Fitted to the sizes with at least 10 test rows inside and none undecided, if two have."""
+    """Fitted to the sizes with at least 10 test rows inside and a standard error, if two have."""
     volume_law: PowerLaw | None = field(metadata={"part": PowerLaw})
     rank: int
     components: int | None
     """The number of principal directions, if the rows were projected."""
     explained_variance: float
     undecided: int
-    """Verdicts that are missing, over all subsets. `probability` counts them as outside."""
+    """Verdicts that are missing, over all subsets."""
     converged: bool
     """Whether every volume reached the requested standard error."""
     repeats: int

@@ -139,6 +139,28 @@ def test_bad_labels(rows, labels, message):
         hullscope.intrinsic_dimension(rows, labels=labels)
 
 
+@pytest.mark.parametrize("kind", ["S", object])
+def test_bytes_as_labels(rows, kind):
+    labels = np.array([b"ant", "b\u00e9e".encode()] * 150, dtype=kind)
+    by_class = hullscope.intrinsic_dimension(rows, labels=labels).by_class
+    assert list(by_class) == ["ant", "b\u00e9e"]
+    assert by_class["ant"].value == hullscope.intrinsic_dimension(rows[::2]).value
+
+
+def test_whole_floats_as_sizes(rows, queries):
+    sizes = np.geomspace(30, 300, 3)
+    assert hullscope.scaling(rows, queries, sizes.round(), 2).sizes.tolist() == [30, 95, 300]
+    with pytest.raises(ValueError, match=r"sizes must be an integer, not 94\.8"):
+        hullscope.scaling(rows, queries, sizes, 2)
+
+
+def test_scaling_cut_short(rows, queries):
+    result = hullscope.scaling(rows, queries, components=2, volume=False, max_seconds=0)
+    assert np.isnan(result.probability).all()
+    assert "undecided" in str(result)
+    assert result.plot().axes[0].get_yscale() == "linear"
+
+
 def test_scaling(rows, queries, command, tmp_path):
     result = hullscope.scaling(rows, queries, [30, 100, 300], components=3, seed=4)
     assert result.probability[-1] == hullscope.hull_membership(rows, queries, 3).probability
