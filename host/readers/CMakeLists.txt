@@ -13,7 +13,8 @@ find_library(CSV_LIBRARY csv REQUIRED)
 # Python's process.
 add_library(hullscope_files SHARED
   files.cpp formats.cpp labels.cpp npz.cpp safetensors.cpp selection.cpp
-  text/body.cpp text/columns.cpp text/dialect.cpp text/layout.cpp text/records.cpp text/table.cpp)
+  text/body.cpp text/columns.cpp text/dialect.cpp text/first_line.cpp text/layout.cpp
+  text/patterns.cpp text/records.cpp text/table.cpp)
 add_library(hullscope::files ALIAS hullscope_files)
 target_include_directories(hullscope_files SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR} ${CSV_INCLUDE_DIR})
 target_link_libraries(hullscope_files PUBLIC hullscope PRIVATE
@@ -26,5 +27,6 @@ set_target_properties(hullscope_files PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   EXPORT_NAME files INSTALL_RPATH "$ORIGIN")
 # These see only the first lines of a file, and compile faster so.
-set_source_files_properties(formats.cpp labels.cpp safetensors.cpp text/dialect.cpp text/layout.cpp
+set_source_files_properties(
+  formats.cpp labels.cpp safetensors.cpp text/dialect.cpp text/first_line.cpp text/layout.cpp
   PROPERTIES COMPILE_OPTIONS -O1)

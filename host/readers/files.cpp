@@ -1,7 +1,10 @@
 #include "hullscope/files.hpp"
 
+#include <fmt/core.h>
+
 #include "host/readers/formats.hpp"
 #include "host/readers/selection.hpp"
+#include "host/readers/text/patterns.hpp"
 #include "host/readers/text/table.hpp"
 #include "hullscope/errors.hpp"
 
@@ -17,10 +20,18 @@ MatrixFile detail::parse_matrix(const MappedFile& file, const Source& source,
   const auto [view, storage] = to_rows(*array);
   MatrixFile matrix{view, storage, format, array->name};
   // An array without rows can claim any width.
-  if (!options.columns.empty() && view.rows > 0) {
-    const Positions positions = select_columns(options.columns, view.columns, {});
+  if (view.rows == 0) return matrix;
+  Positions positions;
+  if (!options.columns.empty()) {
+    positions = select_columns(options.columns, view.columns, {});
     list_unselected(matrix, positions, view.columns, {});
     keep_columns(matrix, positions);
+  }
+  for (std::int64_t c = 0; c < matrix.view.columns && matrix.note.empty(); ++c) {
+    if (!counts_rows(matrix.view, c)) continue;
+    matrix.note =
+        fmt::format("column {} is measured, but looks like row numbers; --columns can leave it out",
+                    positions.empty() ? c : positions[c]);
   }
   return matrix;
 }

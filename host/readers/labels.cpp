@@ -5,6 +5,7 @@
 #include <cmath>
 #include <filesystem>
 #include <map>
+#include <span>
 
 #include "host/readers/formats.hpp"
 #include "host/readers/text/columns.hpp"
@@ -32,9 +33,15 @@ Labels encode(const Words& words) {
   Labels labels;
   std::vector<Cell> cells;
   for (const std::string& word : words) cells.push_back(classify(word, '.'));
-  const bool text = std::ranges::any_of(cells, [](Cell cell) {
-    return cell.kind == CellKind::text || cell.kind == CellKind::garbled;
-  });
+  bool text = false;
+  std::map<double, std::string_view> spellings;
+  for (std::size_t row = 0; row < words.size() && !text; ++row) {
+    const auto [kind, value] = cells[row];
+    // 01 and 1 are codes that would merge as numbers.
+    text = kind == CellKind::text || kind == CellKind::garbled ||
+           (kind == CellKind::integer &&
+            spellings.try_emplace(value, words[row]).first->second != words[row]);
+  }
   std::map<std::string_view, std::int64_t> codes;
   for (std::size_t row = 0; row < words.size(); ++row) {
     // Among words, "none" is a word too.
@@ -139,6 +146,27 @@ std::size_t label_column(const Words& names, const std::string& wanted) {
   return pick(names, wanted, "column");
 }
 
+/// The share of `words` that occur once: about the chance that one more label is a new one.
+double share_of_singles(std::span<const std::string> words) {
+  std::map<std::string_view, int> counts;
+  for (const std::string& word : words) ++counts[word];
+  const auto singles =
+      std::ranges::count_if(counts, [](const auto& entry) { return entry.second == 1; });
+  // Few labels say little of those to come.
+  return static_cast<double>(singles + 1) / static_cast<double>(words.size() + 1);
+}
+
+/// Whether `first` is rather the header of the lone column `rest` than one of its labels. A new
+/// word is, if a new label has no more than that `chance`.
+bool is_header(const std::string& first, std::span<const std::string> rest, double chance) {
+  const CellKind kind = classify(first, '.').kind;
+  // The only number that heads a column is the 0 that pandas gives.
+  if ((is_number(kind) && first != "0") || std::ranges::count(rest, first) > 0) return false;
+  const auto alike = [kind](const std::string& word) { return classify(word, '.').kind == kind; };
+  return is_label_name(first, {}) || (!rest.empty() && std::ranges::none_of(rest, alike)) ||
+         share_of_singles(rest) <= chance;
+}
+
 Labels text_labels(std::string_view text, const std::string& wanted, std::int64_t rows) {
   Records records(text);
   if (records.done()) throw InvalidInput("has only blank lines");
@@ -146,18 +174,16 @@ Labels text_labels(std::string_view text, const std::string& wanted, std::int64_
   std::int64_t lines = 0;
   for (Records ahead = records; !ahead.done(); ahead.take(separator)) ++lines;
 
-  // Words cannot be told from a header by their looks, but the count of rows tells.
+  // The count of rows says whether there is a header. Below, its looks must agree.
   Words names;
   if (lines == rows + 1) names = records.take(separator).cells;
-  // A number is a label too many, unless it is the name that pandas gives.
-  const bool numbered =
-      names.size() == 1 && names[0] != "0" && is_number(classify(names[0], '.').kind);
-  if (names.empty() || numbered) require_count(lines, rows);
+  if (names.empty()) require_count(lines, rows);
   if (records.done()) return {};
   const std::size_t width = Records(records).take(separator).cells.size();
   if (!names.empty() && names.size() + 1 == width) names.insert(names.begin(), "");
   if (names.empty() && (width != 1 || !wanted.empty())) {
-    throw InvalidInput("has no header by which to find its column of labels");
+    throw InvalidInput(fmt::format(
+        "has {0} lines for {0} rows, so no header by which to find its column of labels", rows));
   }
   const std::size_t column = names.empty() ? 0 : label_column(names, wanted);
 
@@ -171,8 +197,15 @@ Labels text_labels(std::string_view text, const std::string& wanted, std::int64_
     }
     words.push_back((record.comment && column == 0 ? "#" : "") + record.cells[column]);
   }
-  if (names.size() == 1 && names[0] != "0" && std::ranges::count(words, names[0]) > 0) {
-    require_count(lines, rows);
+  if (names.empty() && is_header(words[0], std::span(words).subspan(1), 0.02)) {
+    throw InvalidInput(fmt::format(
+        "has {} labels for {} rows, below the header {}; if that is a label, put a header above it",
+        rows - 1, rows, quote(words[0])));
+  }
+  if (width == 1 && !names.empty() && wanted.empty() && !is_header(names[0], words, 0.5)) {
+    throw InvalidInput(
+        fmt::format("has {} labels for {} rows; if the first is a header, name it as FILE:{}",
+                    lines, rows, names[0]));
   }
   return encode(words);
 }

@@ -25,6 +25,8 @@ struct ReadOptions {
   /// The most bytes that a compressed array may inflate to. 0 allows 128 MiB or 100 times the
   /// file's size, whichever is more.
   std::size_t memory_limit = 0;
+  /// A header's names for columns of labels, which are left out like those named "label".
+  std::vector<std::string> label_columns;
 };
 
 /// A part of a file that is not in its matrix, such as "column 0 ('id')" or "line 1".
@@ -45,7 +47,7 @@ struct MatrixFile {
   /// One for each column of `view`, if the file has a header.
   std::vector<std::string> column_names;
   std::vector<LeftOut> left_out;
-  /// Names any column that was selected although it would have been left out.
+  /// Names any column that is in `view` although it looks like row numbers or labels.
   std::string note;
 };
 

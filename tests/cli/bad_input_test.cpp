@@ -54,6 +54,7 @@ TEST_F(BadInput, UnusableFiles) {
 TEST_F(BadInput, Usage) {
   expect_refusal(run(""), "give a command");
   expect_refusal(run("measure"), "measure");
+  expect_refusal(run("dimensoin x.npy y.npy"), "not expected: dimensoin x.npy y.npy");
   expect_refusal(run("membership x.npy"), "TEST is required");
   expect_refusal(run("volume x.npy --k 3"), "--k");
   expect_refusal(run("analyze x.npy --status s.npy"), "--status requires TEST");

@@ -39,11 +39,26 @@ TEST_F(LabelFile, WordsAreNumberedInSortedOrder) {
   }
 }
 
+TEST_F(LabelFile, CodesThatDifferByZerosStayApart) {
+  EXPECT_THAT(read("01\n1\n001\n").names, ElementsAre("001", "01", "1"));
+  EXPECT_THAT(read("01\n02\n01\n").values, ElementsAre(1, 2, 1));
+}
+
+TEST_F(LabelFile, ANameSettlesWhetherThereIsAHeader) {
+  EXPECT_THAT(read("0\n1\n0\n1\n", ":0").values, ElementsAre(1, 0, 1));
+  EXPECT_THAT(read("0\n1\n0\n").values, ElementsAre(0, 1, 0));
+}
+
 TEST_F(LabelFile, RefusesWhatIsNotOneLabelARow) {
   for (const auto& [bytes, cause] : std::vector<std::pair<std::string, std::string>>{
            {"1\n2\n", "y has 2 labels for 3 rows"},
            {"1\n2\n3\n4\n", "4 labels for 3 rows"},
            {"a\nb\na\nb\n", "4 labels for 3 rows"},
+           {"a\nb\nc\nd\n", "if the first is a header, name it as FILE:a"},
+           {"0\n1\n0\n1\n", "4 labels for 3 rows"},
+           {"label\na\nb\n", "2 labels for 3 rows, below the header 'label'"},
+           {"kind\n1\n2\n", "2 labels for 3 rows"},
+           {"0\na\nb\n", "2 labels for 3 rows"},
            {"1\n2.5\n3\n", "the label 2.5 at row 1"},
            {"1\n9007199254740993\n3\n", "below 2^53"},
            {"1\nNA\n3\n", "no label at row 1"},

@@ -110,6 +110,16 @@ def test_columns_of_an_array():
     expect_refusal("x.npy:a", "no arrays with names")
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+def test_row_numbers_in_an_array_are_measured_with_a_note(dtype):
+    table = np.c_[COUNTS, :30].astype(dtype)
+    np.save("x.npy", table)
+    note = "column 6 is measured, but looks like row numbers"
+    assert note in expect_rows("x.npy", table)["note"]
+    assert note in run("dimension", "x.npy", "--columns=2:").stdout
+    assert expect_rows("x.npy", COUNTS, "--columns=:-1")["note"] is None
+
+
 def test_the_advice_for_a_pytorch_file_works():
     import torch
 

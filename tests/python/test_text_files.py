@@ -1,6 +1,7 @@
 """The command line on text as NumPy, pandas, R and spreadsheets save it."""
 
 import csv
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -113,7 +114,7 @@ def test_an_index_that_was_read_back_and_saved_again():
     [
         ("label", CLASSES, "labels"),
         ("True class", CLASSES * 1.0, "labels"),
-        ("y", X[::-1, 0], "labels"),
+        ("y", CLASSES, "labels"),
         ("target", np.where(CLASSES > 2, CLASSES, np.nan), "labels"),
         ("image_id", CLASSES, "an index"),
         ("caption", WORDS, "text"),
@@ -273,6 +274,134 @@ def test_a_doubtful_column_takes_an_option():
     expect_refusal("x.csv", "--columns 1:2 without it or --columns 1:3 with it")
 
 
+@pytest.mark.parametrize(
+    ("data", "names"),
+    [
+        (X, [400.5, 401.0, 401.5, 402.0]),
+        (X * 300 + 400, [400.5, 401.0, 401.5, 402.0]),
+        (X, [402.7, 400.1, 950.5, 411.3]),
+        (X * 30, [17, 3, 42, 8]),
+        (X, [1, 0, 2, 3]),
+        (PIXELS[:, :4] % 17, [2, 3, 5, 7]),
+        (PIXELS[:, :4], [40, 30, 20, 10]),
+        (X, pd.MultiIndex.from_product([["p", "q"], [0, 1]])),
+        (X, pd.MultiIndex.from_product([[0, 1], [0, 1]])),
+        (PIXELS, pd.MultiIndex.from_product([["p", "q"], [0, 1, 2]])),
+    ],
+)
+def test_numbers_as_names_are_never_a_row(data, names):
+    frame = pd.DataFrame(data, columns=names)
+    frame.to_csv("x.csv", index=False)
+    expect_refusal("x.csv", "--header yes")
+    expect_rows("x.csv", data, "--header=yes")
+    frame.to_csv("x.csv")
+    expect_rows("x.csv", data)
+
+
+@pytest.mark.parametrize("data", [X, PIXELS])
+@pytest.mark.parametrize(
+    "index",
+    [
+        np.random.default_rng(3).permutation(150),
+        np.random.default_rng(3).permutation(60000)[:150],
+        np.cumsum(CLASSES + 1),
+        np.arange(150) % 50,
+        np.arange(150)[::-1],
+    ],
+    ids=["shuffled", "sampled", "filtered", "restarting", "descending"],
+)
+def test_an_index_that_no_longer_counts(data, index):
+    for position, header in (0, False), (0, True), (2, True):
+        frame = pd.DataFrame(data).add_prefix("e")
+        frame.insert(position, "sample", index)
+        frame.to_csv("x.csv", index=False, header=header)
+        expect_refusal("x.csv", f"has whole numbers in column {position}")
+    note = expect_rows("x.csv", frame.to_numpy(), "--columns=:")["note"]
+    assert "column 2 ('sample') is measured as selected, but looks like row numbers" in note
+
+
+def test_times_and_targets_are_asked_about():
+    NAMED.set_index(np.round(np.arange(150) / 30, 3)).to_csv("x.csv", index_label="time")
+    expect_refusal("x.csv", "may be times or an index; say which columns to measure")
+    for other in "x1", "tsne_x":
+        pd.DataFrame(X[:, :2], columns=[other, "y"]).to_csv("x.csv", index=False)
+        expect_refusal("x.csv", "--columns 0:1 without it or --columns 0:2 with it")
+
+
+def grid(*axes):
+    return np.array(list(itertools.product(*axes)))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        np.random.default_rng(4).integers(0, 256, size=(20, 784)),
+        np.random.default_rng(4).integers(0, 10**6, size=(150, 5)),
+        np.random.default_rng(4).poisson([1, 3, 10, 100, 1000], size=(150, 5)),
+        np.eye(10)[CLASSES],
+        np.eye(40),
+        grid(range(20), range(20)),
+        grid(range(3), range(4), range(20)),
+        grid(np.arange(20) / 4, np.arange(20) / 4),
+        grid(*[(-1, 1)] * 5),
+        np.array(list(itertools.permutations([1, 2, 3, 4]))),
+        np.r_[np.eye(4), -np.eye(4), grid(*[(-0.5, 0.5)] * 4)],
+        np.r_[np.zeros((1, 4)), X],
+        np.arange(-20, 20)[:, None] * [[2, 3, 0.5]] + 0.25,
+        np.array([[1, 0], [0.5, 0.75], [0.25, 0.5]]),
+    ],
+    ids=lambda data: str(data.shape),
+)
+def test_clean_data_with_a_pattern_is_read_whole(data):
+    np.savetxt("x.csv", data, fmt="%.17g", delimiter=",")
+    assert expect_rows("x.csv", data)["left_out"] == []
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize("row", [0, 5, 140])
+def test_a_row_of_missing_values_is_not_passed_over(separator, row):
+    pd.DataFrame(np.insert(X, row, np.nan, axis=0)).to_csv("x.csv", index=False, sep=separator)
+    expect_refusal("x.csv", f"only missing values in line {row + 2}")
+    empty = separator * 3 + "\n"
+    expect_rows(write(empty + lines("{row}\n", separator) + empty), X)
+
+
+def test_word_vectors_with_any_token():
+    tokens = ["the", '"', "#", ",", 'a"b', *(f"w{n}" for n in range(143)), '"x', "#"]
+    rows = lines("{row}\n", " ").splitlines(keepends=True)
+    expect_rows(write("".join(map("{} {}".format, tokens, rows))), X)
+
+
+@pytest.mark.parametrize("data", [X, PIXELS])
+def test_labels_from_the_same_table_are_not_measured(data):
+    pd.DataFrame(data).add_prefix("e").assign(kind=CLASSES % 2).to_csv("x.csv", index=False)
+    read = report("dimension", "x.csv", "--labels=./x.csv:kind")["inputs"][0]
+    assert read["columns"] == data.shape[1]
+    assert left_out(read)[1].endswith("('kind'): labels")
+
+
+def test_a_header_does_not_make_up_for_a_missing_label():
+    np.save("x.npy", X)
+    pd.Series(np.array(["cat", "dog"])[CLASSES[1:] % 2], name="pet").to_csv("y.csv", index=False)
+    assert "149 labels for 150 rows" in run("dimension", "x.npy", "--labels=y.csv").stderr
+
+
+def test_two_files_with_different_columns():
+    for train, test, options in (
+        (NAMED, NAMED.set_axis(["e1", "e2", "e3", "e4"], axis=1), []),
+        (NAMED.reset_index(), NAMED, ["--columns=1:4"]),
+        (NAMED.assign(e1=None), NAMED.assign(e2=None), []),
+    ):
+        train.to_csv("train.csv", index=False)
+        test.to_csv("test.csv", index=False)
+        done = run("membership", "train.csv", "test.csv", *options)
+        assert done.returncode == 2
+        assert "where the first file has" in done.stderr
+    NAMED.to_csv("train.csv")
+    PLAIN.to_csv("test.csv")
+    assert report("membership", "train.csv", "test.csv")["probability"] == 1
+
+
 def test_columns_by_name():
     NAMED.assign(label=CLASSES, broken=np.nan).to_csv("x.csv", na_rep="NA")
     assert expect_rows("x.csv", X, "--columns=e*")["note"] is None
@@ -286,7 +415,7 @@ def test_columns_by_name():
 def test_two_files_with_their_columns_in_different_orders():
     NAMED.to_csv("train.csv")
     NAMED[["e1", "e0", "e2", "e3"]].to_csv("test.csv")
-    assert "in another order" in run("membership", "train.csv", "test.csv").stderr
+    assert "another order" in run("membership", "train.csv", "test.csv").stderr
     assert (
         report("membership", "train.csv", "test.csv", "--columns=e0,e1,e2,e3")["probability"] == 1
     )

@@ -68,6 +68,11 @@ const Command* parse_arguments(const Command& program, int count, const char* co
   } catch (const CLI::Success& success) {
     app.exit(success);
     return nullptr;
+  } catch (const CLI::ExtrasError&) {
+    // CLI11's own message has them backwards.
+    std::string extras;
+    for (const std::string& extra : app.remaining(true)) extras += ' ' + extra;
+    throw InvalidInput("not expected:" + extras + " (see --help)");
   } catch (const CLI::ParseError& error) {
     throw InvalidInput(std::string(error.what()) + " (see --help)");
   }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <set>
 
 #include "hullscope/errors.hpp"
 #include "json_report.hpp"
@@ -10,24 +12,51 @@
 namespace hullscope::cli {
 namespace {
 
-/// Columns are matched by position, so the same names in another order would be measured wrongly.
-void require_same_order(std::vector<std::string> first, std::vector<std::string> second,
-                        const std::string& source) {
-  if (first == second) return;
-  std::ranges::sort(first);
-  std::ranges::sort(second);
-  if (first != second) return;
-  throw InvalidInput(fmt::format(
-      "{} has the first file's columns in another order; list their names with --columns", source));
+/// Columns are matched by position, so headers that share names must agree. Where the columns were
+/// `selected`, a name that only one file has is taken as meant.
+void require_same_columns(const std::vector<std::string>& first,
+                          const std::vector<std::string>& second, const std::string& source,
+                          bool selected) {
+  if (first.size() != second.size() || first == second) return;
+  std::set<std::string_view> known(first.begin(), first.end());
+  known.erase("");
+  const auto is_known = [&known](const std::string& name) { return known.contains(name); };
+  const bool related = !selected && std::ranges::any_of(second, is_known);
+  for (std::size_t c = 0; c < first.size(); ++c) {
+    if (first[c] == second[c] || !(related || is_known(second[c]))) continue;
+    throw InvalidInput(
+        fmt::format("{} has '{}' where the first file has '{}', so other columns or another order "
+                    "would be measured; "
+                    "list the columns' names with --columns",
+                    source, second[c], first[c]));
+  }
+}
+
+/// `request.reading`, with any column of an input that is asked for as labels.
+ReadOptions reading_without_labels(const Request& request) {
+  ReadOptions reading = request.reading;
+  for (const std::string& source : {request.labels, request.test_labels}) {
+    const std::string path = source_path(source);
+    const auto holds_labels = [&path](const Request::Input& input) {
+      std::error_code ignored;
+      return std::filesystem::equivalent(path, input.source, ignored);
+    };
+    if (source.size() > path.size() + 1 && std::ranges::any_of(request.inputs, holds_labels)) {
+      reading.label_columns.push_back(source.substr(path.size() + 1));
+    }
+  }
+  return reading;
 }
 
 }  // namespace
 
 Job::Job(const Request& request) : request_(request), context_(request.context) {
   files_.open(request);
+  const ReadOptions reading = reading_without_labels(request);
   for (const Request::Input& input : request.inputs) {
-    const MatrixFile& matrix = matrices_.emplace_back(read_matrix(input.source, request.reading));
-    require_same_order(matrices_.front().column_names, matrix.column_names, input.source);
+    const MatrixFile& matrix = matrices_.emplace_back(read_matrix(input.source, reading));
+    require_same_columns(matrices_.front().column_names, matrix.column_names, input.source,
+                         !reading.columns.empty());
     views_.push_back(matrix.view);
     // One matrix is no training set.
     table_.add_input(request.inputs.size() == 1 ? "data" : input.role, input.source, matrix);

@@ -16,9 +16,11 @@ struct Skipped {
   const char* reason;
   std::int64_t count = 0;
   std::int64_t first = 0;
+  std::int64_t last = 0;
 
   void add(std::int64_t line) {
     if (count++ == 0) first = line;
+    last = line;
   }
 };
 
@@ -41,8 +43,11 @@ class BodyReader {
     const std::shared_ptr<void> storage = allocate_values(most_rows * width_ * sizeof(double));
     auto* const values = static_cast<double*>(storage.get());
     std::int64_t rows = 0;
+    std::int64_t empty_above = 0;
     const auto plain_slots = std::span(slots_).first(layout_.filled);
     while (!records.done()) {
+      if (layout_.dialect.separator == '\t' && records.line_of_tabs() > 0)
+        empty_.add(records.line_of_tabs());
       if (records.line() == layout_.header_line) {
         headers_.add(records.take(layout_.dialect.separator).line);
         continue;
@@ -54,11 +59,19 @@ class BodyReader {
       } else if (!parse_record(records.take(layout_.dialect.separator), row)) {
         continue;
       }
+      if (empty_.count > empty_above) {
+        // Passing over it would shift every later row's results.
+        if (rows > 0 || !layout_.names.empty()) {
+          throw InvalidInput(fmt::format(
+              "has only missing values in line {}; correct it, or remove that line", empty_.last));
+        }
+        empty_above = empty_.count;
+      }
       last_ = start;
       ++rows;
     }
     refuse_summary_row();
-    for (const auto& [reason, count, first] : {headers_, comments_, empty_}) {
+    for (const auto& [reason, count, first, last] : {headers_, comments_, empty_}) {
       if (count == 1) left_out.push_back({fmt::format("line {}", first), reason});
       if (count > 1)
         left_out.push_back({fmt::format("{} lines from line {}", count, first), reason});
@@ -68,7 +81,12 @@ class BodyReader {
 
  private:
   /// Returns false for a record that is no row.
-  bool parse_record(const Record& record, double* row) {
+  bool parse_record(Record record, double* row) {
+    // Among word vectors, '#' is a token.
+    if (record.comment && layout_.dialect.separator == ' ' &&
+        layout_.kinds[0] == ColumnKind::text && record.filled() + 1 == layout_.filled) {
+      record.cells.insert(record.cells.begin(), "#");
+    }
     const std::string problem = find_problem(record, row);
     // Only a row's name can begin with '#'.
     if (problem.empty() && (!record.comment || layout_.kinds[0] == ColumnKind::text)) return true;

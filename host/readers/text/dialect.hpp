@@ -7,6 +7,9 @@
 
 namespace hullscope::detail {
 
+/// Fewer rows may show a pattern by chance.
+inline constexpr std::int64_t convincing_rows = 8;
+
 /// The first records, with each cell classified: enough of them to judge a table by.
 struct Sample {
   struct Row : Record {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "host/readers/text/dialect.hpp"
+#include "host/readers/text/first_line.hpp"
 #include "hullscope/errors.hpp"
 
 namespace hullscope::detail {
@@ -84,16 +85,25 @@ class Preamble {
         row.filled() != std::ssize(row.cells)) {
       return false;
     }
-    std::set<std::string_view> row_names;
-    for (const Row* below = &row + 1; below != std::to_address(sample_.rows.end()); ++below) {
-      if (below->numbers > 0 && !row_names.insert(below->cells[0]).second) return false;
-    }
-    return layout_.kinds[0] != ColumnKind::fractional;
+    return has_row_names(row);
   }
 
   const Row* header = nullptr;
 
  private:
+  [[nodiscard]] SampleRows below(const Row& row) const {
+    return {&row + 1, std::to_address(sample_.rows.end())};
+  }
+
+  /// Whether the first column could name the rows below `row`.
+  [[nodiscard]] bool has_row_names(const Row& row) const {
+    std::set<std::string_view> names;
+    for (const Row& next : below(row)) {
+      if (next.numbers > 0 && !names.insert(next.cells[0]).second) return false;
+    }
+    return layout_.kinds[0] != ColumnKind::fractional;
+  }
+
   /// How well `row` serves as the header, by its distinct names; 0 if it does not fit the table.
   [[nodiscard]] std::int64_t rank(const Row& row) const {
     std::set<std::string_view> names(row.cells.begin(), row.cells.end());
@@ -161,11 +171,11 @@ class Preamble {
   /// Whether most numbers below `row` are written with a point or an exponent.
   [[nodiscard]] bool stands_out(const Row& row) const {
     std::int64_t balance = 0;
-    for (const Row* below = &row + 1; below != std::to_address(sample_.rows.end()); ++below) {
-      for (std::int64_t c = 0; c < std::min(below->filled(), row.filled()); ++c) {
+    for (const Row& next : below(row)) {
+      for (std::int64_t c = 0; c < std::min(next.filled(), row.filled()); ++c) {
         if (row.values[c].kind != CellKind::integer) continue;
-        balance += (below->values[c].kind == CellKind::real) -
-                   (below->values[c].kind == CellKind::integer);
+        balance +=
+            (next.values[c].kind == CellKind::real) - (next.values[c].kind == CellKind::integer);
       }
     }
     return balance > 0;
@@ -175,17 +185,49 @@ class Preamble {
     const bool words = count_over_numbers(row, CellKind::text) > 0;
     if (row.numbers == 0) return words;
     // Below a header, a word among numbers is a fault in a row.
-    if (header != nullptr && !header->comment && !lacks_first_name(*header)) return false;
+    if (header != nullptr && !header->comment && !lacks_first_name(*header)) {
+      return !words && is_lower_level(row);
+    }
     if (words && (2 * row.numbers < numeric_columns_ || counts(row))) return true;
     if (words && rises(row) && stands_out(row)) return true;
     if (rank(row) == 0 || (header != nullptr && header->comment && !numeric_header_)) return false;
-    if (numeric_header_) return std::exchange(*numeric_header_, false);
+    if (numeric_header_) return *numeric_header_ && !std::exchange(took_numbers_, true);
     return is_numbered_header(row);
   }
 
-  /// pandas names columns 0, 1, 2 and so on. Other rising integers, such as wavelengths or what a
-  /// selection leaves of those names, cannot be told from a row.
+  /// pandas writes a line for each level of its columns' names, and repeats the upper ones.
+  [[nodiscard]] bool is_lower_level(const Row& row) const {
+    if (row.cells.size() != header->cells.size()) return false;
+    const bool over_index = row.cells[0].empty() && header->cells[0].empty();
+    const bool whole = is_whole_above_fractions(row, below(row));
+    if (over_index && layout_.kinds[0] != ColumnKind::empty && (whole || has_row_names(row))) {
+      return rank(row) > 0;
+    }
+    std::set<std::pair<std::string_view, std::string_view>> pairs;
+    for (std::size_t c = 0; c < row.cells.size(); ++c)
+      pairs.emplace(header->cells[c], row.cells[c]);
+    const auto named = std::ssize(header->cells) - std::ranges::count(header->cells, "");
+    const bool every_pair = rank(*header) > 1 && rank(*header) * rank(row) == std::ssize(pairs) &&
+                            std::ssize(pairs) == named;
+    if (rank(*header) == named || !(whole || every_pair)) return false;
+    if (numeric_header_) return *numeric_header_;
+    throw_doubt("whole numbers below repeated names", row);
+  }
+
+  [[noreturn]] static void throw_doubt(std::string_view what, const Row& row) {
+    throw InvalidInput(fmt::format(
+        "has {} in line {}, which may be a header or a row; give --header yes or --header no", what,
+        row.line));
+  }
+
+  /// pandas names columns 0, 1, 2 and so on. Other numbers, such as wavelengths or what a
+  /// selection leaves of those names, cannot be told from a row unless they are above an index.
   [[nodiscard]] bool is_numbered_header(const Row& row) const {
+    // As among a polytope's vertices.
+    if (!below(row).empty() && !stands_out(row) &&
+        std::ranges::is_permutation(row.cells, below(row)[0].cells)) {
+      return false;
+    }
     const std::vector<double> values = integers(row);
     const auto count = std::ssize(values);
     const bool apart = count > 0 && stands_out(row);
@@ -193,20 +235,26 @@ class Preamble {
     const bool from_zero = counts(row) && values[0] == 0;
     if (from_zero && (count >= 4 || apart || over_index)) return true;
     if (rises(row) && apart && over_index) return true;
+    const std::string_view odd = oddity(row, below(row));
+    if (row.cells[0].empty() && layout_.kinds[0] != ColumnKind::fractional) {
+      const bool numbered = layout_.kinds[0] == ColumnKind::whole &&
+                            std::ssize(below(row)) >= 2 * convincing_rows && has_row_names(row);
+      if (numbered || (!odd.empty() && (apart || has_row_names(row)))) return true;
+    }
     std::int64_t steps = 0;
     for (std::int64_t i = 1; i < count; ++i) steps += values[i] == values[i - 1] + 1;
     const bool counts_up = 2 * steps >= count && (steps >= 7 || (apart && steps >= 2));
-    if (!from_zero && !counts_up && !(rises(row) && apart && count >= 3)) return false;
-    throw InvalidInput(fmt::format(
-        "has rising whole numbers in line {}, which may be a header or a row; give --header yes or "
-        "--header no",
-        row.line));
+    if (from_zero || counts_up || (rises(row) && apart && count >= 3))
+      throw_doubt("rising whole numbers", row);
+    if (!odd.empty()) throw_doubt(odd, row);
+    return false;
   }
 
   const Sample& sample_;
   const Layout& layout_;
   std::int64_t numeric_columns_;
   std::optional<bool> numeric_header_;
+  bool took_numbers_ = false;
 };
 
 }  // namespace
@@ -229,6 +277,8 @@ Layout find_layout(std::string_view text, const ReadOptions& options) {
     if (row->filled() > 0) above.push_back(row->line);
   }
   if (row == sample.rows.end()) throw InvalidInput("has a header or a title, but no rows");
+  // Empty cells just above the first row are for the body to judge.
+  while (row != sample.rows.begin() && row[-1].filled() == 0 && !row[-1].comment) --row;
   layout.body = row->start;
 
   if (const Row* header = preamble.header) {

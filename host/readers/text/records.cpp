@@ -58,6 +58,16 @@ bool is_quantity(std::string_view text) {
                              [&](char c) { return is_digit(c) || is_mark(c); });
 }
 
+/// GloVe and word2vec quote nothing, and a token may be or hold a quotation mark. One that does not
+/// pair up, with only numbers after its token, becomes an apostrophe.
+void disarm_quote_in_token(std::string& line) {
+  const std::size_t end = line.find(' ');
+  if (end == std::string::npos ||
+      line.find_first_not_of("0123456789+-.eE ", end) != std::string::npos)
+    return;
+  if (std::ranges::count(line, '"') % 2 != 0) std::ranges::replace(line, '"', '\'');
+}
+
 /// Gathers libcsv's calls.
 struct Splitter {
   std::vector<std::string> cells;
@@ -113,9 +123,11 @@ std::size_t Records::most_lines() const {
 }
 
 void Records::skip_line() {
-  do {
-    next_line();
-  } while (!done() && line_.find_first_not_of(" \t") == std::string_view::npos);
+  line_of_tabs_ = 0;
+  for (next_line(); !done() && line_.find_first_not_of(" \t") == std::string_view::npos;
+       next_line()) {
+    if (line_of_tabs_ == 0 && line_.starts_with('\t')) line_of_tabs_ = number_;
+  }
 }
 
 Record Records::take(char separator) {
@@ -133,6 +145,7 @@ Record Records::take(char separator) {
   for (int lines = 1;; ++lines) {
     std::string text(end.line_.substr(record.comment ? start + 1 : 0));
     if (separator == ' ') std::ranges::replace(text, '\t', ' ');
+    if (separator == ' ' && lines == 1) disarm_quote_in_token(text);
     if (text.find('\r') != std::string::npos && text.find('"') == std::string::npos && lines == 1) {
       throw InvalidInput(fmt::format("mixes two kinds of line ending at line {}", number_));
     }

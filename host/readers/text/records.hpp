@@ -38,6 +38,8 @@ class Records {
   /// The line at this position, without its ending.
   [[nodiscard]] std::string_view line() const { return line_; }
   [[nodiscard]] std::size_t bytes_left() const { return rest_.size(); }
+  /// A line of tabs among the blank ones just before this position, or 0.
+  [[nodiscard]] std::int64_t line_of_tabs() const { return line_of_tabs_; }
   /// A bound on the lines that are left.
   [[nodiscard]] std::size_t most_lines() const;
 
@@ -54,6 +56,7 @@ class Records {
   std::string_view line_;
   char newline_;
   std::int64_t number_ = 1;
+  std::int64_t line_of_tabs_ = 0;
 };
 
 enum class CellKind {

@@ -8,8 +8,10 @@
 #include <cmath>
 #include <limits>
 
+#include "host/readers/selection.hpp"
 #include "host/readers/text/body.hpp"
 #include "host/readers/text/columns.hpp"
+#include "host/readers/text/patterns.hpp"
 #include "hullscope/errors.hpp"
 
 namespace hullscope::detail {
@@ -70,6 +72,14 @@ std::string suggest(const Positions& positions, const std::vector<Pattern>& patt
   return list;
 }
 
+/// What a column with a doubtful `pattern` holds, and what it may be.
+std::pair<std::string_view, std::string_view> describe(Pattern pattern) {
+  if (pattern == Pattern::perhaps_times) return {"evenly spaced numbers", "times or an index"};
+  if (pattern == Pattern::perhaps_target) return {"fractions", "a target or a coordinate"};
+  return {"whole numbers",
+          pattern == Pattern::perhaps_labels ? "an index or labels" : "row numbers"};
+}
+
 /// Leaves out row numbers, and refuses what may be an index or labels.
 void apply_patterns(MatrixFile& file, const std::vector<Pattern>& patterns,
                     const Positions& positions, const Layout& layout) {
@@ -84,11 +94,11 @@ void apply_patterns(MatrixFile& file, const std::vector<Pattern>& patterns,
       file.left_out.push_back({column, "row numbers"});
       continue;
     }
+    const auto [holds, may_be] = describe(patterns[i]);
     throw InvalidInput(fmt::format(
-        "has whole numbers in {}, which may be {}; say which columns to measure, as in --columns "
+        "has {} in {}, which may be {}; say which columns to measure, as in --columns "
         "{} without it or --columns {} with it",
-        column, patterns[i] == Pattern::perhaps_labels ? "an index or labels" : "row numbers",
-        suggest(positions, patterns, -1), suggest(positions, patterns, i)));
+        holds, column, may_be, suggest(positions, patterns, -1), suggest(positions, patterns, i)));
   }
   if (kept.empty()) throw InvalidInput("has only row numbers; --columns selects them regardless");
   keep_columns(file, kept);
@@ -98,7 +108,7 @@ void apply_patterns(MatrixFile& file, const std::vector<Pattern>& patterns,
 
 MatrixFile parse_table(std::string_view text, const ReadOptions& options) {
   const Layout layout = find_layout(text, options);
-  const std::vector<std::string_view> reasons = reasons_by_layout(layout);
+  const std::vector<std::string_view> reasons = reasons_by_layout(layout, options.label_columns);
   const auto width = std::ssize(reasons);
   const bool automatic = options.columns.empty();
   MatrixFile file{.format = "text", .left_out = layout.left_out};
@@ -135,15 +145,20 @@ MatrixFile parse_table(std::string_view text, const ReadOptions& options) {
     for (const std::int64_t c : positions) file.column_names.push_back(layout.names[c]);
   }
 
-  const std::vector<Pattern> patterns = find_patterns(file.view);
+  std::vector<Pattern> patterns = find_patterns(file.view);
   if (were_float32(file.view)) narrow(file);
   if (automatic) {
+    for (std::size_t i = 0; i < file.column_names.size(); ++i) {
+      const std::string& name = file.column_names[i];
+      if (is_y(name) && is_label_name(name, layout.names)) patterns[i] = Pattern::perhaps_target;
+    }
     apply_patterns(file, patterns, positions, layout);
     return file;
   }
   for (std::int64_t i = 0; i < file.view.columns; ++i) {
-    const std::string_view reason =
-        patterns[i] == Pattern::row_numbers ? "row numbers" : reasons[positions[i]];
+    const bool numbers_rows =
+        patterns[i] == Pattern::row_numbers || patterns[i] == Pattern::perhaps_row_numbers;
+    const std::string_view reason = numbers_rows ? "row numbers" : reasons[positions[i]];
     if (reason.empty()) continue;
     file.note += fmt::format("{}{} is measured as selected, but looks like {}",
                              file.note.empty() ? "" : "; ",
