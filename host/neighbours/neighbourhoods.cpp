@@ -78,7 +78,7 @@ bool drop_repeats(Neighbourhoods& survey, double tolerance, std::vector<double>&
 void require_gaps(const Neighbourhoods& survey, std::vector<double> steps) {
   const auto inexact = std::ranges::count_if(steps, [](double step) { return step > 0; });
   const auto distinct = std::ranges::count(survey.dropped, 0) + inexact;
-  if (inexact < distinct / 10) return;
+  if (inexact <= distinct / 10) return;
   std::vector<std::int64_t> merged(survey.size());
   for (auto twin = survey.twins.rbegin(); twin != survey.twins.rend(); ++twin) {
     const auto [row, earlier] = *twin;
