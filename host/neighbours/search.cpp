@@ -89,8 +89,9 @@ NeighbourSearch::Target NeighbourSearch::target(const Filtered& block,
 
 /// Room for the row itself, and for the rows that the scan's error may put ahead of the k-th.
 int NeighbourSearch::first_keep(int k) const {
-  const int slack = error_.relative > 4e-4 ? 8 + k / 8 + k * filter_.width() / 3200
-                                           : 3 + static_cast<int>(k * error_.relative * 1e3);
+  const int slack = error_.relative > 4e-4
+                        ? 8 + k / 8 + static_cast<int>(1.0 * k * filter_.width() / 3200)
+                        : 3 + static_cast<int>(k * error_.relative * 1e3);
   return round_up(static_cast<int>(surplus_ * (k + 1)) + slack, 4);
 }
 

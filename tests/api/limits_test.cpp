@@ -101,7 +101,8 @@ TEST_P(HostMemory, ListsBeyondTheMachineAreRefused) {
   const Matrix one(1, 1);
   const MatrixView many = repeated(one, 1'000'001);
   EXPECT_ERROR(knn(context, many, {.k = 1'000'000}), OutOfMemory, "neighbour lists", "GB");
-  EXPECT_THROW(intrinsic_dimension(context, many, {.k = 1'000'000}), OutOfMemory);
+  EXPECT_THROW(intrinsic_dimension(context, random.uniform(1'000'001, 1), {.k = 1'000'000}),
+               OutOfMemory);
 }
 
 /// While it lives, the process may map only this many more bytes.
