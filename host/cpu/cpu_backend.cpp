@@ -15,6 +15,8 @@
 
 namespace hullscope::detail {
 
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
 CpuBackend::CpuBackend(Watch& watch, int threads, SimdPath path)
     : Backend(watch), pool_(threads), path_(path), kernels_(scan_kernels(path)) {
   traits_.device = "cpu";
@@ -27,7 +29,7 @@ CpuBackend::CpuBackend(Watch& watch, int threads, SimdPath path)
 
 void* CpuBackend::acquire(std::size_t bytes) {
   // Huge pages spare a large array most of its page faults, which cost as much as filling it.
-  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
   const std::size_t alignment = bytes >= huge_page ? huge_page : 64;
   const std::size_t size = round_up(bytes, alignment);
   void* memory = std::aligned_alloc(alignment, size);
@@ -38,7 +40,11 @@ void* CpuBackend::acquire(std::size_t bytes) {
   return memory;
 }
 
-void CpuBackend::release(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+void CpuBackend::release(void* memory, std::size_t bytes) noexcept {
+  // The allocator seldom finds a use for large aligned holes, and would keep their pages.
+  if (bytes > 2 * huge_page) madvise(memory, round_up(bytes, huge_page), MADV_DONTNEED);
+  std::free(memory);
+}
 
 // Batches are far smaller than this, and the system reclaims its file cache as needed.
 std::size_t CpuBackend::free_bytes() {
