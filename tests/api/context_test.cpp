@@ -123,6 +123,9 @@ TEST_P(Contexts, TwoRunAtOnce) {
 
 // The child inherits the context but none of its threads.
 TEST_P(Fork, AContextWorksInBothProcesses) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer stops when a forked child reuses a thread id of its parent";
+#endif
   const Matrix x = random.gaussian(2000, 10);
   context = open({.threads = 3});
   const KnnResult expected = knn(context, x);
