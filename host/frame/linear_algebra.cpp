@@ -80,7 +80,8 @@ double log_spanned_volume(const Matrix& columns) {
   std::ranges::sort(order, [&](Eigen::Index a, Eigen::Index b) { return sizes[a] > sizes[b]; });
   const double unit = sizes[order[0]];
   const Matrix sorted = columns(order, Eigen::all) / unit;
-  return Eigen::ColPivHouseholderQR<Matrix>(sorted).logAbsDeterminant() +
+  const Eigen::ColPivHouseholderQR<Matrix> factors(sorted);
+  return factors.matrixQR().diagonal().cwiseAbs().array().log().sum() +
          static_cast<double>(columns.cols()) * std::log(unit);
 }
 

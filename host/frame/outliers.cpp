@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "host/frame/decimal_rounding.hpp"
 #include "host/frame/linear_algebra.hpp"
 #include "host/kernels/column_summary.hpp"
 
@@ -76,11 +77,14 @@ class Bulk {
     if (std::min<Eigen::Index>(centred_.rows() - 1, std::ssize(varying_)) <= space.rank())
       return false;
     Matrix scaled = centred_(Eigen::all, varying_) / std::sqrt(centred_.rows());
+    const DecimalRounding decimal = find_decimal_rounding(data_);
+    const double rounding =
+        Frame::default_rank_tolerance + 2 * data_.half_roundoff() + decimal.relative;
     bool inflated = false;
     for (Eigen::Index i = 0; i < scaled.cols(); ++i) {
       const int c = varying_[i];
-      const double rounding = Frame::default_rank_tolerance + 2 * data_.half_roundoff();
-      const double thickness = clear_thickness * spreads_[c] + rounding * magnitudes_[c];
+      const double thickness =
+          clear_thickness * spreads_[c] + rounding * magnitudes_[c] + decimal.absolute;
       scaled.col(i) /= thickness;
       inflated = inflated || (space.noise[c] > thickness && thickness * data_.scan_scale() > 1e-60);
     }

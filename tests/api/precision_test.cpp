@@ -96,6 +96,11 @@ TEST_P(Precision, SparseAndSaturatedColumnsAreNotTakenForFarRows) {
   EXPECT_EQ(hull_membership(context, single, single.view().slice(0, 5)).rank, 29);
 }
 
+TEST_P(Precision, DecimalRoundingIsNotTakenForFarRows) {
+  const Matrix flat = random.low_rank(400, 12, 3, 0);
+  EXPECT_EQ(hull_volume(context, through_text(flat * 0.01 + 1.5, 5)).rank, 3);
+}
+
 TEST_P(Precision, ARankToleranceLetsFarRowsPassForThatCallAlone) {
   const Matrix cloud = random.gaussian(500, 5);
   const Matrix train = stack(cloud, Matrix(1, 5) + 1e7);
