@@ -87,4 +87,12 @@ std::vector<double> Mapper::scatter(const std::vector<RowBlock>& blocks) const {
   return full;
 }
 
+std::vector<double> download_rows(Backend& backend, const RowBlock& rows) {
+  const int width = rows.width;
+  const Buffer<double> values(backend, std::size_t{1} * rows.count * width);
+  Mapper(backend, {std::vector(width, 0.0), std::vector(width, 1.0), {}, width, width})
+      .apply(rows, {.exact = values.data()});
+  return values.download();
+}
+
 }  // namespace hullscope::detail

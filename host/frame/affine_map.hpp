@@ -55,4 +55,7 @@ class Mapper {
   Buffer<double> matrix_;
 };
 
+/// The values that some rows stand for, as float64 on the host.
+std::vector<double> download_rows(Backend& backend, const RowBlock& rows);
+
 }  // namespace hullscope::detail

@@ -28,11 +28,7 @@ double median(std::vector<double> values) {
 /// value is from the column's median, over the median of such distances that are not zero.
 Matrix ranked_sample(const Dataset& data, int count) {
   const RowBlock block = data.sample(count);
-  const int width = data.width();
-  const Buffer<double> values(data.backend(), std::size_t{1} * block.count * width);
-  Mapper(data.backend(), {std::vector(width, 0.0), std::vector(width, 1.0), {}, width, width})
-      .apply(block, {.exact = values.data()});
-  const Matrix rows = from_row_major(values.download(), width);
+  const Matrix rows = from_row_major(download_rows(data.backend(), block), data.width());
   Vector remoteness = Vector::Zero(block.count);
   for (const auto& column : rows.colwise()) {
     const Vector distances = (column.array() - median({column.begin(), column.end()})).abs();

@@ -30,12 +30,7 @@ bool axes_may_pay(const Dataset& data, std::int64_t queries) {
 
 Filter centred_on(const Dataset& data, const RowBlock& row) {
   Filter filter{AffineMap::centring(data)};
-  AffineMap identity = filter.map;
-  std::ranges::fill(identity.centre, 0.0);
-  std::ranges::fill(identity.scale, 1.0);
-  const Buffer<double> values(data.backend(), data.width());
-  Mapper(data.backend(), identity).apply(row, {.exact = values.data()});
-  filter.map.centre = values.download();
+  filter.map.centre = download_rows(data.backend(), row);
   return filter;
 }
 
