@@ -38,8 +38,7 @@ bool has_coarse_ties(const std::vector<LocalEstimate>& estimates, int k) {
 
 /// Drops the rows that have an earlier row too near, and says whether there were any. A row with
 /// more repeats than its list holds may take several calls, with new lists between them.
-/// `steps` receives each dropped row's distance from its twin.
-bool drop_repeats(Neighbourhoods& survey, double tolerance, std::vector<double>& steps) {
+bool drop_repeats(Neighbourhoods& survey, double tolerance) {
   double nearest = infinity;
   double farthest = 0;
   for (std::size_t row = 0; row < survey.size(); ++row) {
@@ -50,17 +49,23 @@ bool drop_repeats(Neighbourhoods& survey, double tolerance, std::vector<double>&
   }
   if (nearest > tolerance * farthest) return false;
   const double radius = survey.repeat_radius(tolerance);
-  steps.resize(survey.size());
   const std::size_t before = survey.twins.size();
   for (std::size_t row = 0; row < survey.size(); ++row) {
     const LocalEstimate& estimate = survey.estimates[row];
     const double limit = estimate.among_copies ? estimate.kth_distance : 0;
     if (survey.dropped[row] != 0 || estimate.earlier_distance > std::max(radius, limit)) continue;
     survey.dropped[row] = 1;
-    steps[row] = estimate.earlier_distance;
     survey.twins.emplace_back(row, estimate.earlier_row);
   }
   return survey.twins.size() > before;
+}
+
+/// The dropped rows that differ from their twins. A dropped row keeps the list that it was dropped
+/// by, so its estimate still has that distance.
+std::int64_t count_inexact(const Neighbourhoods& survey) {
+  return std::ranges::count_if(survey.twins, [&](const auto& twin) {
+    return survey.estimates[twin.first].earlier_distance > 0;
+  });
 }
 
 [[noreturn]] void report_merging(const Neighbourhoods& survey, std::int64_t merged,
@@ -75,11 +80,13 @@ bool drop_repeats(Neighbourhoods& survey, double tolerance, std::vector<double>&
 
 /// Copies of a row are much nearer to each other than to any other row. Where no such gap surrounds
 /// the merged rows, they were the dense core of a cluster, and what is left is not the data.
-void require_gaps(const Neighbourhoods& survey, std::vector<double> steps) {
-  const auto inexact = std::ranges::count_if(steps, [](double step) { return step > 0; });
+void require_gaps(const Neighbourhoods& survey) {
+  const auto inexact = count_inexact(survey);
   const auto distinct = std::ranges::count(survey.dropped, 0) + inexact;
   if (inexact <= distinct / 10) return;
   std::vector<std::int64_t> merged(survey.size());
+  std::vector<double> steps(survey.size());
+  for (const auto& [row, twin] : survey.twins) steps[row] = survey.estimates[row].earlier_distance;
   for (auto twin = survey.twins.rbegin(); twin != survey.twins.rend(); ++twin) {
     const auto [row, earlier] = *twin;
     merged[earlier] += merged[row] + (steps[row] > 0 ? 1 : 0);
@@ -177,10 +184,9 @@ Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, i
   Neighbourhoods survey(data, data.rows(), k);
   search.find(data, survey.lists());
   survey.estimate(data, tolerance);
-  std::vector<double> steps;
-  while (drop_repeats(survey, tolerance, steps)) {
+  while (drop_repeats(survey, tolerance)) {
     const std::int64_t left = data.rows() - std::ssize(survey.twins);
-    const auto inexact = std::ranges::count_if(steps, [](double step) { return step > 0; });
+    const auto inexact = count_inexact(survey);
     require_more_rows(k, left + inexact, "distinct rows");
     if (left <= k)
       report_merging(survey, inexact,
@@ -190,7 +196,7 @@ Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, i
   }
   std::ranges::sort(survey.twins);
   // A larger tolerance is a choice to merge rows that have no gap.
-  if (tolerance <= default_duplicate_tolerance) require_gaps(survey, std::move(steps));
+  if (tolerance <= default_duplicate_tolerance) require_gaps(survey);
   return survey;
 }
 
