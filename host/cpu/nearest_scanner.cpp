@@ -111,10 +111,10 @@ class NearestScanner final : public Scanner {
     std::iota(queries.begin(), queries.end(), 0);
     const auto by_leaf = [&](int query) { return leaves[query]; };
     backend_.parallel(divide_up(request.count, run), [&](std::int64_t task) {
-      const auto part = std::span(queries).subspan(
-          task * run, std::min<std::int64_t>(run, request.count - task * run));
-      for (const std::ptrdiff_t i : part)
+      const std::int64_t end = std::min<std::int64_t>((task + 1) * run, request.count);
+      for (std::int64_t i = task * run; i < end; ++i) {
         leaves[i] = tree_.locate(request.queries + i * rows_.width);
+      }
     });
     if (!std::ranges::is_sorted(queries, {}, by_leaf))
       std::ranges::stable_sort(queries, {}, by_leaf);
