@@ -18,7 +18,7 @@ add_library(hullscope SHARED
   cpu/running_lists.cpp cpu/simd.cpp cpu/simd_dense.cpp cpu/simd_scan.cpp cpu/simd_team.cpp
   cpu/thread_pool.cpp
   frame/affine_map.cpp frame/dataset.cpp frame/decimal_rounding.cpp frame/frame.cpp frame/limits.cpp
-  frame/linear_algebra.cpp frame/outliers.cpp frame/subset.cpp
+  frame/linear_algebra.cpp frame/matrix_view.cpp frame/outliers.cpp frame/subset.cpp
   hull/distances.cpp hull/known_simplices.cpp hull/membership.cpp hull/priced_rows.cpp
   hull/pricing_loop.cpp hull/projector.cpp hull/verdicts.cpp
   neighbours/diameter.cpp neighbours/dimension.cpp neighbours/filter.cpp neighbours/methods.cpp

@@ -4,6 +4,7 @@
 #include "hullscope/classes.hpp"
 #include "hullscope/context.hpp"
 #include "hullscope/dimension.hpp"
+#include "hullscope/distributed.hpp"
 #include "hullscope/errors.hpp"
 #include "hullscope/extent.hpp"
 #include "hullscope/json.hpp"

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace hullscope {
 
@@ -25,6 +26,11 @@ struct MatrixView {
   std::int64_t column_stride = 1;
   /// The CUDA device that holds `data`, or `host_memory`.
   int cuda_device = host_memory;
+  /// Set by `concatenate`: the rows are those of these views from `first_row` on, and `data` and
+  /// the strides mean nothing.
+  const MatrixView* shards = nullptr;
+  std::size_t shard_count = 0;
+  std::int64_t first_row = 0;
 
   MatrixView() = default;
 
@@ -49,12 +55,21 @@ struct MatrixView {
   /// `count` consecutive rows, from row `first`.
   [[nodiscard]] MatrixView slice(std::int64_t first, std::int64_t count) const {
     MatrixView part = *this;
-    part.data = static_cast<const std::byte*>(data) +
-                first * row_stride * static_cast<std::int64_t>(element_size(type));
     part.rows = count;
+    if (shards != nullptr) {
+      part.first_row += first;
+    } else {
+      part.data = static_cast<const std::byte*>(data) +
+                  first * row_stride * static_cast<std::int64_t>(element_size(type));
+    }
     return part;
   }
 };
+
+/// The rows of several views, one after another, without a copy. It borrows `shards` itself as well
+/// as their memory. Throws `InvalidInput` unless those that have rows agree in width, element type
+/// and device.
+MatrixView concatenate(std::span<const MatrixView> shards);
 
 /// A caller's contiguous buffer for a per-row result. When one is given, the values go there and
 /// the result's own vector stays empty.
