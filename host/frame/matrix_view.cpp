@@ -7,6 +7,7 @@
 #include <string>
 
 #include "hullscope/errors.hpp"
+#include "hullscope/shards.hpp"
 
 namespace hullscope {
 namespace {
@@ -20,17 +21,22 @@ std::string describe(const MatrixView& view) {
 
 }  // namespace
 
-MatrixView concatenate(std::span<const MatrixView> shards) {
+MatrixView concatenate(std::span<const MatrixView> shards) { return concatenate(shards, {}); }
+
+MatrixView concatenate(std::span<const MatrixView> shards, std::span<const std::string> names) {
+  const auto name = [&](const MatrixView& shard) {
+    const std::ptrdiff_t index = &shard - shards.data();
+    return index < std::ssize(names) ? names[index] : fmt::format("shard {}", index);
+  };
   if (shards.empty()) throw InvalidInput("there are no shards");
   const auto first = std::ranges::find_if(shards, &MatrixView::rows);
   if (first == shards.end()) return shards.front();
   MatrixView whole(nullptr, first->type, 0, first->columns, first->cuda_device);
   for (const MatrixView& shard : shards) {
-    const std::ptrdiff_t index = &shard - shards.data();
-    if (shard.rows < 0) throw InvalidInput(fmt::format("shard {} has {} rows", index, shard.rows));
+    if (shard.rows < 0) throw InvalidInput(fmt::format("{} has {} rows", name(shard), shard.rows));
     if (shard.rows > 0 && describe(shard) != describe(whole)) {
-      throw InvalidInput(fmt::format("shard {} has {}, but shard {} has {}", index, describe(shard),
-                                     first - shards.begin(), describe(whole)));
+      throw InvalidInput(fmt::format("{} has {}, but {} has {}", name(shard), describe(shard),
+                                     name(*first), describe(whole)));
     }
     whole.rows += shard.rows;
   }

@@ -1,5 +1,6 @@
 target_sources(hullscope PRIVATE
-  mapped_file.cpp npy_header.cpp npy_matrix.cpp npy_writer.cpp output_file.cpp stored_array.cpp)
+  mapped_file.cpp matching_paths.cpp npy_header.cpp npy_matrix.cpp npy_writer.cpp output_file.cpp
+  stored_array.cpp)
 
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
@@ -12,7 +13,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 # A library of its own, because libzip brings OpenSSL, whose copy in a wheel must stay out of
 # Python's process.
 add_library(hullscope_files SHARED
-  files.cpp formats.cpp labels.cpp npz.cpp safetensors.cpp selection.cpp
+  files.cpp formats.cpp labels.cpp npz.cpp safetensors.cpp selection.cpp shards.cpp
   text/body.cpp text/columns.cpp text/dialect.cpp text/first_line.cpp text/layout.cpp
   text/patterns.cpp text/records.cpp text/table.cpp)
 add_library(hullscope::files ALIAS hullscope_files)
@@ -28,5 +29,5 @@ set_target_properties(hullscope_files PROPERTIES
   EXPORT_NAME files INSTALL_RPATH "$ORIGIN")
 # These see only the first lines of a file, and compile faster so.
 set_source_files_properties(
-  formats.cpp labels.cpp safetensors.cpp text/dialect.cpp text/first_line.cpp text/layout.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)
+  formats.cpp labels.cpp safetensors.cpp shards.cpp text/dialect.cpp text/first_line.cpp
+  text/layout.cpp PROPERTIES COMPILE_OPTIONS -O1)

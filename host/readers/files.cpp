@@ -4,11 +4,39 @@
 
 #include "host/readers/formats.hpp"
 #include "host/readers/selection.hpp"
+#include "host/readers/shards.hpp"
 #include "host/readers/text/patterns.hpp"
 #include "host/readers/text/table.hpp"
 #include "hullscope/errors.hpp"
 
 namespace hullscope {
+namespace {
+
+detail::Sources find_files(const std::string& source) {
+  detail::Sources sources(source);
+  if (sources.paths.empty()) throw InvalidInput(source + " matches no file");
+  return sources;
+}
+
+Labels read_label_files(const std::string& source, std::int64_t rows, std::vector<Shard> shards) {
+  const detail::Sources sources = find_files(source);
+  if (sources.paths.size() == 1) shards = {{"", rows}};
+  if (sources.paths.size() != shards.size()) {
+    throw InvalidInput(fmt::format("{} matches {} files, but the rows are in {}", source,
+                                   sources.paths.size(), std::max<std::size_t>(shards.size(), 1)));
+  }
+  detail::LabelColumn column;
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    if (shards.size() > 1 && shards[i].rows == 0) continue;
+    const std::string& path = sources.paths[i];
+    detail::about(sources.subject(path), [&] {
+      column.append(detail::map_file(path), {path, sources.whole.name}, shards[i].rows);
+    });
+  }
+  return detail::about(source, [&] { return column.labels(); });
+}
+
+}  // namespace
 
 MatrixFile detail::parse_matrix(const MappedFile& file, const Source& source,
                                 const ReadOptions& options) {
@@ -16,7 +44,7 @@ MatrixFile detail::parse_matrix(const MappedFile& file, const Source& source,
   if (!source.name.empty() && (!array || array->name.empty())) {
     throw InvalidInput("has no arrays with names; --columns picks columns");
   }
-  if (!array) return parse_table(file.bytes, options);
+  if (!array) return choose_measurements(read_table(file.bytes, options), options);
   const auto [view, storage] = to_rows(*array);
   MatrixFile matrix{view, storage, format, array->name};
   // An array without rows can claim any width.
@@ -36,20 +64,22 @@ MatrixFile detail::parse_matrix(const MappedFile& file, const Source& source,
   return matrix;
 }
 
-MatrixFile read_matrix(const std::string& source, const ReadOptions& options) try {
-  const detail::Source parts = detail::parse_source(source);
-  return detail::parse_matrix(detail::map_file(parts.path), parts, options);
-} catch (const InvalidInput& error) {
-  throw InvalidInput(source + ' ' + error.what());
+MatrixFile read_matrix(const std::string& source, const ReadOptions& options) {
+  const detail::Sources sources = find_files(source);
+  if (sources.is_pattern()) return detail::read_shards(sources, options);
+  return detail::about(source, [&] {
+    return detail::parse_matrix(detail::map_file(sources.whole.path), sources.whole, options);
+  });
 }
 
-Labels read_labels(const std::string& source, std::int64_t rows) try {
-  const detail::Source parts = detail::parse_source(source);
-  return detail::parse_labels(detail::map_file(parts.path), parts, rows);
-} catch (const InvalidInput& error) {
-  throw InvalidInput(source + ' ' + error.what());
+Labels read_labels(const std::string& source, std::int64_t rows) {
+  return read_label_files(source, rows, {});
 }
 
-std::string source_path(const std::string& source) { return detail::parse_source(source).path; }
+Labels read_labels(const std::string& source, const MatrixFile& matrix) {
+  return read_label_files(source, matrix.view.rows, matrix.shards);
+}
+
+std::string source_path(const std::string& source) { return detail::Sources(source).whole.path; }
 
 }  // namespace hullscope

@@ -44,8 +44,18 @@ std::string torch_advice(const Source& source);
 /// Text from a file, between quotes and cut to a length that suits a message.
 std::string quote(std::string_view text);
 
-/// `read_matrix` and `read_labels` on bytes that are in memory.
+/// `read_matrix` on bytes that are in memory.
 MatrixFile parse_matrix(const MappedFile& file, const Source& source, const ReadOptions& options);
-Labels parse_labels(const MappedFile& file, const Source& source, std::int64_t rows);
+
+/// The labels of one file after another. Words become numbers only once all are known.
+class LabelColumn {
+ public:
+  void append(const MappedFile& file, const Source& source, std::int64_t rows);
+  [[nodiscard]] Labels labels() const;
+
+ private:
+  std::vector<std::string> words_;
+  std::vector<std::int64_t> numbers_;
+};
 
 }  // namespace hullscope::detail

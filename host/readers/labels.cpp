@@ -65,6 +65,7 @@ Labels encode(const Words& words) {
 
 /// NumPy's strings have a fixed length, in bytes ('S') or code points ('U'), and end in zeros.
 Words array_words(const StoredArray& array, std::int64_t rows) {
+  require_count(array.header.shape[0], rows);
   const std::string& descr = array.header.descr;
   const std::size_t unit = descr[1] == 'U' ? 4 : 1;
   std::uint32_t length = 0;
@@ -95,27 +96,26 @@ Words array_words(const StoredArray& array, std::int64_t rows) {
   return words;
 }
 
-Labels array_labels(const StoredArray& array, std::int64_t rows) {
+bool holds_words(const StoredArray& array) {
   const auto& [descr, fortran_order, shape] = array.header;
-  if (descr.size() > 2 && (descr[1] == 'U' || descr[1] == 'S') && shape.size() == 1) {
-    require_count(shape[0], rows);
-    return encode(array_words(array, rows));
-  }
+  return descr.size() > 2 && (descr[1] == 'U' || descr[1] == 'S') && shape.size() == 1;
+}
+
+void append_numbers(std::vector<std::int64_t>& numbers, const StoredArray& array,
+                    std::int64_t rows) {
   const auto [view, storage] = to_rows(array);
   if (view.columns != 1) {
     throw InvalidInput(fmt::format("has {} columns, but labels are one column", view.columns));
   }
   require_count(view.rows, rows);
   if (element_size(view.type) == 2) throw InvalidInput("holds 16-bit floats; save integer labels");
-  Labels labels;
   for (std::int64_t row = 0; row < rows; ++row) {
     const std::int64_t at = row * view.row_stride;
-    labels.values.push_back(whole_label(view.type == ElementType::float32
-                                            ? static_cast<const float*>(view.data)[at]
-                                            : static_cast<const double*>(view.data)[at],
-                                        row));
+    numbers.push_back(whole_label(view.type == ElementType::float32
+                                      ? static_cast<const float*>(view.data)[at]
+                                      : static_cast<const double*>(view.data)[at],
+                                  row));
   }
-  return labels;
 }
 
 /// The first separator that splits the second record as it does the first, give or take R's row
@@ -167,7 +167,7 @@ bool is_header(const std::string& first, std::span<const std::string> rest, doub
          share_of_singles(rest) <= chance;
 }
 
-Labels text_labels(std::string_view text, const std::string& wanted, std::int64_t rows) {
+Words text_words(std::string_view text, const std::string& wanted, std::int64_t rows) {
   Records records(text);
   if (records.done()) throw InvalidInput("has only blank lines");
   const char separator = label_separator(records, !wanted.empty());
@@ -207,16 +207,28 @@ Labels text_labels(std::string_view text, const std::string& wanted, std::int64_
         fmt::format("has {} labels for {} rows; if the first is a header, name it as FILE:{}",
                     lines, rows, names[0]));
   }
-  return encode(words);
+  return words;
 }
 
 }  // namespace
 
-Labels parse_labels(const MappedFile& file, const Source& source, std::int64_t rows) {
+void LabelColumn::append(const MappedFile& file, const Source& source, std::int64_t rows) {
   const std::optional<StoredArray> array = open_contents(file, source, 0).array;
-  if (!array) return text_labels(file.bytes, source.name, rows);
-  if (array->name.empty() && !source.name.empty()) throw InvalidInput("has no arrays with names");
-  return array_labels(*array, rows);
+  if (array && array->name.empty() && !source.name.empty()) {
+    throw InvalidInput("has no arrays with names");
+  }
+  if (array && !holds_words(*array)) {
+    append_numbers(numbers_, *array, rows);
+  } else {
+    const Words words =
+        array ? array_words(*array, rows) : text_words(file.bytes, source.name, rows);
+    words_.insert(words_.end(), words.begin(), words.end());
+  }
+  if (!words_.empty() && !numbers_.empty()) {
+    throw InvalidInput("holds labels of another type than the files before it");
+  }
 }
+
+Labels LabelColumn::labels() const { return words_.empty() ? Labels{numbers_} : encode(words_); }
 
 }  // namespace hullscope::detail

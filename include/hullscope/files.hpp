@@ -35,6 +35,12 @@ struct LeftOut {
   std::string reason;
 };
 
+/// One of the files that a pattern matched.
+struct Shard {
+  std::string path;
+  std::int64_t rows = 0;
+};
+
 /// A file's rows, one point each, and how they were chosen.
 struct MatrixFile {
   /// Valid while `storage` lives. It may point into the file, which must not change meanwhile.
@@ -49,17 +55,24 @@ struct MatrixFile {
   std::vector<LeftOut> left_out;
   /// Names any column that is in `view` although it looks like row numbers or labels.
   std::string note;
+  /// Empty unless the source was a pattern. `view` may then come from `concatenate`.
+  std::vector<Shard> shards;
 };
 
 /// Reads `source`: a path, or PATH:NAME for one array of a .npz or .safetensors file. Throws
 /// `InvalidInput`, naming the file and the cause, if it is damaged, ambiguous or of another format.
+///
+/// The path may be a pattern, as for `matching_paths`. Its files' rows then follow one another.
 MatrixFile read_matrix(const std::string& source, const ReadOptions& options = {});
 
 /// Reads a label for each of `rows` rows, from an array or a column of text. In a table,
 /// PATH:NAME picks the column. Throws as `read_matrix` does.
 Labels read_labels(const std::string& source, std::int64_t rows);
+/// The same for the rows of `matrix`. A pattern must match a file for each of its shards.
+Labels read_labels(const std::string& source, const MatrixFile& matrix);
 
-/// The file that `source` names: all of it if that exists, or else the part before a colon.
+/// The file or pattern that `source` names: all of it if that exists, or else the part before a
+/// colon.
 std::string source_path(const std::string& source);
 
 }  // namespace hullscope

@@ -15,5 +15,6 @@
 #include "hullscope/output_file.hpp"
 #include "hullscope/reference.hpp"
 #include "hullscope/scaling.hpp"
+#include "hullscope/shards.hpp"
 #include "hullscope/theory.hpp"
 #include "hullscope/volume.hpp"

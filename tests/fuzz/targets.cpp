@@ -86,7 +86,9 @@ bool fuzz_labels(std::string_view bytes) {
   constexpr std::int64_t rows = 3;
   const auto read = [&](const char* name) {
     return accepts([&] {
-      const auto [values, names] = parse_labels(on_heap(bytes), {"x", name}, rows);
+      LabelColumn column;
+      column.append(on_heap(bytes), {"x", name}, rows);
+      const auto [values, names] = column.labels();
       require(std::ssize(values) == rows, "each row has a label");
       require(names.empty() || std::ranges::max(values) + 1 == std::ssize(names),
               "each name is used");

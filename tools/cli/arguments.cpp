@@ -1,6 +1,9 @@
 // The only file that includes CLI11, which is slow to compile.
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "command.hpp"
 #include "hullscope/errors.hpp"
@@ -44,6 +47,17 @@ const Command& chosen(const CLI::App& app, const Command& command) {
   return command;
 }
 
+std::string describe_extras(const std::vector<std::string>& extras) {
+  constexpr std::size_t most_listed = 8;
+  std::string message = "not expected:";
+  for (std::size_t i = 0; i < std::min(extras.size(), most_listed); ++i) message += ' ' + extras[i];
+  if (extras.size() > most_listed) message += " ...";
+  const auto is_file = [](const std::string& extra) { return access(extra.c_str(), F_OK) == 0; };
+  return message + (std::ranges::all_of(extras, is_file)
+                        ? " (to read shards as one input, quote their pattern, as in 'part-*.npy')"
+                        : " (see --help)");
+}
+
 }  // namespace
 
 std::size_t parse_bytes(const std::string& option, std::string text) {
@@ -70,9 +84,7 @@ const Command* parse_arguments(const Command& program, int count, const char* co
     return nullptr;
   } catch (const CLI::ExtrasError&) {
     // CLI11's own message has them backwards.
-    std::string extras;
-    for (const std::string& extra : app.remaining(true)) extras += ' ' + extra;
-    throw InvalidInput("not expected:" + extras + " (see --help)");
+    throw InvalidInput(describe_extras(app.remaining(true)));
   } catch (const CLI::ParseError& error) {
     throw InvalidInput(std::string(error.what()) + " (see --help)");
   }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "hullscope/errors.hpp"
+#include "hullscope/shards.hpp"
 #include "json_report.hpp"
 
 namespace hullscope::cli {
@@ -38,8 +39,11 @@ ReadOptions reading_without_labels(const Request& request) {
   for (const std::string& source : {request.labels, request.test_labels}) {
     const std::string path = source_path(source);
     const auto holds_labels = [&path](const Request::Input& input) {
-      std::error_code ignored;
-      return std::filesystem::equivalent(path, input.source, ignored);
+      return std::ranges::equal(matching_paths(path), matching_paths(input.source),
+                                [](const std::string& a, const std::string& b) {
+                                  std::error_code ignored;
+                                  return std::filesystem::equivalent(a, b, ignored);
+                                });
     };
     if (source.size() > path.size() + 1 && std::ranges::any_of(request.inputs, holds_labels)) {
       reading.label_columns.push_back(source.substr(path.size() + 1));
@@ -61,7 +65,9 @@ Job::Job(const Request& request) : request_(request), context_(request.context) 
     // One matrix is no training set.
     table_.add_input(request.inputs.size() == 1 ? "data" : input.role, input.source, matrix);
   }
-  if (!request.labels.empty()) labels_ = read_labels(request.labels, views_.at(0).rows);
+  if (!request.labels.empty()) labels_ = read_labels(request.labels, matrices_.at(0));
+  if (!request.test_labels.empty())
+    test_labels_ = read_labels(request.test_labels, matrices_.at(1));
   context_.set_progress([this](const Progress& progress) {
     if (!request_.no_progress) bar_.update(progress);
     return true;

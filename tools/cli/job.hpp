@@ -23,6 +23,8 @@ class Job {
   [[nodiscard]] const std::vector<MatrixView>& inputs() const { return views_; }
   /// One for each row of the first matrix, if --labels was given.
   [[nodiscard]] const std::optional<Labels>& labels() const { return labels_; }
+  /// The same for the second matrix and --test-labels.
+  [[nodiscard]] const std::optional<Labels>& test_labels() const { return test_labels_; }
   /// It draws the progress bar.
   Context& context() { return context_; }
   RowFiles& files() { return files_; }
@@ -39,6 +41,7 @@ class Job {
   ProgressBar bar_;
   std::vector<MatrixFile> matrices_;
   std::optional<Labels> labels_;
+  std::optional<Labels> test_labels_;
   std::vector<MatrixView> views_;
   Context context_;
   Table table_;

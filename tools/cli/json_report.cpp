@@ -23,10 +23,11 @@ Json describe(const std::string& source, const MatrixFile& matrix) {
   for (const auto& [part, reason] : matrix.left_out) {
     left_out.push_back({{"part", part}, {"reason", reason}});
   }
-  return {{"path", source_path(source)},    {"rows", matrix.view.rows},
-          {"columns", matrix.view.columns}, {"format", matrix.format},
-          {"array", or_null(matrix.array)}, {"left_out", left_out},
-          {"note", or_null(matrix.note)}};
+  return {
+      {"path", source_path(source)},    {"rows", matrix.view.rows},
+      {"columns", matrix.view.columns}, {"format", matrix.format},
+      {"array", or_null(matrix.array)}, {"left_out", left_out},
+      {"note", or_null(matrix.note)},   {"files", std::max<std::size_t>(matrix.shards.size(), 1)}};
 }
 
 }  // namespace

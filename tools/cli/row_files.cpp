@@ -7,6 +7,7 @@
 
 #include "hullscope/errors.hpp"
 #include "hullscope/npy.hpp"
+#include "hullscope/shards.hpp"
 
 namespace hullscope::cli {
 
@@ -31,11 +32,12 @@ RowFiles::~RowFiles() {
 void RowFiles::open(const Request& request) {
   const std::scoped_lock lock(mutex_);
   std::vector<std::filesystem::path> inputs;
-  for (const Request::Input& input : request.inputs) {
-    inputs.emplace_back(source_path(input.source));
-  }
-  inputs.emplace_back(source_path(request.labels));
-  inputs.emplace_back(source_path(request.test_labels));
+  const auto protect = [&inputs](const std::string& source) {
+    for (const std::string& path : matching_paths(source_path(source))) inputs.emplace_back(path);
+  };
+  for (const Request::Input& input : request.inputs) protect(input.source);
+  protect(request.labels);
+  protect(request.test_labels);
   std::set<std::filesystem::path> taken;
   for (const auto& [output, path] : request.outputs) {
     const OutputFile& file = files_.try_emplace(output, path, inputs).first->second;

@@ -61,8 +61,10 @@ void Table::section(std::string_view label, std::string_view value) {
 }
 
 void Table::add_input(std::string_view label, std::string_view source, const MatrixFile& matrix) {
-  line(label, fmt::format("{} x {}, {}", fmt::group_digits(matrix.view.rows),
-                          fmt::group_digits(matrix.view.columns), source));
+  const std::string files =
+      matrix.shards.empty() ? "" : " (" + count(std::ssize(matrix.shards), "file") + ')';
+  line(label, fmt::format("{} x {}, {}{}", fmt::group_digits(matrix.view.rows),
+                          fmt::group_digits(matrix.view.columns), source, files));
   for (const LeftOut& left : matrix.left_out) {
     line(&left == matrix.left_out.data() ? "  left out" : "", left.part + ": " + left.reason);
   }

@@ -106,7 +106,7 @@ void apply_patterns(MatrixFile& file, const std::vector<Pattern>& patterns,
 
 }  // namespace
 
-MatrixFile parse_table(std::string_view text, const ReadOptions& options) {
+Table read_table(std::string_view text, const ReadOptions& options) {
   const Layout layout = find_layout(text, options);
   const std::vector<std::string_view> reasons = reasons_by_layout(layout, options.label_columns);
   const auto width = std::ssize(reasons);
@@ -144,10 +144,16 @@ MatrixFile parse_table(std::string_view text, const ReadOptions& options) {
   if (!layout.names.empty()) {
     for (const std::int64_t c : positions) file.column_names.push_back(layout.names[c]);
   }
+  return {std::move(file), layout, std::move(positions)};
+}
 
+MatrixFile choose_measurements(Table table, const ReadOptions& options) {
+  MatrixFile file = std::move(table.file);
+  const Layout& layout = table.layout;
+  const Positions& positions = table.positions;
   std::vector<Pattern> patterns = find_patterns(file.view);
   if (were_float32(file.view)) narrow(file);
-  if (automatic) {
+  if (options.columns.empty()) {
     for (std::size_t i = 0; i < file.column_names.size(); ++i) {
       const std::string& name = file.column_names[i];
       if (is_y(name) && is_label_name(name, layout.names)) patterns[i] = Pattern::perhaps_target;
@@ -155,6 +161,7 @@ MatrixFile parse_table(std::string_view text, const ReadOptions& options) {
     apply_patterns(file, patterns, positions, layout);
     return file;
   }
+  const std::vector<std::string_view> reasons = reasons_by_layout(layout, options.label_columns);
   for (std::int64_t i = 0; i < file.view.columns; ++i) {
     const bool numbers_rows =
         patterns[i] == Pattern::row_numbers || patterns[i] == Pattern::perhaps_row_numbers;

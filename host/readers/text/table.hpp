@@ -2,11 +2,24 @@
 
 #include <string_view>
 
+#include "host/readers/selection.hpp"
+#include "host/readers/text/layout.hpp"
 #include "hullscope/files.hpp"
 
 namespace hullscope::detail {
 
-/// The measurements in a table of text. Throws `InvalidInput` with a predicate.
-MatrixFile parse_table(std::string_view text, const ReadOptions& options);
+/// The columns of a text that are selected, or that its header and first rows do not rule out.
+struct Table {
+  /// Contiguous float64.
+  MatrixFile file;
+  Layout layout;
+  /// Where those columns are in the text.
+  Positions positions;
+};
+
+/// Both throw `InvalidInput` with a predicate.
+Table read_table(std::string_view text, const ReadOptions& options);
+/// Judges the columns by all their values, and finds the precision that those had.
+MatrixFile choose_measurements(Table table, const ReadOptions& options);
 
 }  // namespace hullscope::detail

@@ -151,9 +151,7 @@ void declare_analyze(Command& command) {
     options.volume.seed = options.dimension.seed = job.request().seed;
     const std::vector<MatrixView>& x = job.inputs();
     options.labels = job.labels().value_or(Labels{});
-    if (!job.request().test_labels.empty()) {
-      options.test_labels = read_labels(job.request().test_labels, x.at(1).rows);
-    }
+    options.test_labels = job.test_labels().value_or(Labels{});
     return finish(job, options,
                   x.size() == 1 ? analyze(job.context(), x[0], options)
                                 : analyze(job.context(), x[0], x[1], options));

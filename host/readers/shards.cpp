@@ -1,0 +1,147 @@
+#include "host/readers/shards.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "host/readers/text/table.hpp"
+#include "hullscope/shards.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// What keeps a concatenated view valid.
+struct Parts {
+  std::vector<std::shared_ptr<const void>> storage;
+  std::vector<MatrixView> views;
+  std::vector<std::string> paths;
+
+  void add(const MatrixFile& file, const std::string& path) {
+    storage.push_back(file.storage);
+    views.push_back(file.view);
+    paths.push_back(path);
+  }
+};
+
+/// An empty file gives no bytes.
+MappedFile map_shard(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::file_size(path, error) == 0 ? MappedFile{} : map_file(path);
+}
+
+/// Arrays stay where they are.
+MatrixFile join_arrays(const Sources& sources, const ReadOptions& options) {
+  const auto parts = std::make_shared<Parts>();
+  MatrixFile whole;
+  std::vector<Shard> shards;
+  for (const std::string& path : sources.paths) {
+    const MatrixFile part = about(sources.subject(path), [&] {
+      // In a format with a header, an empty file is a write that failed.
+      const MappedFile bytes = path.ends_with("vecs") ? map_shard(path) : map_file(path);
+      MatrixFile file = parse_matrix(bytes, {path, sources.whole.name}, options);
+      if (file.format == "text") throw InvalidInput("is text, unlike the other files");
+      return file;
+    });
+    if (whole.view.rows == 0) whole = part;
+    if (whole.note.empty()) whole.note = part.note;
+    parts->add(part, path);
+    shards.push_back({path, part.view.rows});
+  }
+  whole.view = concatenate(parts->views, parts->paths);
+  whole.storage = parts;
+  whole.shards = std::move(shards);
+  return whole;
+}
+
+/// Whether a text is blank, or has nothing but `header`.
+bool has_no_rows(std::string_view text, std::string_view header) {
+  Records records(text);
+  if (!records.done() && records.line() == header) records.take('\0');
+  return records.done();
+}
+
+void require_same_names(const MatrixFile& part, const MatrixFile& first,
+                        const std::string& first_path) {
+  const auto [own, other] = std::ranges::mismatch(part.column_names, first.column_names);
+  if (own == part.column_names.end() || other == first.column_names.end()) return;
+  throw InvalidInput(
+      fmt::format("has the column {} where {} has {}; list the columns' names with --columns",
+                  quote(*own), first_path, quote(*other)));
+}
+
+/// Adds what `whole` does not list yet.
+void add_left_out(MatrixFile& whole, const MatrixFile& part, const std::string& path) {
+  for (const LeftOut& left : part.left_out) {
+    const auto same = [&](const LeftOut& listed) {
+      return listed.part == left.part && listed.reason == left.reason;
+    };
+    if (std::ranges::none_of(whole.left_out, same)) {
+      whole.left_out.push_back({left.part + " of " + path, left.reason});
+    }
+  }
+}
+
+/// Tables become one before their values are judged, for a short one says little about itself.
+MatrixFile join_tables(const Sources& sources, const ReadOptions& options) {
+  std::vector<MappedFile> texts;
+  for (const std::string& path : sources.paths) {
+    texts.push_back(about(path, [&] { return map_shard(path); }));
+  }
+  const auto read = [&](std::size_t i) {
+    return about(sources.paths[i], [&] { return read_table(texts[i].bytes, options); });
+  };
+  // The longest has rows if any has.
+  const std::size_t model =
+      std::ranges::max_element(texts, {}, [](const auto& text) { return text.bytes.size(); }) -
+      texts.begin();
+  Table whole = read(model);
+  Parts parts;
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    const std::string& path = sources.paths[i];
+    MatrixFile part = i == model ? whole.file : MatrixFile{};
+    if (i != model && !has_no_rows(texts[i].bytes, whole.layout.header_line)) part = read(i).file;
+    about(path, [&] { require_same_names(part, whole.file, sources.paths[model]); });
+    add_left_out(whole.file, part, path);
+    parts.add(part, path);
+    whole.file.shards.push_back({path, part.view.rows});
+  }
+
+  const MatrixView all = concatenate(parts.views, parts.paths);
+  const std::shared_ptr<void> values = allocate_values(all.rows * all.columns * sizeof(double));
+  auto* next = static_cast<double*>(values.get());
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    const MatrixView& view = parts.views[i];
+    next = std::copy_n(static_cast<const double*>(view.data), view.rows * view.columns, next);
+    parts.storage[i].reset();
+  }
+  whole.file.view = MatrixView(values.get(), ElementType::float64, all.rows, all.columns);
+  whole.file.storage = values;
+  return about(sources.whole.path, [&] { return choose_measurements(std::move(whole), options); });
+}
+
+}  // namespace
+
+Sources::Sources(const std::string& source) : whole(parse_source(source)) {
+  paths = matching_paths(whole.path);
+  if (!whole.name.empty()) return;
+  for (std::size_t colon = source.size(); paths.empty() && colon-- > 0;) {
+    if (source[colon] != ':') continue;
+    std::vector<std::string> found = matching_paths(source.substr(0, colon));
+    if (found.empty() || found.front() == source.substr(0, colon)) continue;
+    paths = std::move(found);
+    whole = {source.substr(0, colon), source.substr(colon + 1)};
+  }
+}
+
+MatrixFile read_shards(const Sources& sources, const ReadOptions& options) {
+  const bool tables =
+      sources.whole.name.empty() && std::ranges::all_of(sources.paths, [&](const auto& path) {
+        return about(path, [&] {
+          return !open_contents(map_shard(path), {path}, options.memory_limit).array;
+        });
+      });
+  return tables ? join_tables(sources, options) : join_arrays(sources, options);
+}
+
+}  // namespace hullscope::detail

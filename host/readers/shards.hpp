@@ -1,0 +1,39 @@
+#pragma once
+
+// Here errors are whole sentences, which start with the name of the file at fault.
+
+#include <string>
+#include <vector>
+
+#include "host/readers/formats.hpp"
+#include "hullscope/errors.hpp"
+
+namespace hullscope::detail {
+
+/// Calls `read`, and puts `subject` before the predicate that it throws.
+auto about(const std::string& subject, auto read) try {
+  return read();
+} catch (const InvalidInput& error) {
+  throw InvalidInput(subject + ' ' + error.what());
+}
+
+/// The files that a source names.
+struct Sources {
+  /// The source as it was given, in its parts. The path may be a pattern.
+  Source whole;
+  /// Empty if a pattern matches nothing.
+  std::vector<std::string> paths;
+
+  explicit Sources(const std::string& source);
+
+  [[nodiscard]] bool is_pattern() const { return paths != std::vector{whole.path}; }
+  /// PATH or PATH:NAME, for messages.
+  [[nodiscard]] std::string subject(const std::string& path) const {
+    return whole.name.empty() ? path : path + ':' + whole.name;
+  }
+};
+
+/// The rows of all the files of a pattern.
+MatrixFile read_shards(const Sources& sources, const ReadOptions& options);
+
+}  // namespace hullscope::detail
