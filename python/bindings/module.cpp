@@ -195,11 +195,7 @@ NB_MODULE(_core, module) {
   // A daemon thread's objects outlive the interpreter.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
-  nb::class_<Rows>(module, "Rows")
-      .def(nb::init<nb::ndarray<nb::ro>, const std::string&, bool>())
-      .def_prop_ro("shape", [](const Rows& rows) {
-        return nb::make_tuple(rows.view().rows, rows.view().columns);
-      });
+  define_rows(module);
   define_source(module);
   define_theory(module);
   module.def("devices", describe_devices);

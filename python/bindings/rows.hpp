@@ -2,18 +2,24 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
 
+#include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "hullscope/errors.hpp"
 #include "hullscope/matrix_view.hpp"
+#include "hullscope/npy.hpp"
+#include "hullscope/shards.hpp"
+#include "released_gil.hpp"
 
 namespace hullscope::python {
 
 namespace nb = nanobind;
 
-/// A view of a Python array, which it keeps alive.
+/// A view of a Python array, of a file or of several of those, which it keeps alive.
 class Rows {
  public:
   /// NumPy cannot export bfloat16, so such an array comes as uint16 with `bfloat16_bits` set.
@@ -33,9 +39,37 @@ class Rows {
     if (view_.columns > 1) view_.column_stride = array_.stride(1);
   }
 
+  /// Unlike NumPy's map, it holds no file descriptor, of which a process may have only 1,024.
+  static Rows of_file(const std::string& path) {
+    const ReleasedGil released;
+    const auto file = std::make_shared<NpyMatrix>(path);
+    return {file->view(), file};
+  }
+
+  /// The `Rows` in `shards`, one after another. `names` are for messages.
+  static Rows of_shards(const nb::list& shards, const nb::list& names) {
+    const auto held = std::make_shared<std::pair<std::vector<Rows>, std::vector<MatrixView>>>();
+    auto& [parts, views] = *held;
+    std::vector<std::string> texts;
+    for (std::size_t i = 0; i < shards.size(); ++i) {
+      views.push_back(parts.emplace_back(nb::cast<Rows>(shards[i])).view());
+      texts.push_back(nb::cast<std::string>(names[i]));
+    }
+    return {views.size() == 1 ? views.front() : concatenate(views, texts), held};
+  }
+
+  [[nodiscard]] Rows slice(std::int64_t first, std::int64_t end) const {
+    Rows part = *this;
+    part.view_ = view_.slice(first, end - first);
+    return part;
+  }
+
   [[nodiscard]] const MatrixView& view() const { return view_; }
 
  private:
+  Rows(const MatrixView& view, std::shared_ptr<const void> storage)
+      : storage_(std::move(storage)), view_(view) {}
+
   [[nodiscard]] ElementType element_type(const std::string& name) const {
     const auto is = [&](nb::dlpack::dtype_code code, std::uint8_t bits) {
       return array_.dtype() == nb::dlpack::dtype{static_cast<std::uint8_t>(code), bits, 1};
@@ -49,7 +83,29 @@ class Rows {
   }
 
   nb::ndarray<nb::ro> array_;
+  std::shared_ptr<const void> storage_;
   MatrixView view_;
 };
+
+inline void define_rows(nb::module_& module) {
+  // Paths cross as bytes, for they need not be UTF-8.
+  const auto text = [](const nb::bytes& path) { return std::string(path.c_str(), path.size()); };
+  nb::class_<Rows>(module, "Rows")
+      .def(nb::init<nb::ndarray<nb::ro>, const std::string&, bool>())
+      .def_static("of_file", [text](const nb::bytes& path) { return Rows::of_file(text(path)); })
+      .def_static("of_shards", &Rows::of_shards)
+      .def("slice", &Rows::slice)
+      .def_prop_ro("cuda_device", [](const Rows& rows) { return rows.view().cuda_device; })
+      .def_prop_ro("shape", [](const Rows& rows) {
+        return nb::make_tuple(rows.view().rows, rows.view().columns);
+      });
+  module.def("matching_paths", [text](const nb::bytes& pattern) {
+    nb::list paths;
+    for (const std::string& path : matching_paths(text(pattern))) {
+      paths.append(nb::bytes(path.data(), path.size()));
+    }
+    return paths;
+  });
+}
 
 }  // namespace hullscope::python

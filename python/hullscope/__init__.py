@@ -4,7 +4,8 @@
     print(hullscope.analyze(train, test))
 
 Rows are points. They may be a NumPy array, a list, a pandas frame, or a PyTorch, CuPy or JAX array
-on the host or on a GPU. `hullscope.torch.GeometryMonitor` measures a model's layers as it trains.
+on the host or on a GPU; or a .npy file's path, or `Shards`.
+`hullscope.torch.GeometryMonitor` measures a model's layers as it trains.
 """
 
 import importlib
@@ -42,6 +43,7 @@ from ._results import (
     VolumeResult,
 )
 from ._shape_results import DiameterResult, PowerLaw, ScalingResult, SpectrumResult
+from ._shards import Shards
 
 __version__ = _core.version()
 
@@ -69,6 +71,7 @@ __all__ = [
     "Reference",
     "RunOptions",
     "ScalingResult",
+    "Shards",
     "SpectrumResult",
     "TimeLimitExceeded",
     "VolumeResult",

@@ -3,14 +3,16 @@ its rows cannot be flattened in place, and then by its own framework on its own 
 """
 
 import math
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from numbers import Real
 from typing import Any
 
 from . import _core
 from ._options import Array
+from ._shards import Shards, as_shards, refuse_list_of_shards
 
 _READABLE = ("float64", "float32", "float16", "bfloat16")
 _FITS_FLOAT32 = ("bool", "int8", "uint8", "int16", "uint16", "float8")
@@ -28,12 +30,17 @@ def as_rows(x: Array, name: str) -> _core.Rows:
     # Not at the top: importing NumPy starts its BLAS's threads.
     import numpy as np
 
+    if isinstance(x, _core.Rows):
+        return x
+    if shards := as_shards(x):
+        return _concatenate(shards, name)
     try:
         if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
             array, bfloat16_bits = _export(x), False
         else:
             if _is_from("numpy.ma", "MaskedArray", x) and np.ma.is_masked(x):
                 raise ValueError("some of its values are masked")
+            refuse_list_of_shards(x)
             array = _as_matrix(np.asarray(x))
             if not (array.dtype.isnative and array.flags.aligned):
                 array = array.astype(array.dtype.newbyteorder("="))
@@ -45,11 +52,37 @@ def as_rows(x: Array, name: str) -> _core.Rows:
     return _core.Rows(array, name, bfloat16_bits)
 
 
-def to_numpy(x: Array) -> Any:
-    """The rows of `x` on the host as float64, for drawing."""
+def _concatenate(shards: Shards, name: str) -> _core.Rows:
+    parts, names = [], []
+    for index, shard in enumerate(shards._expanded()):
+        is_file = isinstance(shard, bytes)
+        names.append(shard.decode(errors="replace") if is_file else f"shard {index} of {name}")
+        parts.append(_core.Rows.of_file(shard) if is_file else as_rows(shard, names[-1]))
+    rows = _core.Rows.of_shards(parts, names)
+    return rows.slice(*shards._span(rows.shape[0]))
+
+
+def float64_blocks(x: Array) -> Iterator[Any]:
+    """The rows of `x` on the host, a few megabytes at a time, for drawing."""
     import numpy as np
 
-    return _as_matrix(np.asarray(_on_host(x), dtype=np.float64))
+    shards = as_shards(x) or Shards([x])
+    first, end = shards._span(sum(len(_loaded(array)) for array in shards._expanded()))
+    for array in map(_loaded, shards._expanded()):
+        step = 1 + 2**20 // max(math.prod(array.shape[1:]), 1)
+        for start in range(max(first, 0), min(end, len(array)), step):
+            block = _on_host(array[start : min(start + step, end)])
+            yield _as_matrix(np.asarray(block, dtype=np.float64))
+        first, end = first - len(array), end - len(array)
+
+
+def _loaded(shard: Any) -> Any:
+    """An array that can be sliced by rows."""
+    import numpy as np
+
+    if isinstance(shard, bytes):
+        return np.load(os.fsdecode(shard), mmap_mode="r")
+    return shard if hasattr(shard, "__dlpack__") and hasattr(shard, "shape") else np.asarray(shard)
 
 
 def whole_numbers(values: Any) -> Any:

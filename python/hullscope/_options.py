@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 from ._progress import Progress
 
 Array: TypeAlias = Any
-"""Rows: anything that NumPy can read or that has `__dlpack__`."""
+"""Rows: anything that NumPy can read or that has `__dlpack__`, paths of .npy files, or `Shards`."""
 Components: TypeAlias = int | Literal["all"] | None
 DimensionMethod: TypeAlias = Literal["mle", "twonn", "gride", "mom", "mada"]
 Labels: TypeAlias = Any

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import to_numpy
+from ._arrays import as_rows, float64_blocks
 from ._options import Array
 from ._results import AnalysisResult, DimensionResult, MembershipResult, NoveltyResult, RunInfo
 from ._shape_results import PowerLaw, ScalingResult
@@ -44,13 +44,13 @@ def plot_result(result: RunInfo, train: Array | None, test: Array | None) -> Fig
         membership = result.membership if isinstance(result, AnalysisResult) else result
         if not isinstance(membership, MembershipResult) or train is None or test is None:
             raise ValueError("the view of the hull needs the measured train and test rows, both")
-        train, test = to_numpy(train), to_numpy(test)
-        if test.shape != (membership.rows, train.shape[1]):
+        width, shape = as_rows(train, "train").shape[1], as_rows(test, "test").shape
+        if shape != (membership.rows, width):
             raise ValueError(
-                f"the result is for {membership.rows} test rows and train has {train.shape[1]} "
-                f"columns, but test has the shape {test.shape}"
+                f"the result is for {membership.rows} test rows and train has {width} "
+                f"columns, but test has the shape {shape}"
             )
-        panels.append(partial(_hull, membership, train, test))
+        panels.append(partial(_hull, membership, train, test, width))
     if not panels:
         raise ValueError("nothing to draw: measure with distances=True, or pass train and test")
     return draw(panels)
@@ -185,14 +185,20 @@ def _outline(points: Any) -> Any:
     return points[[np.argmax(scaled @ [math.cos(angle), math.sin(angle)]) for angle in angles]]
 
 
-def _hull(result: MembershipResult, train: Any, test: Any, axes: Axes) -> None:
-    width = train.shape[1]
-    if width > 2:
-        centre = train.mean(axis=0)
-        plane = np.linalg.eigh(np.cov(train, rowvar=False))[1][:, [-1, -2]]
-        train, test = (train - centre) @ plane, (test - centre) @ plane
-    else:
-        train, test = (np.pad(rows, ((0, 0), (0, 2 - width))) for rows in (train, test))
+def _principal_plane(rows: Array) -> tuple[Any, Any]:
+    """The rows' mean, and their first two principal directions as columns."""
+    counts, means = zip(*((len(b), b.mean(axis=0)) for b in float64_blocks(rows)), strict=True)
+    centre = np.average(means, axis=0, weights=counts)
+    centred = (block - centre for block in float64_blocks(rows))
+    return centre, np.linalg.eigh(sum(block.T @ block for block in centred))[1][:, [-1, -2]]
+
+
+def _hull(result: MembershipResult, train: Any, test: Any, width: int, axes: Axes) -> None:
+    centre, plane = _principal_plane(train) if width > 2 else (0, np.eye(width, 2))
+    train, test = (
+        np.concatenate([(block - centre) @ plane for block in float64_blocks(rows)])
+        for rows in (train, test)
+    )
     axis = "component" if width > 2 else "column"
     # A row may be outside a hull of higher rank and still fall on its shadow.
     name = "the hull's shadow" if result.rank > 2 else "the hull"
