@@ -39,6 +39,10 @@ CudaBackend::CudaBackend(Watch& watch, int ordinal, ScanProduct product)
   check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
         "creating a memory pool");
 
+  cudaStream_t uploads = nullptr;
+  check(cudaStreamCreateWithFlags(&uploads, cudaStreamNonBlocking), "creating a stream");
+  uploads_.reset(uploads);
+
   check(cublasCreate(&gpu_.blas), "starting");
   blas_.reset(gpu_.blas);
   check(cublasSetMathMode(gpu_.blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "starting");
@@ -51,6 +55,7 @@ CudaBackend::CudaBackend(Watch& watch, int ordinal, ScanProduct product)
   traits_.rounds_per_count = 3;
   traits_.least_batch = 32 * gpu_.multiprocessors;
   traits_.batch_bytes = total / 20;
+  traits_.prepared_bytes = total / 4;
   traits_.chunk_bytes = std::size_t{256} << 20U;
   traits_.block_rows = std::int64_t{1} << 24;
 }
@@ -58,6 +63,7 @@ CudaBackend::CudaBackend(Watch& watch, int ordinal, ScanProduct product)
 CudaBackend::~CudaBackend() {
   const CurrentDevice current(gpu_.ordinal);
   blas_.reset();
+  uploads_.reset();
   pool_.reset();
 }
 
@@ -66,36 +72,41 @@ void* CudaBackend::acquire(std::size_t bytes) {
   void* memory = nullptr;
   check(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), gpu_.stream),
         ("allocating " + std::to_string(bytes) + " bytes").c_str());
-  held_bytes_ += bytes;
   return memory;
 }
 
-void CudaBackend::release(void* memory, std::size_t bytes) noexcept {
+void CudaBackend::release(void* memory, std::size_t /*bytes*/) noexcept {
   const CurrentDevice current(gpu_.ordinal);
   cudaFreeAsync(memory, gpu_.stream);
-  held_bytes_ -= bytes;
 }
 
-std::size_t CudaBackend::free_bytes() {
-  const auto now = std::chrono::steady_clock::now();
-  if (now - asked_at_ > std::chrono::milliseconds(100)) {
-    const CurrentDevice current(gpu_.ordinal);
-    std::size_t free = 0;
-    std::size_t total = 0;
-    std::uint64_t reserved = 0;
-    check(cudaMemGetInfo(&free, &total), "reading the GPU's free memory");
-    check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &reserved),
-          "reading the GPU's free memory");
-    reachable_bytes_ = free + reserved;
-    asked_at_ = now;
-  }
-  return reachable_bytes_ - std::min(held_bytes_, reachable_bytes_);
+std::size_t CudaBackend::reachable_bytes() {
+  const CurrentDevice current(gpu_.ordinal);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  std::uint64_t reserved = 0;
+  check(cudaMemGetInfo(&free, &total), "reading the GPU's free memory");
+  check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &reserved),
+        "reading the GPU's free memory");
+  return free + reserved;
 }
 
 void CudaBackend::copy(void* to, const void* from, std::size_t bytes) {
   const CurrentDevice current(gpu_.ordinal);
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu_.stream), "copying");
   synchronize();
+}
+
+// A copy from pageable memory blocks its thread, and reading a mapped file does too, so both are
+// left to another thread, on a stream that does not wait for the kernels.
+std::future<void> CudaBackend::start_upload(void* to, const void* from, std::size_t bytes) {
+  // The destination was allocated in the order of the kernels' stream.
+  synchronize();
+  return std::async(std::launch::async, [=, ordinal = gpu_.ordinal, stream = uploads_.get()] {
+    const CurrentDevice current(ordinal);
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying rows");
+    check(cudaStreamSynchronize(stream), "copying rows");
+  });
 }
 
 void CudaBackend::zero(void* memory, std::size_t bytes) {

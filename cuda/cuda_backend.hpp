@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 
 #include "cuda/scan/products.hpp"
@@ -14,6 +13,8 @@ class CudaBackend final : public Backend, private ScanDevice {
   ~CudaBackend() override;
 
   void copy(void* to, const void* from, std::size_t bytes) override;
+  [[nodiscard]] std::future<void> start_upload(void* to, const void* from,
+                                               std::size_t bytes) override;
   void zero(void* memory, std::size_t bytes) override;
   void synchronize() override;
   void use_stream(void* stream) override;
@@ -27,7 +28,7 @@ class CudaBackend final : public Backend, private ScanDevice {
  private:
   void* acquire(std::size_t bytes) override;
   void release(void* memory, std::size_t bytes) noexcept override;
-  [[nodiscard]] std::size_t free_bytes() override;
+  [[nodiscard]] std::size_t reachable_bytes() override;
   void run(const AnyKernel& kernel, const Launch& shape) override;
 
   [[nodiscard]] bool is_fused() const override { return product_.fused != nullptr; }
@@ -40,10 +41,7 @@ class CudaBackend final : public Backend, private ScanDevice {
   std::unique_ptr<CUmemPoolHandle_st, decltype(&cudaMemPoolDestroy)> pool_{nullptr,
                                                                            cudaMemPoolDestroy};
   std::unique_ptr<cublasContext, decltype(&cublasDestroy_v2)> blas_{nullptr, cublasDestroy_v2};
-  std::size_t held_bytes_ = 0;
-  /// What this back end could hold in all when the driver was last asked, which is slow.
-  std::size_t reachable_bytes_ = 0;
-  std::chrono::steady_clock::time_point asked_at_;
+  std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> uploads_{nullptr, cudaStreamDestroy};
 };
 
 }  // namespace hullscope::detail

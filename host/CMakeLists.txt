@@ -17,18 +17,19 @@ add_library(hullscope SHARED
   cpu/box_tree.cpp cpu/cpu_backend.cpp cpu/linear_scanner.cpp cpu/nearest_scanner.cpp cpu/panels.cpp
   cpu/running_lists.cpp cpu/simd.cpp cpu/simd_dense.cpp cpu/simd_scan.cpp cpu/simd_team.cpp
   cpu/thread_pool.cpp
-  frame/affine_map.cpp frame/dataset.cpp frame/decimal_rounding.cpp frame/frame.cpp frame/limits.cpp
-  frame/linear_algebra.cpp frame/matrix_view.cpp frame/outliers.cpp frame/subset.cpp
-  hull/distances.cpp hull/known_simplices.cpp hull/membership.cpp hull/priced_rows.cpp
-  hull/pricing_loop.cpp hull/projector.cpp hull/verdicts.cpp
-  neighbours/diameter.cpp neighbours/dimension.cpp neighbours/filter.cpp neighbours/methods.cpp
-  neighbours/neighbourhoods.cpp neighbours/pooling.cpp neighbours/queries.cpp neighbours/repeats.cpp
-  neighbours/retries.cpp neighbours/search.cpp
-  reference/analysis.cpp reference/api.cpp reference/neighbours.cpp reference/scaling.cpp
-  reference/training_set.cpp
+  frame/affine_map.cpp frame/dataset.cpp frame/dataset_summary.cpp frame/decimal_rounding.cpp
+  frame/divided_rows.cpp frame/frame.cpp frame/limits.cpp frame/linear_algebra.cpp
+  frame/matrix_view.cpp frame/outliers.cpp frame/random_rows.cpp frame/repeats.cpp frame/row_store.cpp
+  hull/distances.cpp hull/known_simplices.cpp hull/membership.cpp hull/offers.cpp hull/priced_rows.cpp
+  hull/pricer.cpp hull/pricing_loop.cpp hull/projector.cpp hull/verdicts.cpp
+  neighbours/diameter.cpp neighbours/dimension.cpp neighbours/filter.cpp neighbours/joins.cpp
+  neighbours/lists.cpp neighbours/methods.cpp neighbours/neighbourhoods.cpp neighbours/pooling.cpp
+  neighbours/queries.cpp neighbours/retries.cpp neighbours/search.cpp
+  ranks/ranks.cpp
+  reference/analysis.cpp reference/api.cpp reference/distributed.cpp reference/neighbours.cpp
+  reference/run.cpp reference/scaling.cpp reference/training_set.cpp
   scaling/nested_sample.cpp
   theory/gaussian_hull.cpp theory/statistics.cpp theory/theory.cpp
-  volume/distinct_rows.cpp
   volume/exact.cpp volume/monte_carlo.cpp volume/qhull.cpp volume/rounding.cpp volume/sampler.cpp
   volume/schedule.cpp volume/volume.cpp)
 add_library(hullscope::hullscope ALIAS hullscope)

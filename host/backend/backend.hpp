@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <future>
 #include <limits>
 #include <memory>
 #include <string>
@@ -23,6 +25,8 @@ struct BackendTraits {
   std::size_t fast_bytes = 0;
   /// The most that one batch's state can usefully take.
   std::size_t batch_bytes = 0;
+  /// Prepared rows that take more than this are kept whole only for a good reason.
+  std::size_t prepared_bytes = std::numeric_limits<std::size_t>::max();
   /// The size of the float64 pieces in which rows pass through `gram` and `multiply`.
   std::size_t chunk_bytes = 0;
   /// Fewer solvers than this take no less time.
@@ -79,16 +83,26 @@ class Backend {
 
   /// What one more structure may take: half of what is left.
   [[nodiscard]] std::size_t room() {
-    const std::size_t free = free_bytes();
+    const auto now = std::chrono::steady_clock::now();
+    // Asking is slow.
+    if (now - asked_at_ > std::chrono::milliseconds(100)) {
+      reachable_bytes_ = reachable_bytes();
+      asked_at_ = now;
+    }
+    const std::size_t free = reachable_bytes_ - std::min(used_bytes_, reachable_bytes_);
     return (memory_limit_ == 0 ? free : std::min(free, memory_limit_ - used_bytes_)) / 2;
   }
 
   /// How many of `wanted` items of this size to put in each of some equal batches: at least one.
   [[nodiscard]] int batch_size(std::int64_t wanted, std::size_t item_bytes) {
-    const auto fit = static_cast<std::int64_t>(std::min(room(), traits_.batch_bytes) / item_bytes);
+    return part_size(wanted, std::min(room(), traits_.batch_bytes) / item_bytes);
+  }
+
+  /// The size of the fewest equal parts of `wanted` items, if `fit` at most are in each.
+  [[nodiscard]] int part_size(std::int64_t wanted, std::size_t fit) const {
     if (wanted < 1 || fit < 1) return 1;
-    return static_cast<int>(
-        divide_up(wanted, divide_up(wanted, std::min(fit, traits_.block_rows))));
+    const auto most = static_cast<std::int64_t>(std::min<std::size_t>(fit, traits_.block_rows));
+    return static_cast<int>(divide_up(wanted, divide_up(wanted, most)));
   }
 
   template <class Kernel>
@@ -98,6 +112,12 @@ class Backend {
 
   /// Copies between any two of host and back-end memory. Host memory is done with on return.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// Starts a copy from host memory that may run beside later operations. Both ranges must be left
+  /// alone until the future has been waited for or destroyed.
+  [[nodiscard]] virtual std::future<void> start_upload(void* to, const void* from,
+                                                       std::size_t bytes) {
+    return std::async(std::launch::deferred, [=, this] { copy(to, from, bytes); });
+  }
   virtual void zero(void* memory, std::size_t bytes) = 0;
   /// Waits for every operation so far.
   virtual void synchronize() = 0;
@@ -121,8 +141,11 @@ class Backend {
  protected:
   virtual void* acquire(std::size_t bytes) = 0;
   virtual void release(void* memory, std::size_t bytes) noexcept = 0;
-  [[nodiscard]] virtual std::size_t free_bytes() = 0;
+  /// What it could hold in all, with what it holds.
+  [[nodiscard]] virtual std::size_t reachable_bytes() = 0;
   virtual void run(const AnyKernel& kernel, const Launch& shape) = 0;
+
+  [[nodiscard]] std::size_t used_bytes() const { return used_bytes_; }
 
   BackendTraits traits_;
 
@@ -130,6 +153,8 @@ class Backend {
   Watch& watch_;
   std::size_t memory_limit_ = 0;
   std::size_t used_bytes_ = 0;
+  std::size_t reachable_bytes_ = 0;
+  std::chrono::steady_clock::time_point asked_at_;
 };
 
 }  // namespace hullscope::detail

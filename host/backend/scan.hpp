@@ -23,6 +23,9 @@ struct ScanRows {
   bool prunable = false;
 };
 
+/// About what a row takes as float32 and in a scanner, with its length and its place.
+constexpr std::size_t scanned_row_bytes(int width) { return std::size_t{6} * width + 48; }
+
 /// Asks for each query's best rows. All pointers are to back-end memory.
 struct ScanRequest {
   /// count x width values. Passing the scanner's own rows allows it to use the symmetry.
@@ -46,6 +49,15 @@ class Scanner {
   virtual void scan(const ScanRequest& request) = 0;
   /// Whether a self-join with lists this long gains enough from one request to outgrow a batch.
   [[nodiscard]] virtual bool wants_whole_join(int /*keep*/) { return true; }
+  /// Whether `scan_both_ways` is likely to beat two scans.
+  [[nodiscard]] virtual bool wants_both_ways(int /*keep*/) { return false; }
+  /// Scans for all the rows of `other`, which is of the same kind and drops none, while that scans
+  /// for all of these.
+  virtual void scan_both_ways(const ScanRequest& for_theirs, Scanner& other,
+                              const ScanRequest& for_these) {
+    scan(for_theirs);
+    other.scan(for_these);
+  }
   /// If not null, all the rows in an order that keeps near ones together, in back-end memory.
   [[nodiscard]] virtual const int* near_order() const { return nullptr; }
 };

@@ -22,13 +22,16 @@ class Watch {
   /// a partial answer needs (preparation, collecting results) runs to its end.
   class Interruptible {
    public:
-    explicit Interruptible(Watch& watch) : watch_(watch) { ++watch_.interruptible_; }
+    /// With `on` false, it lifts the limit instead.
+    explicit Interruptible(Watch& watch, bool on = true)
+        : watch_(watch), before_(std::exchange(watch.interruptible_, on)) {}
     Interruptible(const Interruptible&) = delete;
     Interruptible& operator=(const Interruptible&) = delete;
-    ~Interruptible() { --watch_.interruptible_; }
+    ~Interruptible() { watch_.interruptible_ = before_; }
 
    private:
     Watch& watch_;
+    bool before_;
   };
 
   void start() {
@@ -43,6 +46,9 @@ class Watch {
     fraction_ = 0;
   }
 
+  /// Whether nothing has followed `start` yet.
+  [[nodiscard]] bool is_preparing() const { return stage_ == "preparing"; }
+
   /// Records the share of the stage that is done, then polls.
   void report(double fraction) {
     fraction_ = fraction;
@@ -56,7 +62,7 @@ class Watch {
       next_report_ = now + report_interval;
       if (!callback({stage_, fraction_, now - stage_start_})) throw Cancelled("cancelled");
     }
-    if (interruptible_ > 0 && max_seconds && now >= *max_seconds) {
+    if (interruptible_ && max_seconds && now >= *max_seconds) {
       throw TimeLimitExceeded("max_seconds passed before the neighbour search was complete");
     }
   }
@@ -74,7 +80,7 @@ class Watch {
   double stage_start_ = 0;
   double fraction_ = 0;
   double next_report_ = 0;
-  int interruptible_ = 0;
+  bool interruptible_ = false;
 };
 
 }  // namespace hullscope::detail

@@ -88,7 +88,8 @@ void check_known_answers(Backend& backend) {
   };
   require(scan_finds_each_row_itself(backend) && scan_skips_no_needed_tile(backend), "candidates");
   const std::vector<double> polygon = circle(points, 1, 0);
-  TrainingSet train({&backend, ""}, {polygon.data(), points, width});
+  TrainingSet train({&backend, ""},
+                    Dataset(backend, MatrixView{polygon.data(), points, width}, "train"));
 
   const KnnResult neighbours = train.knn(std::nullopt, {.k = 2});
   const double side = 2 * std::sin(std::numbers::pi / points);

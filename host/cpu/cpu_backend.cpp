@@ -1,7 +1,6 @@
 #include "host/cpu/cpu_backend.hpp"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,6 +11,7 @@
 #include "host/cpu/linear_scanner.hpp"
 #include "host/cpu/nearest_scanner.hpp"
 #include "host/cpu/running_lists.hpp"
+#include "host/frame/limits.hpp"
 
 namespace hullscope::detail {
 
@@ -22,6 +22,7 @@ CpuBackend::CpuBackend(Watch& watch, int threads, SimdPath path)
   traits_.device = "cpu";
   traits_.kernel_path = simd_path_name(path);
   traits_.batch_bytes = std::size_t{48} << 20U;
+  traits_.prepared_bytes = std::size_t{512} << 20U;
   traits_.chunk_bytes = std::size_t{2} << 20U;
   traits_.prunes = true;
   traits_.rows_for_axes = 3000;
@@ -46,11 +47,7 @@ void CpuBackend::release(void* memory, std::size_t bytes) noexcept {
   std::free(memory);
 }
 
-// Batches are far smaller than this, and the system reclaims its file cache as needed.
-std::size_t CpuBackend::free_bytes() {
-  static const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * getpagesize());
-  return installed / 2;
-}
+std::size_t CpuBackend::reachable_bytes() { return available_memory() + used_bytes(); }
 
 void CpuBackend::copy(void* to, const void* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);

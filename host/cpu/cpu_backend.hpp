@@ -31,7 +31,7 @@ class CpuBackend : public Backend {
  protected:
   void* acquire(std::size_t bytes) override;
   void release(void* memory, std::size_t bytes) noexcept override;
-  [[nodiscard]] std::size_t free_bytes() override;
+  [[nodiscard]] std::size_t reachable_bytes() override;
   void run(const AnyKernel& kernel, const Launch& shape) override;
 
  private:

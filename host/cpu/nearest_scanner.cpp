@@ -4,13 +4,12 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <mutex>
 #include <numeric>
 #include <span>
 #include <vector>
 
 #include "host/cpu/box_tree.hpp"
-#include "host/cpu/running_lists.hpp"
+#include "host/cpu/join_side.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -93,6 +92,27 @@ class NearestScanner final : public Scanner {
     return keep <= 64 + rows_.width / 2 && joins_pairs(keep);
   }
 
+  [[nodiscard]] bool wants_both_ways(int keep) override { return wants_whole_join(keep); }
+
+  /// Successive meetings share no run of either side, so a thread seldom waits for a run's lists.
+  void scan_both_ways(const ScanRequest& for_theirs, Scanner& other,
+                      const ScanRequest& for_these) override {
+    const auto& theirs = static_cast<const NearestScanner&>(other);
+    JoinSide queries(backend_, for_theirs, theirs.panels_, panels_);
+    JoinSide rows(backend_, for_these, panels_, theirs.panels_);
+    queries.start();
+    rows.start();
+    backend_.parallel(
+        std::int64_t{queries.runs()} * rows.runs(),
+        [&](std::int64_t meeting) {
+          const auto a = static_cast<int>(meeting % queries.runs());
+          queries.meet(a, rows, static_cast<int>((meeting / queries.runs() + a) % rows.runs()));
+        },
+        for_theirs.progress);
+    queries.deliver();
+    rows.deliver();
+  }
+
   [[nodiscard]] const int* near_order() const override {
     return std::ssize(tree_.order) == rows_.count ? tree_.order.data() : nullptr;
   }
@@ -149,45 +169,25 @@ class NearestScanner final : public Scanner {
     return pairs < 0.5 * rows_.count + 300.0 * keep / (rows_.width + 8);
   }
 
-  /// Blocks meet in the order of a round-robin tournament, whose successive pairs share no block,
-  /// so that a thread seldom waits for the two blocks whose lists it updates.
+  /// Runs meet in the order of a round-robin tournament, whose successive pairs share no run, so
+  /// that a thread seldom waits for the two runs whose lists it updates.
   void scan_pairs(const ScanRequest& request) const {
-    const int positions = panels_.positions();
-    const int most = std::min(98304 / rows_.width, positions / (8 * backend_.threads()));
-    const int size = std::clamp(most / 96 * 96, 96, 768);
-    const int blocks = divide_up(positions, size) | 1;
-    RunningLists lists(request, panels_, true, tree_.order, 0, positions);
-    std::vector<int> everyone(rows_.count);
-    std::iota(everyone.begin(), everyone.end(), 0);
-    const auto end_of = [&](int block) { return std::min((block + 1) * size, rows_.count); };
-    const auto meet = [&](int a, int b) {
-      if (a * size >= rows_.count) return;
-      const auto sweep = a == b ? backend_.kernels().sweep : backend_.kernels().sweep_both_ways;
-      sweep(panels_.view(), b * size, std::min((b + 1) * size, positions), lists.view(),
-            &everyone[std::size_t{1} * a * size], end_of(a) - a * size);
-    };
-
-    backend_.parallel(blocks, [&](std::int64_t task) {
-      const auto block = static_cast<int>(task);
-      lists.start(block * size, end_of(block));
-      meet(block, block);
-    });
-    std::vector<std::mutex> locks(blocks);
+    JoinSide rows(backend_, request, panels_, panels_);
+    const int runs = rows.runs() | 1;
+    rows.start();
+    backend_.parallel(rows.runs(),
+                      [&](std::int64_t run) { rows.meet_itself(static_cast<int>(run)); });
     backend_.parallel(
-        std::int64_t{blocks} * (blocks / 2),
+        std::int64_t{runs} * (runs / 2),
         [&](std::int64_t meeting) {
-          const auto round = static_cast<int>(meeting / (blocks / 2));
-          const int gap = static_cast<int>(meeting % (blocks / 2)) + 1;
-          const int a = (round + gap) % blocks;
-          const int b = (round + blocks - gap) % blocks;
-          const std::scoped_lock lock(locks[a], locks[b]);
-          meet(a, b);
+          const auto round = static_cast<int>(meeting / (runs / 2));
+          const int gap = static_cast<int>(meeting % (runs / 2)) + 1;
+          const int a = (round + gap) % runs;
+          const int b = (round + runs - gap) % runs;
+          if (std::max(a, b) < rows.runs()) rows.meet(a, rows, b);
         },
         request.progress);
-    backend_.parallel(blocks, [&](std::int64_t task) {
-      const auto block = static_cast<int>(task);
-      for (int i = block * size; i < end_of(block); ++i) lists.deliver(i);
-    });
+    rows.deliver();
   }
 
   CpuBackend& backend_;

@@ -96,6 +96,13 @@ struct TopLists {
   [[nodiscard]] int tight_size() const { return keep + keep / 8 + 2; }
 };
 
+/// What it takes to offer the queries to the rows.
+struct WayBack {
+  /// By position. They list queries by their numbers.
+  const TopLists* row_lists = nullptr;
+  const float* query_bias = nullptr;
+};
+
 /// A tree takes queries in groups of this many.
 inline constexpr int group_size = 64;
 
@@ -115,9 +122,9 @@ struct ScanKernels {
   /// Offers positions first to last - 1, whole panels, to the lists of the `active` queries.
   void (*sweep)(const PanelView& panels, int first, int last, const TopLists& lists,
                 const int* active, int count);
-  /// The same where query i is the row at position i, and each score also serves the row's list.
+  /// The same, and each score also serves the row's own list.
   void (*sweep_both_ways)(const PanelView& panels, int first, int last, const TopLists& lists,
-                          const int* active, int count);
+                          const int* active, int count, const WayBack& back);
   /// Raises the threshold of a list of at least `keep`, and drops what falls below it.
   void (*tighten)(const TopLists& lists, int query);
   /// Tightens a list if it is long, and writes its places, best first.

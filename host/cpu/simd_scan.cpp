@@ -131,7 +131,7 @@ HWY_NOINLINE void multiply_panel(const PanelView& panels, int position,
 
 template <int Queries, bool BothWays>
 HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const TopLists& lists,
-                           const int* active) {
+                           const int* active, const WayBack& back) {
   const Floats tag;
   const auto multiply = has_vnni() ? multiply_panel<Queries, true> : multiply_panel<Queries, false>;
   const ColumnPair* queries[Queries];
@@ -140,7 +140,7 @@ HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const T
   for (int i = 0; i < Queries; ++i) {
     queries[i] = lists.queries + std::ptrdiff_t{active[i]} * panels.pairs;
     units[i] = lists.units[active[i]];
-    own_bias[i] = BothWays ? panels.bias[active[i]] : 0;
+    own_bias[i] = BothWays ? back.query_bias[active[i]] : 0;
   }
   for (int position = first; position < last; position += panel_rows) {
     const auto both_halves = [&](const float* from) {
@@ -159,7 +159,7 @@ HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const T
       const auto hit = hn::Gt(best, hn::Set(tag, lists.thresholds[active[i]]));
       forward |= (hn::AllFalse(tag, hit) ? 0U : 1U) << i;
       if constexpr (BothWays) {
-        const auto limits = both_halves(lists.thresholds);
+        const auto limits = both_halves(back.row_lists->thresholds);
         const Vector own = hn::Set(tag, own_bias[i]);
         const auto back_hit =
             hn::Or(hn::Gt(score(i, 0, own), limits[0]), hn::Gt(score(i, lanes, own), limits[1]));
@@ -175,21 +175,27 @@ HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const T
       for (int p = 0; p < panel_rows; p += lanes) {
         hn::Store(score(i, p, hn::Set(tag, own_bias[i])), tag, products[i] + p);
       }
-      offer_back(lists, active[i], products[i], position);
+      offer_back(*back.row_lists, active[i], products[i], position);
     }
   }
 }
 
 template <bool BothWays>
-void sweep(const PanelView& panels, int first, int last, const TopLists& lists, const int* active,
-           int count) {
+void sweep_tiles(const PanelView& panels, int first, int last, const TopLists& lists,
+                 const int* active, int count, const WayBack& back) {
   for (; count >= 6; count -= 6, active += 6) {
-    sweep_tile<6, BothWays>(panels, first, last, lists, active);
+    sweep_tile<6, BothWays>(panels, first, last, lists, active, back);
   }
   for (; count >= 3; count -= 3, active += 3) {
-    sweep_tile<3, BothWays>(panels, first, last, lists, active);
+    sweep_tile<3, BothWays>(panels, first, last, lists, active, back);
   }
-  for (; count >= 1; --count, ++active) sweep_tile<1, BothWays>(panels, first, last, lists, active);
+  for (; count >= 1; --count, ++active)
+    sweep_tile<1, BothWays>(panels, first, last, lists, active, back);
+}
+
+void sweep(const PanelView& panels, int first, int last, const TopLists& lists, const int* active,
+           int count) {
+  sweep_tiles<false>(panels, first, last, lists, active, count, {});
 }
 
 std::uint64_t within_reach(const float* points, int axes, const float* box, const float* reach,
@@ -218,7 +224,7 @@ std::uint64_t within_reach(const float* points, int axes, const float* box, cons
 }
 
 ScanKernels kernels() {
-  return {panel_rows, &quantise, &sweep<false>, &sweep<true>, &tighten, &rank, &within_reach};
+  return {panel_rows, &quantise, &sweep, &sweep_tiles<true>, &tighten, &rank, &within_reach};
 }
 
 }  // namespace hullscope::detail::HWY_NAMESPACE

@@ -67,24 +67,63 @@ void Mapper::apply(const RowBlock& rows, const CoordinateOutputs& out) const {
   });
 }
 
-std::vector<double> Mapper::scatter(const std::vector<RowBlock>& blocks) const {
-  const std::size_t stride = centred_stride_;
-  Buffer<double> sum(*backend_, stride * stride);
+Buffer<double> Mapper::empty_sum() const {
+  Buffer<double> sum(*backend_, square<std::size_t>(centred_stride_));
   sum.zero();
-  for (const RowBlock& block : blocks) {
-    centre_in_pieces(block, [&](const double* centred, int /*first*/, int count) {
-      backend_->gram(centred, count, centred_stride_, sum.data());
-    });
-  }
-  const std::vector<double> lower = sum.download();
+  return sum;
+}
+
+void Mapper::add_scatter(const RowBlock& rows, const Buffer<double>& sum) const {
+  centre_in_pieces(rows, [&](const double* centred, int /*first*/, int count) {
+    backend_->gram(centred, count, centred_stride_, sum.data());
+  });
+}
+
+std::vector<double> Mapper::symmetric(const std::vector<double>& lower) const {
   const std::size_t width = width_;
   std::vector<double> full(width * width);
   for (std::size_t r = 0; r < width; ++r) {
     for (std::size_t c = 0; c <= r; ++c) {
-      full[r * width + c] = full[c * width + r] = lower[r * stride + c];
+      full[r * width + c] = full[c * width + r] = lower[r * centred_stride_ + c];
     }
   }
   return full;
+}
+
+std::vector<double> Mapper::scatter(const RowBlock& rows) const {
+  const Buffer<double> sum = empty_sum();
+  add_scatter(rows, sum);
+  return symmetric(sum.download());
+}
+
+std::vector<double> Mapper::scatter(const Dataset& data) const {
+  const Buffer<double> sum = empty_sum();
+  data.pass("covariance", 0, [&](const RowBlock& rows) { add_scatter(rows, sum); });
+  return symmetric(data.ranks().sum(sum.download()));
+}
+
+Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type) {
+  Backend& backend = data.backend();
+  const Mapper mapper(backend, map);
+  const auto store = [&]<class T>(T* CoordinateOutputs::*output) {
+    const std::size_t size = data.rows() * map.kept;
+    if (!data.ranks().alone() || sizeof(T) * size > backend.room()) {
+      const auto values = std::make_shared<std::vector<T>>(mapper.collect(data, output, map.kept));
+      return RowStore(backend, {values->data(), data.rows(), map.kept}, data.name(), values);
+    }
+    const auto values = std::make_shared<Buffer<T>>(backend, size);
+    data.pass("projecting", 0, [&](const RowBlock& rows) {
+      CoordinateOutputs out;
+      out.*output = values->data() + rows.first * map.kept;
+      mapper.apply(rows, out);
+    });
+    return RowStore(backend, {values->data(), data.rows(), map.kept, backend.traits().cuda_device},
+                    data.name(), values);
+  };
+  return {backend,
+          type == ElementType::float32 ? store(&CoordinateOutputs::rounded)
+                                       : store(&CoordinateOutputs::exact),
+          "the projected rows"};
 }
 
 std::vector<double> download_rows(Backend& backend, const RowBlock& rows) {

@@ -33,15 +33,37 @@ class Mapper {
 
   void apply(const RowBlock& rows, const CoordinateOutputs& out) const;
 
-  /// The sum over the rows of z z', for z = (row - centre) * scale: width x width, symmetric. Sums
-  /// over disjoint rows add up.
-  [[nodiscard]] std::vector<double> scatter(const std::vector<RowBlock>& blocks) const;
+  /// One of the outputs, which has `size` values a row, for all of a set's rows, on the host. It is
+  /// a gather.
+  template <class T>
+  [[nodiscard]] std::vector<T> collect(const Dataset& data, T* CoordinateOutputs::*output,
+                                       std::size_t size = 1) const {
+    std::vector<T> values(data.own().count * size);
+    data.in_slices(2 * sizeof(T) * size, [&](const RowBlock& rows) {
+      const Buffer<T> part(*backend_, rows.count * size);
+      CoordinateOutputs out;
+      out.*output = part.data();
+      apply(rows, out);
+      backend_->copy(&values[(rows.first - data.own().first) * size], part.data(),
+                     sizeof(T) * part.size());
+    });
+    return data.ranks().concatenate(std::move(values));
+  }
+
+  /// The sum over the rows of z z', for z = (row - centre) * scale: width x width, symmetric.
+  [[nodiscard]] std::vector<double> scatter(const RowBlock& rows) const;
+  /// The same for all of a set's rows. It is a gather.
+  [[nodiscard]] std::vector<double> scatter(const Dataset& data) const;
 
  private:
   /// Calls use(centred rows, first, count) for each piece of a block.
   template <class Use>
   void centre_in_pieces(const RowBlock& rows, Use use) const;
   [[nodiscard]] int piece_rows(int rows) const;
+  [[nodiscard]] Buffer<double> empty_sum() const;
+  void add_scatter(const RowBlock& rows, const Buffer<double>& sum) const;
+  /// The full matrix for a padded lower triangle.
+  [[nodiscard]] std::vector<double> symmetric(const std::vector<double>& lower) const;
 
   Backend* backend_;
   int width_;
@@ -54,6 +76,10 @@ class Mapper {
   /// The matrix, with minus the shift as one more row if there is one.
   Buffer<double> matrix_;
 };
+
+/// A set's rows in a map's coordinates, as float32 or float64, whole on every rank. They are on the
+/// host, outside the budget, unless they fit. It is a gather.
+Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type);
 
 /// The values that some rows stand for, as float64 on the host.
 std::vector<double> download_rows(Backend& backend, const RowBlock& rows);

@@ -3,100 +3,67 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <utility>
 
-#include "host/cpu/simd.hpp"
-#include "host/frame/limits.hpp"
-#include "host/kernels/column_summary.hpp"
 #include "host/kernels/coordinates.hpp"
 
 namespace hullscope::detail {
-namespace {
 
-void check_shape(const MatrixView& view, const std::string& name, const BackendTraits& traits) {
-  if (view.rows < 1) throw InvalidInput(fmt::format("{} has no rows", name));
-  if (view.columns < 1) throw InvalidInput(fmt::format("{} has no columns", name));
-  if (view.rows > most_rows) {
-    throw InvalidInput(fmt::format("{} has {} rows; the limit is {}", name, view.rows, most_rows));
-  }
-  if (view.columns > most_columns) {
-    throw InvalidInput(
-        fmt::format("{} has {} columns; the limit is {}", name, view.columns, most_columns));
-  }
-  if (view.data == nullptr) throw InvalidInput(fmt::format("{} has a null data pointer", name));
-  if (reinterpret_cast<std::uintptr_t>(view.data) % element_size(view.type) != 0) {
-    throw InvalidInput(fmt::format("{} is not aligned to the size of its elements", name));
-  }
-  if (view.cuda_device != host_memory && view.cuda_device != traits.cuda_device) {
-    throw InvalidInput(fmt::format("{} is on cuda:{}, but this job runs on {}", name,
-                                   view.cuda_device, traits.device));
-  }
-}
+Dataset::Dataset(Backend& backend, const MatrixView& view, std::string name,
+                 std::shared_ptr<Ranks> ranks)
+    : Dataset(backend, RowStore(backend, view, name), name, std::move(ranks)) {}
 
-std::vector<ColumnSummary> summarise_block(Backend& backend, const RowBlock& block) {
-  const int width = block.width;
-  const int run_length = std::max(128, divide_up(block.count, 4096));
-  int count = divide_up(block.count, run_length);
-  Buffer<ColumnSummary> summaries(backend, std::size_t{1} * count * width);
-  backend.launch(SummariseColumns{block, run_length, summaries.data()},
-                 {count, SummariseColumns::scratch_bytes, width});
-  while (count > 1) {
-    const int fewer = divide_up(count, MergeSummaries::fan_in);
-    Buffer<ColumnSummary> merged(backend, std::size_t{1} * fewer * width);
-    backend.launch(MergeSummaries{summaries.data(), count, width, merged.data()},
-                   {fewer, 0, width});
-    summaries = std::move(merged);
-    count = fewer;
-  }
-  return summaries.download();
-}
-
-bool is_sound(const ColumnSummary& summary) {
-  return std::isfinite(summary.sum) && std::max(summary.highest, -summary.lowest) <= largest_value;
-}
-
-}  // namespace
-
-Dataset::Dataset(Backend& backend, MatrixView view, std::string name)
-    : backend_(&backend), view_(view), name_(std::move(name)) {
-  check_shape(view_, name_, backend.traits());
-  const std::int64_t step = backend.traits().block_rows;
-  for (std::int64_t first = 0; first < rows(); first += step) {
-    blocks_.push_back(load_block(first, static_cast<int>(std::min(step, rows() - first))));
-  }
+Dataset::Dataset(Backend& backend, RowStore store, std::string name, std::shared_ptr<Ranks> ranks)
+    : backend_(&backend),
+      name_(std::move(name)),
+      rows_(std::make_shared<DividedRows>(backend, std::move(store), name_, std::move(ranks))) {
   summarise();
 }
 
+Dataset Dataset::subset(std::span<const std::int64_t> rows, std::string name) const {
+  std::vector<std::int64_t> picks(std::ranges::lower_bound(rows, own().first),
+                                  std::ranges::lower_bound(rows, own().end()));
+  for (std::int64_t& row : picks) row -= own().first;
+  Dataset fewer(*backend_, rows_->store().picked(std::move(picks)), std::move(name),
+                rows_->ranks());
+  if (normalised_) fewer.normalise();
+  return fewer;
+}
+
+Dataset Dataset::replica(std::span<const std::int64_t> rows, std::string name) const {
+  if (ranks().alone()) return subset(rows, std::move(name));
+  const auto held = std::make_shared<const HeldRows>(rows_->take(rows));
+  Dataset copy(*backend_, RowStore(*backend_, held->view(*backend_), name, held), name);
+  if (normalised_) copy.normalise();
+  return copy;
+}
+
 Dataset Dataset::directions() const {
-  Dataset unit;
-  unit.backend_ = backend_;
-  unit.view_ = view_;
-  unit.name_ = name_;
-  unit.blocks_ = blocks_;
-  unit.columns_ = columns_;
-  unit.digits_ = digits_;
+  Dataset unit = *this;
   unit.normalise();
   return unit;
 }
 
 void Dataset::normalise() {
-  factors_ = Buffer<double>(*backend_, rows());
-  for (RowBlock& block : blocks_) {
-    backend_->launch(InvertLengths{block, factors_.data() + block.first}, {block.count});
-    block.factors = factors_.data() + block.first;
-  }
-  const std::vector<double> factors = factors_.download();
-  if (const auto zero = std::ranges::find(factors, 0.0); zero != factors.end()) {
+  normalised_ = true;
+  std::vector<std::int64_t> zeros;
+  in_blocks(own(), slice_rows(0, 1), [&](HeldRows rows) {
+    const std::vector<double> factors = rows.factors.download();
+    const auto zero = std::ranges::find(factors, 0.0);
+    if (zeros.empty() && zero != factors.end()) {
+      zeros.push_back(rows.block.first + (zero - factors.begin()));
+    }
+  });
+  zeros = ranks().concatenate(std::move(zeros));
+  if (!zeros.empty()) {
     throw InvalidInput(fmt::format(
-        "row {} of {} (counting from 0) is zero, so it has no direction for the cosine metric",
-        zero - factors.begin(), name_));
+        "row {} of {} (counting from 0){} is zero, so it has no direction for the cosine metric",
+        zeros.front(), name_, place_of(zeros.front())));
   }
   // The extremes are now the directions', but the rounding is still that of the stored values.
   const std::vector<Column> stored = std::exchange(columns_, {});
   const int digits = digits_;
-  extent_ = 0;
+  extent_ = half_roundoff_ = 0;
   summarise();
   digits_ = digits;
   for (int c = 0; c < width(); ++c) {
@@ -104,150 +71,107 @@ void Dataset::normalise() {
   }
 }
 
-Dataset Dataset::alike(MatrixView view, std::string name) const {
-  Dataset other(*backend_, view, std::move(name));
-  if (factors_.size() > 0) other.normalise();
-  return other;
+std::string Dataset::place_of(std::int64_t row) const {
+  if (ranks().alone()) return "";
+  int rank = 0;
+  while (row >= rows_->range_of(rank).end()) ++rank;
+  return fmt::format(", which is row {} on rank {}", row - rows_->range_of(rank).first, rank);
 }
 
-RowBlock Dataset::load_block(std::int64_t first, int count) {
-  const MatrixView part = view_.slice(first, count);
-  const bool readable = part.cuda_device == backend_->traits().cuda_device;
-  if (readable && part.column_stride == 1) {
-    return {part.data, part.type, count, width(), part.row_stride, first};
-  }
-  const std::size_t row_bytes = element_size(part.type) * width();
-  std::byte* copy = copies_.emplace_back(*backend_, row_bytes * count).data();
-  const auto gather = [&](const MatrixView& from, void* to) {
-    return GatherRows{from.data,
-                      static_cast<int>(element_size(from.type)),
-                      width(),
-                      from.row_stride,
-                      from.column_stride,
-                      nullptr,
-                      to};
+HeldRows Dataset::completed(HeldRows rows) const {
+  if (!normalised_) return rows;
+  rows.factors = Buffer<double>(*backend_, rows.block.count);
+  backend_->launch(InvertLengths{rows.block, rows.factors.data()}, {rows.block.count});
+  rows.block.factors = rows.factors.data();
+  return rows;
+}
+
+HeldRows Dataset::load(Range range) const {
+  HeldRows loaded;
+  in_blocks(range, static_cast<int>(range.count), [&](HeldRows rows) { loaded = std::move(rows); });
+  return loaded;
+}
+
+HeldRows Dataset::take(std::span<const std::int64_t> rows) const {
+  return completed(rows_->take(rows));
+}
+
+HeldRows Dataset::sample(int count) const {
+  std::vector<std::int64_t> picks = evenly_spaced(rows(), count);
+  picks.resize(rows() / divide_up<std::int64_t>(rows(), count));
+  return take(picks);
+}
+
+HeldRows Dataset::take_own(std::span<const std::int64_t> rows) const {
+  return completed(rows_->take(rows, false));
+}
+
+HeldRows Dataset::adopt(const std::vector<std::byte>& values, std::int64_t first) const {
+  HeldRows held;
+  held.copy = Buffer<std::byte>(*backend_, values);
+  const auto count = static_cast<int>(values.size() / element_size(type()) / width());
+  held.block = {held.copy.data(), type(), count, width(), width(), first};
+  return completed(std::move(held));
+}
+
+void Dataset::in_blocks(Range range, int size, const std::function<void(HeldRows)>& use) const {
+  RowStore::Arrival next;
+  const auto begin = [&](std::int64_t first) {
+    if (first >= range.end()) return;
+    const auto count = static_cast<int>(std::min<std::int64_t>(size, range.end() - first));
+    rows_->store().begin(first - own().first, count, next);
   };
-  if (readable) {
-    backend_->launch(gather(part, copy), {count});
-    return {copy, part.type, count, width(), width(), first};
-  }
-
-  const int piece =
-      static_cast<int>(std::max<std::size_t>(1, (std::size_t{64} << 20U) / row_bytes));
-  std::vector<std::byte> packed;
-  for (int row = 0; row < count; row += piece) {
-    MatrixView from = part.slice(row, std::min(piece, count - row));
-    if (from.column_stride != 1 || from.row_stride != width()) {
-      packed.resize(row_bytes * from.rows);
-      const GatherRows kernel = gather(from, packed.data());
-      run_items(SimdPath::baseline, &kernel, 0, from.rows, nullptr);
-      from.data = packed.data();
-    }
-    backend_->copy(copy + row_bytes * row, from.data, row_bytes * from.rows);
-    backend_->watch().poll();
-  }
-  return {copy, part.type, count, width(), width(), first};
-}
-
-void Dataset::summarise() {
-  std::vector<ColumnSummary> totals(width());
-  for (const RowBlock& block : blocks_) {
-    const std::vector<ColumnSummary> part = summarise_block(*backend_, block);
-    for (int c = 0; c < width(); ++c) totals[c].merge(part[c]);
-  }
-  int most_digits = 0;
-  for (const ColumnSummary& total : totals) {
-    if (!is_sound(total)) report_non_finite();
-    Column& column = columns_.emplace_back();
-    column.mean = std::clamp(total.sum / static_cast<double>(rows()), total.lowest, total.highest);
-    column.deviation = std::max(total.highest - column.mean, column.mean - total.lowest);
-    extent_ = std::hypot(extent_, column.deviation);
-    column.lowest = total.lowest;
-    column.highest = total.highest;
-    column.magnitude = std::max(total.highest, -total.lowest);
-    const int digits = 53 - std::min(std::countr_zero(total.fraction_bits), 52);
-    column.roundoff = digits <= 24 ? float32_roundoff : float64_roundoff;
-    if (total.quantum >= 1 && column.magnitude * column.roundoff < 1) column.roundoff = 0;
-    if (column.roundoff > 0) digits_ = std::max(digits_, digits);
-    // Values on one coarse grid, such as multiples of 1 / 256, are short without being rounded.
-    if (column.roundoff > 0 &&
-        column.magnitude > std::ldexp(total.quantum, std::min(digits, 12) + 1)) {
-      most_digits = std::max(most_digits, digits);
-    }
-  }
-  if (most_digits == 11 || most_digits == 8) half_roundoff_ = std::ldexp(1.0, -most_digits);
-}
-
-// By bisection, so that the rows may lie anywhere.
-Dataset::Entry Dataset::find(const std::function<bool(const ColumnSummary&, int)>& test) const {
-  std::vector<ColumnSummary> summaries;
-  int column = 0;
-  const auto holds_one = [&](const RowBlock& part) {
-    summaries = summarise_block(*backend_, part);
-    for (column = 0; column < width(); ++column) {
-      if (test(summaries[column], column)) return true;
-    }
-    return false;
-  };
-  RowBlock part = *std::ranges::find_if(blocks_, holds_one);
-  while (part.count > 1) {
-    const RowBlock front = slice(part, 0, part.count / 2);
-    part = holds_one(front) ? front : slice(part, front.count, part.count - front.count);
-  }
-  holds_one(part);
-  return {part.first, column, summaries[column].sum};
-}
-
-void Dataset::report_non_finite() const {
-  const Entry bad = find([](const ColumnSummary& values, int) { return !is_sound(values); });
-  std::string what = fmt::format("a value beyond {}", largest_value);
-  if (!std::isfinite(bad.value)) what = std::isnan(bad.value) ? "NaN" : "infinity";
-  throw InvalidInput(fmt::format("{} has {} at row {}, column {} (counting from 0)", name_, what,
-                                 bad.row, bad.column));
-}
-
-void Dataset::require_within_reach_of(const Dataset& train) const {
-  const double whole = 1024 / train.scan_scale();
-  for (int c = 0; c < width(); ++c) {
-    const Column& known = train.columns()[c];
-    // A column that varies by less than the least noise is flat, like a constant one.
-    const double unit = known.deviation > 0 ? std::max(known.deviation, 1e-60 * whole) : whole;
-    const auto too_far = [&](double lowest, double highest) {
-      return std::max(highest - known.mean, known.mean - lowest) > farthest_query * unit;
-    };
-    if (!too_far(columns_[c].lowest, columns_[c].highest)) continue;
-    const Entry far = find([&](const ColumnSummary& values, int column) {
-      return column == c && too_far(values.lowest, values.highest);
-    });
-    throw InvalidInput(
-        fmt::format("{} has {:g} at row {}, column {} (counting from 0), which is over {:g} times "
-                    "as far out as "
-                    "{} reaches; float64 cannot hold the squares of such distances",
-                    name_, far.value, far.row, c, farthest_query, train.name()));
+  begin(range.first);
+  for (std::int64_t first = range.first; first < range.end(); first += size) {
+    HeldRows rows = next.wait();
+    rows.block.first = first;
+    begin(first + size);
+    use(completed(std::move(rows)));
   }
 }
 
-RowBlock Dataset::sample(int count) const {
-  const RowBlock& block = blocks_.front();
-  const int step = divide_up(block.count, count);
-  return slice(block, 0, block.count / step, step);
+std::size_t Dataset::loaded_bytes() const {
+  return (rows_->store().in_place() ? 0 : rows_->store().row_bytes()) +
+         (normalised_ ? sizeof(double) : 0);
 }
 
-void Dataset::in_slices(std::size_t row_bytes,
-                        const std::function<void(const RowBlock&)>& use) const {
-  const int size = backend_->batch_size(rows(), row_bytes);
-  for (const RowBlock& block : blocks_) {
-    for (int first = 0; first < block.count; first += size) {
-      use(slice(block, first, std::min(size, block.count - first)));
-    }
-  }
+int Dataset::slice_rows(std::size_t row_bytes, int unit) const {
+  // Rows that cost nothing still come in slices, between which the progress is reported.
+  const std::size_t bytes =
+      std::max(row_bytes + 2 * loaded_bytes(), rows_->store().row_bytes() / 8);
+  const int size = backend_->batch_size(own().count, bytes + 1);
+  return size >= own().count || size < unit ? size : size / unit * unit;
 }
 
-double Dataset::scan_scale() const {
-  // Equal rows have no extent, and their size is then the only hint of the units.
-  const double size =
-      extent_ > 0 ? extent_ : std::ranges::max(columns_, {}, &Column::magnitude).magnitude;
-  return size == 0 ? 1 : std::ldexp(1.0, std::min(9 - std::ilogb(size), 1000));
+void Dataset::in_slices(std::size_t row_bytes, const std::function<void(const RowBlock&)>& use,
+                        std::optional<Range> range) const {
+  in_blocks(range.value_or(own()), slice_rows(row_bytes, 128),
+            [&](const HeldRows& rows) { use(rows.block); });
+}
+
+void Dataset::pass(const char* stage, std::size_t row_bytes,
+                   const std::function<void(const RowBlock&)>& use) const {
+  backend_->watch().begin_stage(stage);
+  in_slices(row_bytes, [&](const RowBlock& block) {
+    use(block);
+    backend_->watch().report(share_done(block));
+  });
+}
+
+double Dataset::share_done(const RowBlock& block) const {
+  return static_cast<double>(block.first + block.count - own().first) /
+         static_cast<double>(own().count);
+}
+
+bool Dataset::keeps(std::size_t row_bytes, Use use) const {
+  const std::size_t bytes = row_bytes * own().count;
+  if (bytes > backend_->room()) return false;
+  return many_calls_ || bytes <= backend_->traits().prepared_bytes ||
+         (use == Use::often && element_size(type()) > 2);
+}
+
+bool Dataset::keeps_everything() const {
+  return ranks().alone() && keeps(2 * scanned_row_bytes(width()), Use::once);
 }
 
 RowBlock slice(const RowBlock& block, int first, int count, int step) {
@@ -262,12 +186,10 @@ RowBlock slice(const RowBlock& block, int first, int count, int step) {
           block.factor_stride * step};
 }
 
-MatrixView evenly_spaced(const MatrixView& view, std::int64_t count) {
-  const std::int64_t step = divide_up(view.rows, count);
-  MatrixView sample = view;
-  sample.rows = divide_up(view.rows, step);
-  sample.row_stride *= step;
-  return sample;
+std::vector<std::int64_t> evenly_spaced(std::int64_t rows, std::int64_t count) {
+  std::vector<std::int64_t> picks;
+  for (std::int64_t row = 0; row < rows; row += divide_up(rows, count)) picks.push_back(row);
+  return picks;
 }
 
 Buffer<float> gather_rows(Backend& backend, const float* values, int width, const int* picks,

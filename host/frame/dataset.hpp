@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "host/backend/buffer.hpp"
-#include "host/kernels/rows.hpp"
+#include "host/frame/divided_rows.hpp"
 
 namespace hullscope::detail {
 
@@ -24,27 +26,42 @@ struct Column {
   double roundoff = 0;
 };
 
-/// The caller's rows, validated, as blocks in a back end's memory. Rows that the back end can read
-/// in place are not copied.
+/// How often some prepared rows are needed.
+enum class Use { once, often };
+
+/// The caller's rows, validated and summarised. They may be divided among ranks, each of which then
+/// passes over its `own` rows. Rows that the back end can read in place are not copied.
 class Dataset {
  public:
-  /// `name` says which argument this is in error messages.
-  Dataset(Backend& backend, MatrixView view, std::string name);
+  /// `name` says which argument this is in error messages. With `ranks`, `view` is this rank's
+  /// shard, and this is a gather, as is every method that makes a divided set.
+  Dataset(Backend& backend, const MatrixView& view, std::string name,
+          std::shared_ptr<Ranks> ranks = std::make_shared<Ranks>());
+  Dataset(Backend& backend, RowStore store, std::string name,
+          std::shared_ptr<Ranks> ranks = std::make_shared<Ranks>());
 
-  /// The same rows, each standing for itself over its length, without a copy: this set must outlive
-  /// the result. Throws `InvalidInput` for a zero row.
+  /// Some of the rows, ascending, each still on its rank. They are copied only if they fit easily.
+  [[nodiscard]] Dataset subset(std::span<const std::int64_t> rows, std::string name) const;
+  /// The same, but whole on every rank.
+  [[nodiscard]] Dataset replica(std::span<const std::int64_t> rows, std::string name) const;
+
+  /// The same rows, each standing for itself over its length, without a copy. Throws `InvalidInput`
+  /// for a zero row.
   [[nodiscard]] Dataset directions() const;
   /// Makes this set its own `directions`.
   void normalise();
-  /// Other rows, normalised if these are.
-  [[nodiscard]] Dataset alike(MatrixView view, std::string name) const;
+  /// Has prepared rows kept whenever they fit, because many calls will need them.
+  void expect_many_calls() { many_calls_ = true; }
+  [[nodiscard]] bool expects_many_calls() const { return many_calls_; }
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] const MatrixView& view() const { return view_; }
-  [[nodiscard]] std::int64_t rows() const { return view_.rows; }
-  [[nodiscard]] int width() const { return static_cast<int>(view_.columns); }
-  [[nodiscard]] const std::vector<RowBlock>& blocks() const { return blocks_; }
+  [[nodiscard]] const DividedRows& division() const { return *rows_; }
+  [[nodiscard]] Ranks& ranks() const { return *rows_->ranks(); }
+  [[nodiscard]] std::int64_t rows() const { return rows_->rows(); }
+  [[nodiscard]] Range own() const { return rows_->range_of(ranks().rank()); }
+  [[nodiscard]] int width() const { return rows_->width(); }
+  [[nodiscard]] ElementType type() const { return rows_->type(); }
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
 
   /// If the values look rounded to float16 or bfloat16, that rounding's relative error; else 0.
@@ -56,11 +73,37 @@ class Dataset {
   /// No centred row is longer than this.
   [[nodiscard]] double extent() const { return extent_; }
 
-  /// At most `count` evenly spaced rows of the first block.
-  [[nodiscard]] RowBlock sample(int count) const;
+  /// Some of this rank's rows, at least one.
+  [[nodiscard]] HeldRows load(Range range) const;
+  /// Any rows, ascending, as a block that starts at 0.
+  [[nodiscard]] HeldRows take(std::span<const std::int64_t> rows) const;
+  /// The same for this rank's rows, which asks no other.
+  [[nodiscard]] HeldRows take_own(std::span<const std::int64_t> rows) const;
+  /// At most `count` evenly spaced rows.
+  [[nodiscard]] HeldRows sample(int count) const;
+  /// Makes another rank's stored values a block like this set's own.
+  [[nodiscard]] HeldRows adopt(const std::vector<std::byte>& values, std::int64_t first) const;
 
-  /// Calls use(slice) on consecutive slices, each a batch of rows that take `row_bytes` apiece.
-  void in_slices(std::size_t row_bytes, const std::function<void(const RowBlock&)>& use) const;
+  /// Calls use(block) on the consecutive blocks of `size` rows of a range of this rank's. Each is
+  /// on its way to the back end while the one before it is in use.
+  void in_blocks(Range range, int size, const std::function<void(HeldRows)>& use) const;
+  /// The same in batches of rows that take `row_bytes` apiece: by default all of this rank's.
+  void in_slices(std::size_t row_bytes, const std::function<void(const RowBlock&)>& use,
+                 std::optional<Range> range = {}) const;
+  /// `in_slices`, as a stage of the call's progress.
+  void pass(const char* stage, std::size_t row_bytes,
+            const std::function<void(const RowBlock&)>& use) const;
+  /// The share of this rank's rows up to a block's end.
+  [[nodiscard]] double share_done(const RowBlock& block) const;
+
+  /// Whether to keep all of this rank's rows in a form that takes `row_bytes` for each. Large input
+  /// is not kept for one use, nor if that would expand half precision.
+  [[nodiscard]] bool keeps(std::size_t row_bytes, Use use) const;
+  /// Whether there is room to keep one preparation while another is made. Ranks agree that there
+  /// is none.
+  [[nodiscard]] bool keeps_everything() const;
+  /// What `load` takes for each row.
+  [[nodiscard]] std::size_t loaded_bytes() const;
 
   /// The power of two that brings every centred row's length to at most 1,024: well inside
   /// float16's range, with room for queries that lie farther out.
@@ -76,22 +119,25 @@ class Dataset {
   };
 
   /// The first value for which test(its summary, its column) holds. There must be one, and the test
-  /// must hold for the summary of any rows that include one.
+  /// must hold for the summary of any rows that include one. It is a gather.
   [[nodiscard]] Entry find(const std::function<bool(const ColumnSummary&, int)>& test) const;
 
  private:
-  Dataset() = default;
-  RowBlock load_block(std::int64_t first, int count);
+  /// Gives the rows their factors, if this set is normalised.
+  [[nodiscard]] HeldRows completed(HeldRows rows) const;
+  /// The rows in a slice. It is a multiple of `unit` if it can be, so that sums are taken in one
+  /// order whatever the memory.
+  [[nodiscard]] int slice_rows(std::size_t row_bytes, int unit) const;
+  /// For a message: where a row is among the ranks, if there are several.
+  [[nodiscard]] std::string place_of(std::int64_t row) const;
   void summarise();
   [[noreturn]] void report_non_finite() const;
 
-  Backend* backend_ = nullptr;
-  MatrixView view_;
+  Backend* backend_;
   std::string name_;
-  std::vector<Buffer<std::byte>> copies_;
-  /// If the rows are normalised, 1 over their lengths.
-  Buffer<double> factors_;
-  std::vector<RowBlock> blocks_;
+  std::shared_ptr<const DividedRows> rows_;
+  bool normalised_ = false;
+  bool many_calls_ = false;
   std::vector<Column> columns_;
   double half_roundoff_ = 0;
   int digits_ = 0;
@@ -101,8 +147,8 @@ class Dataset {
 /// `count` rows of a block, every `step`-th from row `first` of it.
 RowBlock slice(const RowBlock& block, int first, int count, int step = 1);
 
-/// At most `count` evenly spaced rows of a view, starting with its first.
-MatrixView evenly_spaced(const MatrixView& view, std::int64_t count);
+/// At most `count` evenly spaced numbers below `rows`, starting with 0.
+std::vector<std::int64_t> evenly_spaced(std::int64_t rows, std::int64_t count);
 
 /// The picked rows of a contiguous float matrix.
 Buffer<float> gather_rows(Backend& backend, const float* values, int width, const int* picks,

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "host/frame/affine_map.hpp"
+
 namespace hullscope::detail {
 namespace {
 
@@ -27,24 +29,14 @@ Decimal shortest(T value) {
   return {digits, digits - 1 - std::atoi(exponent + 1)};
 }
 
-std::vector<double> download_row(Backend& backend, RowBlock row) {
-  std::vector<std::byte> stored(element_size(row.type) * row.width);
-  backend.copy(stored.data(), row.data, stored.size());
-  row.data = stored.data();
-  std::vector<double> values(row.width);
-  row.visit([&](const auto* first) {
-    for (int c = 0; c < row.width; ++c) values[c] = static_cast<double>(first[c]);
-  });
-  return values;
-}
-
 }  // namespace
 
 DecimalRounding find_decimal_rounding(const Dataset& data) {
-  const RowBlock sample = data.sample(std::max(8, 256 / data.width()));
+  const HeldRows sample = data.sample(std::max(8, 256 / data.width()));
+  const std::vector<double> rows = download_rows(data.backend(), sample.block);
   std::vector<Decimal> decimals;
-  for (int row = 0; row < sample.count; ++row) {
-    const std::vector<double> values = download_row(data.backend(), slice(sample, row, 1));
+  for (std::size_t first = 0; first < rows.size(); first += data.width()) {
+    const double* values = &rows[first];
     for (int c = 0; c < data.width(); ++c) {
       const Column& column = data.columns()[c];
       if (values[c] == 0 || column.roundoff == 0 || column.deviation == 0) continue;

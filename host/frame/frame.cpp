@@ -68,6 +68,31 @@ void bound_rounding(const Dataset& data, Subspace& space) {
   }
 }
 
+Message packed(const AffineMap& map) {
+  return pack(map.centre, map.scale, map.matrix, map.outputs, map.kept);
+}
+
+AffineMap unpack_map(const Message& message) {
+  Unpacker in(message);
+  return {in.vector<double>(), in.vector<double>(), in.vector<double>(), in.value<int>(),
+          in.value<int>()};
+}
+
+/// Different processors may round a factorisation differently, and then choose other axes where
+/// variances tie, so every rank takes the first one's.
+Subspace finished(const Dataset& data, Subspace space) {
+  Ranks& ranks = data.ranks();
+  if (!ranks.alone()) {
+    space.whitening = unpack_map(ranks.broadcast(packed(space.whitening)));
+    space.isometry = unpack_map(ranks.broadcast(packed(space.isometry)));
+    for (double* value : {&space.explained_variance, &space.radius, &space.log_unit_volume}) {
+      *value = ranks.collect(*value).front();
+    }
+  }
+  bound_rounding(data, space);
+  return space;
+}
+
 }  // namespace
 
 // Columns round independently, and rarely at their largest magnitude.
@@ -96,9 +121,8 @@ Frame::Frame(const Dataset& data) : data_(data), moments_(std::make_unique<Momen
     map.scale[c] = 1 / moments_->units[c];
     if (deviation == 0) moments_->units[c] = 0;
   }
-  moments_->covariance =
-      from_row_major(Mapper(data.backend(), map).scatter(data.blocks()), data.width()) /
-      static_cast<double>(data.rows());
+  moments_->covariance = from_row_major(Mapper(data.backend(), map).scatter(data), data.width()) /
+                         static_cast<double>(data.rows());
 }
 
 Frame::~Frame() = default;
@@ -142,8 +166,7 @@ Subspace Frame::affine_hull(double rank_tolerance) const {
   space.whitening.kept = rank;
   for (int c = 0; c < width; ++c) space.whitening.scale[c] = 1 / noise[c];
   space.radius = (moments_->spreads() * data_.scan_scale()).norm() / data_.scan_scale();
-  bound_rounding(data_, space);
-  return space;
+  return finished(data_, std::move(space));
 }
 
 Subspace Frame::principal(int components, double rank_tolerance) {
@@ -172,8 +195,7 @@ Subspace Frame::principal(int components, double rank_tolerance) {
   const double variance = spectrum.values.head(rank).sum();
   space.radius = std::sqrt(variance) / scale;
   if (rank > 0) space.explained_variance = std::min(variance / spectrum.values.sum(), 1.0);
-  bound_rounding(data_, space);
-  return space;
+  return finished(data_, std::move(space));
 }
 
 SpectrumResult Frame::spectrum() {

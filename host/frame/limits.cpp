@@ -3,14 +3,30 @@
 #include <fmt/core.h>
 #include <sys/sysinfo.h>
 
+#include <fstream>
+#include <string>
+
 #include "hullscope/errors.hpp"
 
 namespace hullscope::detail {
+
+void require_rows_within_limit(std::int64_t rows, std::string_view name) {
+  if (rows <= most_rows) return;
+  throw InvalidInput(fmt::format("{} has {} rows; the limit is {}", name, rows, most_rows));
+}
 
 std::size_t installed_memory() {
   struct sysinfo machine {};
   sysinfo(&machine);
   return (machine.totalram + machine.totalswap) * machine.mem_unit;
+}
+
+std::size_t available_memory() {
+  std::ifstream info("/proc/meminfo");
+  for (std::string line; std::getline(info, line);) {
+    if (line.starts_with("MemAvailable:")) return std::stoull(line.substr(13)) << 10U;
+  }
+  return installed_memory();
 }
 
 void require_host_memory(double bytes, std::string_view what) {

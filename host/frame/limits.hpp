@@ -19,8 +19,14 @@ inline constexpr double largest_value = 1e290;
 /// deviation. Its square then stays finite in every system of coordinates.
 inline constexpr double farthest_query = 1e130;
 
+/// Throws `InvalidInput` if there are more than `most_rows`.
+void require_rows_within_limit(std::int64_t rows, std::string_view name);
+
 /// The machine's memory and swap.
 std::size_t installed_memory();
+
+/// What the system could give now without swapping, file cache included.
+std::size_t available_memory();
 
 /// Throws `OutOfMemory` if `what` cannot fit. Linux would grant it piece by piece, and then kill
 /// the process.

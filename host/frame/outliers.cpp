@@ -27,7 +27,8 @@ double median(std::vector<double> values) {
 /// About `count` evenly spaced rows, the most ordinary first. A row is as far out as its farthest
 /// value is from the column's median, over the median of such distances that are not zero.
 Matrix ranked_sample(const Dataset& data, int count) {
-  const RowBlock block = data.sample(count);
+  const HeldRows sample = data.sample(count);
+  const RowBlock& block = sample.block;
   const Matrix rows = from_row_major(download_rows(data.backend(), block), data.width());
   Vector remoteness = Vector::Zero(block.count);
   for (const auto& column : rows.colwise()) {

@@ -16,17 +16,26 @@ class Hull {
   [[nodiscard]] const Dataset& data() const { return data_; }
   [[nodiscard]] const Subspace& space() const { return space_; }
 
-  /// For verdicts and volume, which affine maps do not disturb.
-  const PricedRows& whitened() {
-    return whitened_ ? *whitened_ : whitened_.emplace(data_, space_.whitening);
-  }
+  /// For verdicts, which affine maps do not disturb. The first call is a gather.
+  const PricedRows& whitened() { return prepared(whitened_, space_.whitening, euclidean_); }
 
-  /// For distances.
-  const PricedRows& euclidean() {
-    return euclidean_ ? *euclidean_ : euclidean_.emplace(data_, space_.isometry);
+  /// For distances, likewise.
+  const PricedRows& euclidean() { return prepared(euclidean_, space_.isometry, whitened_); }
+
+  /// Frees the coordinates.
+  void release() {
+    whitened_.reset();
+    euclidean_.reset();
   }
 
  private:
+  const PricedRows& prepared(std::optional<PricedRows>& rows, const AffineMap& map,
+                             std::optional<PricedRows>& others) {
+    if (rows) return *rows;
+    if (!data_.keeps_everything()) others.reset();
+    return rows.emplace(data_, map);
+  }
+
   const Dataset& data_;
   Subspace space_;
   std::optional<PricedRows> whitened_;

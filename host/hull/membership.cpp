@@ -16,14 +16,14 @@ namespace {
 /// The shortest and longest of a sample of rows, in units of 1 / `scale`.
 std::ranges::minmax_result<double> length_range(const Dataset& data, double scale) {
   constexpr int sample_rows = 256;
-  const RowBlock sample = data.sample(sample_rows);
+  const HeldRows sample = data.sample(sample_rows);
   const AffineMap uncentred{std::vector<double>(data.width()),
                             std::vector(data.width(), scale),
                             {},
                             data.width(),
                             data.width()};
-  const Buffer<double> norms(data.backend(), sample.count);
-  Mapper(data.backend(), uncentred).apply(sample, {.norms = norms.data()});
+  const Buffer<double> norms(data.backend(), sample.block.count);
+  Mapper(data.backend(), uncentred).apply(sample.block, {.norms = norms.data()});
   return std::ranges::minmax(norms.download());
 }
 

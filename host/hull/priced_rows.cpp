@@ -3,55 +3,173 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/frame/longest_rows.hpp"
+#include "host/hull/pricer.hpp"
+
 namespace hullscope::detail {
 
 PricedRows::PricedRows(const Dataset& data, const AffineMap& map)
-    : backend_(data.backend()), mapper_(backend_, map), width_(map.kept) {
-  double squares = 0;
-  for (const RowBlock& rows : data.blocks()) {
-    const std::size_t count = rows.count;
-    Block& block =
-        blocks_.emplace_back(Block{rows.first, rows.count, Buffer<float>(backend_, count * width_),
-                                   Buffer<float>(backend_, count), nullptr});
-    const bool has_rest = map.outputs > map.kept;
-    const Buffer<double> lengths(backend_, (has_rest ? 3 : 2) * count);
-    mapper_.apply(rows, {.rounded = block.values.data(),
-                         .norms = lengths.data(),
-                         .rest_norms = has_rest ? lengths.data() + 2 * count : nullptr,
-                         .rounding = lengths.data() + count,
-                         .margins = block.margins.data(),
-                         .scan_error = backend_.scan_error(width_)});
-    if (width_ > 0) {
-      block.scanner = backend_.make_scanner(
-          {block.values.data(), rows.count, width_, block.margins.data(), nullptr});
-    }
-    const std::vector<double> measured = lengths.download();
-    norms_.insert(norms_.end(), measured.begin(), measured.begin() + rows.count);
-    for (std::size_t i = 0; i < count; ++i) {
-      squares += square(measured[i]);
-      largest_norm_ = std::max(largest_norm_, measured[i]);
-      rounding_ = std::max(rounding_, measured[count + i]);
-      if (has_rest) largest_rest_ = std::max(largest_rest_, measured[2 * count + i]);
-    }
+    : data_(data),
+      map_(map),
+      mapper_(data.backend(), map),
+      coordinates_(data.division(), sizeof(float) * map.kept,
+                   [this](std::span<const std::int64_t> rows, std::byte* out) {
+                     provide(rows, reinterpret_cast<float*>(out));
+                   }) {
+  if (data.keeps(row_bytes(), Use::often)) {
+    keep_all();
+  } else {
+    keep_longest();
   }
-  typical_norm_ = std::sqrt(squares / static_cast<double>(data.rows()));
+  Ranks& ranks = data.ranks();
+  for (const Lengths& part : ranks.collect(std::exchange(lengths_, {}))) {
+    lengths_ = {lengths_.squares + part.squares, std::max(lengths_.largest, part.largest),
+                std::max(lengths_.rounding, part.rounding), std::max(lengths_.rest, part.rest)};
+  }
+  if (streams() || !ranks.alone()) pricer_ = std::make_unique<Pricer>(*this);
 }
 
-std::vector<double> PricedRows::download(const std::vector<std::int64_t>& rows) const {
-  std::vector<double> values;
+PricedRows::~PricedRows() = default;
+
+double PricedRows::typical_norm() const {
+  return std::sqrt(lengths_.squares / static_cast<double>(rows()));
+}
+
+PricedRows::Block PricedRows::allocate(int count) const {
+  Block block;
+  block.values = Buffer<float>(backend(), std::size_t{1} * count * width());
+  block.margins = Buffer<float>(backend(), count);
+  block.view = {block.values.data(), count, width()};
+  return block;
+}
+
+CoordinateOutputs PricedRows::outputs(const Block& block, std::size_t first) const {
+  return {.rounded = block.values.data() + first * width(),
+          .margins = block.margins.data() + first,
+          .scan_error = backend().scan_error(width())};
+}
+
+void PricedRows::add_scanner(Block& block) const {
+  if (width() == 0) return;
+  block.scanner = backend().make_scanner(
+      {block.values.data(), block.view.count, width(), block.margins.data(), nullptr});
+}
+
+std::vector<double> PricedRows::measure(const RowBlock& rows, CoordinateOutputs out) {
+  const std::size_t count = rows.count;
+  const bool has_rest = map_.outputs > map_.kept;
+  const Buffer<double> lengths(backend(), (has_rest ? 3 : 2) * count);
+  out.norms = lengths.data();
+  out.rounding = lengths.data() + count;
+  out.rest_norms = has_rest ? lengths.data() + 2 * count : nullptr;
+  mapper_.apply(rows, out);
+  std::vector<double> measured = lengths.download();
+  for (std::size_t i = 0; i < count; ++i) {
+    lengths_.squares += square(measured[i]);
+    lengths_.largest = std::max(lengths_.largest, measured[i]);
+    lengths_.rounding = std::max(lengths_.rounding, measured[count + i]);
+    if (has_rest) lengths_.rest = std::max(lengths_.rest, measured[2 * count + i]);
+  }
+  measured.resize(count);
+  return measured;
+}
+
+void PricedRows::keep_all() {
+  const Range own = data_.own();
+  const std::int64_t step = backend().traits().block_rows;
+  for (std::int64_t first = own.first; first < own.end(); first += step) {
+    blocks_.push_back(allocate(static_cast<int>(std::min(step, own.end() - first))));
+    blocks_.back().view.first = first;
+  }
+  data_.pass("coordinates", 8 * sizeof(double), [&](const RowBlock& rows) {
+    for (int done = 0; done < rows.count;) {
+      const Block& block = blocks_[(rows.first + done - own.first) / step];
+      const std::int64_t place = rows.first + done - block.view.first;
+      const int count = std::min(rows.count - done, block.view.count - static_cast<int>(place));
+      measure(slice(rows, done, count), outputs(block, place));
+      done += count;
+    }
+  });
+  for (Block& block : blocks_) add_scanner(block);
+}
+
+void PricedRows::keep_longest() {
+  const std::size_t bytes = std::min(backend().room(), backend().traits().prepared_bytes) * 3 / 4;
+  LongestRows longest(backend().part_size(data_.own().count - 1, bytes / (row_bytes() + 16)));
+  data_.pass("coordinates", 8 * sizeof(double),
+             [&](const RowBlock& rows) { longest.add(rows.first, measure(rows, {})); });
+  longest_ = longest.rows();
+  streamed_norm_ = std::max(longest.others_norm(), 0.0);
+  blocks_.push_back(prepare(longest_));
+}
+
+PricedRows::Block PricedRows::prepare(const RowBlock& rows) const {
+  Block block = allocate(rows.count);
+  block.view.first = rows.first;
+  mapper_.apply(rows, outputs(block, 0));
+  add_scanner(block);
+  return block;
+}
+
+PricedRows::Block PricedRows::prepare(const std::vector<std::int64_t>& rows) const {
+  Block block = allocate(static_cast<int>(rows.size()));
+  block.numbers = Buffer<std::int64_t>(backend(), rows);
+  block.view.numbers = block.numbers.data();
+  in_batches(rows, [&](const RowBlock& part, std::size_t first) {
+    mapper_.apply(part, outputs(block, first));
+  });
+  add_scanner(block);
+  return block;
+}
+
+void PricedRows::in_batches(std::span<const std::int64_t> rows,
+                            const std::function<void(const RowBlock&, std::size_t)>& use) const {
+  const std::size_t size =
+      backend().batch_size(std::ssize(rows), 4 * element_size(data_.type()) * data_.width());
+  for (std::size_t first = 0; first < rows.size(); first += size) {
+    use(data_.take_own(rows.subspan(first, std::min(size, rows.size() - first))).block, first);
+  }
+}
+
+void PricedRows::provide(std::span<const std::int64_t> rows, float* out) const {
+  const auto copy = [&](const Block& block, const std::vector<int>& picks) {
+    const Buffer<int> uploaded(backend(), picks);
+    backend().launch(
+        GatherRows{block.values.data(), sizeof(float), width(), width(), 1, uploaded.data(), out},
+        {std::ssize(picks)});
+    out += picks.size() * width();
+  };
+  if (streams()) {
+    std::vector<int> picks;
+    for (const std::int64_t row : rows) {
+      const auto kept = std::ranges::lower_bound(longest_, row);
+      if (kept == longest_.end() || *kept != row) break;
+      picks.push_back(static_cast<int>(kept - longest_.begin()));
+    }
+    if (picks.size() == rows.size()) return copy(blocks_.front(), picks);
+    return in_batches(rows, [&](const RowBlock& part, std::size_t first) {
+      mapper_.apply(part, {.rounded = out + first * width()});
+    });
+  }
   auto next = rows.begin();
   for (const Block& block : blocks_) {
     std::vector<int> picks;
-    for (; next != rows.end() && *next < block.first + block.count; ++next) {
-      picks.push_back(static_cast<int>(*next - block.first));
+    for (; next != rows.end() && *next < block.view.first + block.view.count; ++next) {
+      picks.push_back(static_cast<int>(*next - block.view.first));
     }
-    const Buffer<int> uploaded(backend_, picks);
-    const std::vector<float> part = gather_rows(backend_, block.values.data(), width_,
-                                                uploaded.data(), static_cast<int>(picks.size()))
-                                        .download();
-    values.insert(values.end(), part.begin(), part.end());
+    copy(block, picks);
   }
+}
+
+Buffer<float> PricedRows::fetch(const std::vector<std::int64_t>& rows) const {
+  Buffer<float> values(backend(), rows.size() * width());
+  coordinates_.fetch(rows, reinterpret_cast<std::byte*>(values.data()));
   return values;
+}
+
+std::vector<double> PricedRows::download(const std::vector<std::int64_t>& rows) const {
+  const std::vector<float> values = fetch(rows).download();
+  return {values.begin(), values.end()};
 }
 
 }  // namespace hullscope::detail

@@ -1,52 +1,102 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
 #include "host/frame/affine_map.hpp"
+#include "host/kernels/priced_block.hpp"
 
 namespace hullscope::detail {
 
-/// A data set's rows in a map's coordinates, as float32, ready for solvers to price.
+class Pricer;
+
+/// A data set's rows in a map's coordinates, as float32, ready for solvers to price. If this rank's
+/// rows are too many to keep, it keeps the longest, which answer most requests, and *streams* the
+/// rest.
 class PricedRows {
  public:
   struct Block {
-    std::int64_t first = 0;
-    int count = 0;
+    PricedBlock view;
     Buffer<float> values;
     /// The scan's bias, which makes its scores upper bounds.
     Buffer<float> margins;
+    Buffer<std::int64_t> numbers;
     std::unique_ptr<Scanner> scanner;
   };
 
+  /// A gather. `data` must outlive this.
   PricedRows(const Dataset& data, const AffineMap& map);
+  PricedRows(const PricedRows&) = delete;
+  PricedRows& operator=(const PricedRows&) = delete;
+  ~PricedRows();
 
-  [[nodiscard]] Backend& backend() const { return backend_; }
+  [[nodiscard]] const Dataset& data() const { return data_; }
+  [[nodiscard]] Backend& backend() const { return data_.backend(); }
+  [[nodiscard]] const AffineMap& map() const { return map_; }
   [[nodiscard]] const Mapper& mapper() const { return mapper_; }
-  [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
-  [[nodiscard]] std::int64_t rows() const { return std::ssize(norms_); }
-  [[nodiscard]] int width() const { return width_; }
-  [[nodiscard]] const std::vector<double>& norms() const { return norms_; }
-  [[nodiscard]] double largest_norm() const { return largest_norm_; }
-  [[nodiscard]] double typical_norm() const { return typical_norm_; }
+  [[nodiscard]] std::int64_t rows() const { return data_.rows(); }
+  [[nodiscard]] int width() const { return map_.kept; }
+  [[nodiscard]] double largest_norm() const { return lengths_.largest; }
+  [[nodiscard]] double typical_norm() const;
   /// The farthest that float32 moved a row.
-  [[nodiscard]] double rounding() const { return rounding_; }
+  [[nodiscard]] double rounding() const { return lengths_.rounding; }
   /// The largest length of a row along the map's other outputs.
-  [[nodiscard]] double largest_rest() const { return largest_rest_; }
+  [[nodiscard]] double largest_rest() const { return lengths_.rest; }
 
-  /// The coordinates of some rows, given in ascending order, on the host.
+  /// The kept rows.
+  [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+  /// Null if `blocks` has all the rows of the data set.
+  [[nodiscard]] Pricer* pricer() const { return pricer_.get(); }
+  /// Whether some of this rank's rows are not kept, and no such row is longer than `streamed_norm`.
+  [[nodiscard]] bool streams() const { return streamed_norm_ >= 0; }
+  [[nodiscard]] double streamed_norm() const { return streamed_norm_; }
+  /// If it streams, whether it keeps this row.
+  [[nodiscard]] bool keeps(std::int64_t row) const {
+    return std::ranges::binary_search(longest_, row);
+  }
+
+  /// Prepares consecutive rows of this rank's, or some of them, ascending.
+  [[nodiscard]] Block prepare(const RowBlock& rows) const;
+  [[nodiscard]] Block prepare(const std::vector<std::int64_t>& rows) const;
+  /// What a row takes in a block.
+  [[nodiscard]] std::size_t row_bytes() const { return scanned_row_bytes(width()); }
+
+  /// The coordinates of any rows, given in ascending order.
+  [[nodiscard]] Buffer<float> fetch(const std::vector<std::int64_t>& rows) const;
+  /// The same on the host.
   [[nodiscard]] std::vector<double> download(const std::vector<std::int64_t>& rows) const;
 
  private:
-  Backend& backend_;
+  struct Lengths {
+    double squares = 0;
+    double largest = 0;
+    double rounding = 0;
+    double rest = 0;
+  };
+
+  [[nodiscard]] Block allocate(int count) const;
+  [[nodiscard]] CoordinateOutputs outputs(const Block& block, std::size_t first) const;
+  void add_scanner(Block& block) const;
+  /// Adds the rows to `lengths_`, and returns their norms.
+  std::vector<double> measure(const RowBlock& rows, CoordinateOutputs out);
+  void keep_all();
+  void keep_longest();
+  /// Calls use(rows, their place) on copies of some of this rank's rows, a batch at a time.
+  void in_batches(std::span<const std::int64_t> rows,
+                  const std::function<void(const RowBlock&, std::size_t)>& use) const;
+  void provide(std::span<const std::int64_t> rows, float* out) const;
+
+  const Dataset& data_;
+  AffineMap map_;
   Mapper mapper_;
-  int width_;
+  Lengths lengths_;
   std::vector<Block> blocks_;
-  std::vector<double> norms_;
-  double largest_norm_ = 0;
-  double typical_norm_ = 0;
-  double rounding_ = 0;
-  double largest_rest_ = 0;
+  /// If it streams, the kept rows, ascending.
+  std::vector<std::int64_t> longest_;
+  double streamed_norm_ = -1;
+  DividedRows::Lookup coordinates_;
+  std::unique_ptr<Pricer> pricer_;
 };
 
 }  // namespace hullscope::detail

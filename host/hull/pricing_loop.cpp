@@ -1,7 +1,10 @@
 #include "host/hull/pricing_loop.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "host/frame/distinct_numbers.hpp"
+#include "host/hull/pricer.hpp"
 #include "host/kernels/admit_rows.hpp"
 
 namespace hullscope::detail {
@@ -35,8 +38,12 @@ PricingLoop::PricingLoop(const PricedRows& rows, const PricingPlan& plan,
 
 std::size_t PricingLoop::bytes_per_item(const PricedRows& rows, const PricingPlan& plan,
                                         const StateArray& shape) {
-  return shape.item_bytes + sizeof(float) * (rows.width() + 4) +
-         ListBuffers::bytes_per_query(rows.backend(), rows.width(), plan.keep);
+  const std::size_t request = sizeof(float) * (rows.width() + 4) +
+                              ListBuffers::bytes_per_query(rows.backend(), rows.width(), plan.keep);
+  if (rows.pricer() == nullptr) return shape.item_bytes + request;
+  // Every rank prices every request, and each offered row is fetched.
+  return shape.item_bytes + 3 * request * (rows.data().ranks().size() + 1) +
+         sizeof(float) * rows.width() * plan.keep / 4;
 }
 
 Round PricingLoop::begin_round(int round) {
@@ -52,20 +59,112 @@ Round PricingLoop::begin_round(int round) {
 // themselves, and the scan prices some old directions again, which costs nothing if they are few.
 int PricingLoop::count_open(int round, int before) const {
   constexpr int few = 128;
-  if (before <= few && round % backend_.traits().rounds_per_count != 0) return before;
+  if (rows_.pricer() == nullptr && before <= few && round % backend_.traits().rounds_per_count != 0)
+    return before;
   return counts_.download(1, round % 2).front();
 }
 
-void PricingLoop::answer(const PricingQueue& queue, int count) {
-  if (count == 0) return;
+int PricingLoop::answer(const PricingQueue& queue, int count,
+                        const std::function<void(double)>& progress) {
+  if (rows_.pricer() != nullptr) return answer_by_offers(queue, count, progress);
+  if (count == 0) return 0;
   const ScanRequest request{queue.directions, count,       queue.thresholds,
                             queue.sufficient, plan_.quota, candidates_.view(),
                             nullptr};
   for (const PricedRows::Block& block : rows_.blocks()) {
     block.scanner->scan(request);
-    const AdmitRows admit{layout_,     states_,     queue.items,  block.values.data(),
-                          block.count, block.first, request.lists};
+    const AdmitRows admit{layout_, states_, queue.items, block.view, request.lists};
     backend_.launch(admit, {count, admit.scratch_bytes(), 8 * plan_.keep, queue.count});
+  }
+  return count;
+}
+
+int PricingLoop::answer_by_offers(const PricingQueue& queue, int count,
+                                  const std::function<void(double)>& progress) {
+  Pricer& pricer = *rows_.pricer();
+  if (waiting_items_.empty()) waiting_ = {rows_.width(), plan_.keep, plan_.quota, true};
+  std::vector<int> answered;
+  Offers useful;
+  if (count > 0) {
+    const std::vector<int> items = items_.download(count, queue.items - items_.data());
+    const Requests requests = read_requests(queue, count);
+    const Offers offers = pricer.offer(requests, {});
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const std::span<const KeyedRow> offer = offers.of(i);
+      if (!pricer.streams() || offers.answers(i, requests.each[i].target)) {
+        answered.push_back(items[i]);
+        useful.add(offers.bounds[i], offer);
+        continue;
+      }
+      waiting_items_.push_back(items[i]);
+      waiting_.add(requests, i);
+      // The pass need only find rows as good as the last of these.
+      float& threshold = waiting_.each.back().threshold;
+      if (!offer.empty()) threshold = std::max(threshold, float_below(-offer.back().key));
+    }
+  }
+  if (answered.empty() && !waiting_items_.empty()) {
+    // Most of them end with this pass.
+    const auto open = static_cast<double>(waiting_items_.size());
+    useful = pricer.offer(waiting_, [&](double share) { progress(open * (1 - 0.8 * share)); });
+    answered = std::exchange(waiting_items_, {});
+  }
+  if (!answered.empty()) admit(queue, answered, useful);
+  return static_cast<int>(answered.size());
+}
+
+Requests PricingLoop::read_requests(const PricingQueue& queue, int count) const {
+  const auto of_each_state = [&]<class T>(Field<T> field, int size) {
+    const Buffer<T> values(backend_, std::size_t{1} * count * size);
+    backend_.launch(GatherRows{field.in(states_.data), 8, static_cast<int>(size * sizeof(T) / 8),
+                               static_cast<std::int64_t>(states_.item_bytes / 8), 1, queue.items,
+                               values.data()},
+                    {count});
+    return values.download();
+  };
+  Requests requests{rows_.width(), plan_.keep, plan_.quota};
+  requests.directions = of_each_state(layout_.direction, rows_.width());
+  const std::vector<float> thresholds = thresholds_.download(count);
+  const std::vector<float> sufficient = sufficient_.download(count);
+  for (std::size_t i = 0; const WorkingSetHeader& header : of_each_state(layout_.header, 1)) {
+    requests.each.push_back({header.target, thresholds[i], sufficient[i], header.excluded_row});
+    ++i;
+  }
+  return requests;
+}
+
+void PricingLoop::admit(const PricingQueue& queue, const std::vector<int>& items,
+                        const Offers& offers) {
+  const int count = static_cast<int>(items.size());
+  backend_.copy(queue.items, items.data(), sizeof(int) * count);
+  backend_.copy(queue.count, &count, sizeof(int));
+  const int size = backend_.part_size(
+      count, backend_.room() / ((sizeof(float) * rows_.width() + 16) * plan_.keep));
+  for (int first = 0; first < count; first += size) {
+    const int part = std::min(size, count - first);
+    std::vector<std::int64_t> numbers(std::size_t{1} * part * plan_.keep, -1);
+    std::vector<int> sizes;
+    for (std::size_t i = first; i < std::size_t(first) + part; ++i) {
+      std::ranges::transform(offers.of(i), &numbers[(i - first) * plan_.keep], &KeyedRow::row);
+      sizes.push_back(static_cast<int>(offers.of(i).size()));
+    }
+    const DistinctNumbers offered(numbers);
+    const Buffer<float> values = rows_.fetch(offered.distinct);
+    const Buffer<std::int64_t> distinct(backend_, offered.distinct);
+    const Buffer<double> bounds(
+        backend_, std::vector(offers.bounds.begin() + first, offers.bounds.begin() + first + part));
+    const ScanLists lists = candidates_.view();
+    backend_.copy(lists.rows, offered.places.data(), sizeof(int) * numbers.size());
+    backend_.copy(lists.counts, sizes.data(), sizeof(int) * part);
+    backend_.copy(lists.ceilings, std::vector(part, -float_infinity).data(), sizeof(float) * part);
+    const AdmitRows kernel{
+        layout_,
+        states_,
+        queue.items + first,
+        {values.data(), static_cast<int>(distinct.size()), rows_.width(), distinct.data()},
+        lists,
+        bounds.data()};
+    backend_.launch(kernel, {part, kernel.scratch_bytes(), 8 * plan_.keep});
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "host/hull/offers.hpp"
 #include "host/hull/priced_rows.hpp"
 #include "host/kernels/working_set.hpp"
 
@@ -23,6 +24,9 @@ struct PricingPlan {
 
 /// A batch of solver states, and the rounds that advance them: each open solver runs until it
 /// needs pricing, one scan of each block answers them all, and the finished ones drop out.
+///
+/// Where rows are streamed, a solver that the kept rows cannot answer waits until all the others do
+/// too, so that one pass serves them all.
 class PricingLoop {
  public:
   /// `shape` has no data yet.
@@ -35,19 +39,19 @@ class PricingLoop {
   [[nodiscard]] const StateArray& states() const { return states_; }
 
   /// Runs `kernel` on the first `count` states until none is open, and tells `progress` how many
-  /// at most are. The time limit interrupts it.
+  /// at most are. The time limit interrupts it. It asks the other ranks, if there are any.
   template <class Kernel>
-  void run(Kernel kernel, int count, const std::function<void(int)>& progress) {
+  void run(Kernel kernel, int count, const std::function<void(double)>& progress) {
     const Watch::Interruptible interruptible(backend_.watch());
     kernel.layout.states = states_;
+    waiting_items_.clear();
     for (int round = 0; count > 0; ++round) {
-      progress(count);
+      progress(count + static_cast<double>(waiting_items_.size()));
       kernel.round = begin_round(round);
       backend_.launch(kernel, {count, states_.staged_bytes,
                                std::min(std::max(layout_.capacity, 4 * layout_.width), 1024),
                                round > 0 ? queued(round - 1) : nullptr});
-      count = count_open(round, count);
-      answer(kernel.round.queue, count);
+      count = answer(kernel.round.queue, count_open(round, count), progress);
     }
   }
 
@@ -57,8 +61,13 @@ class PricingLoop {
   [[nodiscard]] int* queued(int round) const { return counts_.data() + round % 2; }
   /// No fewer than the round's requests, of which there were at most `before` in the last.
   [[nodiscard]] int count_open(int round, int before) const;
-  /// Prices the queued requests.
-  void answer(const PricingQueue& queue, int count);
+  /// Prices the queued requests, and returns how many solvers the queue then lists.
+  int answer(const PricingQueue& queue, int count, const std::function<void(double)>& progress);
+  int answer_by_offers(const PricingQueue& queue, int count,
+                       const std::function<void(double)>& progress);
+  [[nodiscard]] Requests read_requests(const PricingQueue& queue, int count) const;
+  /// Gives each item its offer, and queues it.
+  void admit(const PricingQueue& queue, const std::vector<int>& items, const Offers& offers);
 
   const PricedRows& rows_;
   Backend& backend_;
@@ -73,6 +82,8 @@ class PricingLoop {
   Buffer<float> thresholds_;
   Buffer<float> sufficient_;
   ListBuffers candidates_;
+  Requests waiting_;
+  std::vector<int> waiting_items_;
 };
 
 }  // namespace hullscope::detail

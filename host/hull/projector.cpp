@@ -47,7 +47,7 @@ class Projector {
                                    job_.excluded_rows,
                                    batch.outputs(),
                                    {}},
-                 count, [&](int open) { job_.progress((done_ + count - open) / total_); });
+                 count, [&](double open) { job_.progress((done_ + count - open) / total_); });
       } catch (const TimeLimitExceeded&) {
         out_of_time_ = true;
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <span>
 
 #include "host/hull/known_simplices.hpp"
@@ -39,7 +40,10 @@ Certificate hyperplane(const AffineMap& map, int first_output, std::span<const d
 class Judge {
  public:
   Judge(Hull& hull, const Dataset& queries, std::optional<double> tolerance, bool certificates)
-      : map_(hull.space().whitening), rows_(hull.whitened()), backend_(rows_.backend()) {
+      : map_(hull.space().whitening),
+        rows_(hull.whitened()),
+        backend_(rows_.backend()),
+        share_(hull.data().ranks().share(queries.rows())) {
     // The solver sees rows that are up to `rounding` from the true ones, so each of its tests
     // gives that much away. The two tests still overlap, so that every query passes one.
     const double rounding = rows_.rounding() + 2 * hull.space().arithmetic_rounding;
@@ -54,7 +58,16 @@ class Judge {
     if (certificates) verdicts_.certificates.resize(queries.rows());
   }
 
-  Verdicts take() { return std::move(verdicts_); }
+  /// The queries that this rank decides.
+  [[nodiscard]] Range share() const { return share_; }
+
+  /// A gather.
+  Verdicts take() {
+    Ranks& ranks = rows_.data().ranks();
+    verdicts_.status = ranks.join_shares(std::move(verdicts_.status));
+    if (!ranks.alone() && !verdicts_.certificates.empty()) gather_certificates(ranks);
+    return std::move(verdicts_);
+  }
 
   void decide(const RowBlock& queries) {
     const Buffer<double> coordinates(backend_, std::size_t{1} * queries.count * map_.kept);
@@ -71,14 +84,31 @@ class Judge {
     job_.queries = coordinates.data();
     job_.consume = [&](const ProjectionBatch& batch) { record(batch, queries.first); };
     job_.progress = [&](double share) {
-      backend_.watch().report((static_cast<double>(queries.first) + share * queries.count) /
-                              static_cast<double>(verdicts_.status.size()));
+      backend_.watch().report(
+          (static_cast<double>(queries.first - share_.first) + share * queries.count) /
+          static_cast<double>(share_.count));
     };
     if (!job_.wants_support && map_.kept <= KnownSimplices::widest) share_simplices(queries, picks);
     project(rows_, job_, picks);
   }
 
  private:
+  void gather_certificates(Ranks& ranks) {
+    Message own;
+    for (const Certificate& one :
+         std::span(verdicts_.certificates).subspan(share_.first, share_.count)) {
+      std::ranges::copy(pack(one.indices, one.weights, one.normal, one.offset),
+                        std::back_inserter(own));
+    }
+    auto next = verdicts_.certificates.begin();
+    for (const Message& message : ranks.gather(own)) {
+      for (Unpacker in(message); !in.done(); ++next) {
+        *next = {in.vector<std::int64_t>(), in.vector<double>(), in.vector<double>(),
+                 in.value<double>()};
+      }
+    }
+  }
+
   /// Projects some of the picks, and settles the others that their simplices hold, for as long as
   /// that pays. A simplex depends on the other queries, so this is not for certificates.
   void share_simplices(const RowBlock& queries, std::vector<int>& picks) {
@@ -174,6 +204,7 @@ class Judge {
   const AffineMap& map_;
   const PricedRows& rows_;
   Backend& backend_;
+  Range share_;
   ProjectionJob job_;
   Verdicts verdicts_;
 };
@@ -186,8 +217,9 @@ Verdicts decide(Hull& hull, const Dataset& queries, std::optional<double> tolera
   const std::optional<int> components = hull.space().components;
   queries.backend().watch().begin_stage(
       components ? "membership in " + std::to_string(*components) + " components" : "membership");
-  queries.in_slices(projection_query_bytes(queries),
-                    [&](const RowBlock& slice) { judge.decide(slice); });
+  queries.in_slices(
+      projection_query_bytes(queries), [&](const RowBlock& slice) { judge.decide(slice); },
+      judge.share());
   return judge.take();
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "host/kernels/scan_lists.hpp"
-#include "host/kernels/working_set.hpp"
+#include "host/kernels/priced_block.hpp"
 
 namespace hullscope::detail {
 
@@ -11,11 +10,10 @@ struct AdmitRows {
   WorkingSetLayout layout;
   StateArray states;
   const int* items;
-  /// The block's coordinates. The scan's bias makes its ceilings true bounds on their scores.
-  const float* values;
-  int count;
-  std::int64_t first;
+  PricedBlock block;
   ScanLists candidates;
+  /// If not null, each request's bound on the rows that are not in the block.
+  const double* bounds = nullptr;
 
   [[nodiscard]] std::size_t scratch_bytes() const {
     return (sizeof(double) + 4 * sizeof(int)) * candidates.keep + layout.capacity;
@@ -42,89 +40,22 @@ struct AdmitRows {
     const int keep = candidates.keep;
     auto* scores = reinterpret_cast<double*>(scratch);
     auto* lists = reinterpret_cast<int*>(scores + keep);
-    Batch batch{scores,
-                lists,
-                lists + keep,
-                lists + 2 * keep,
-                lists + 3 * keep,
-                reinterpret_cast<std::uint8_t*>(lists + 4 * keep),
-                candidates.counts[item]};
-
-    team.each(batch.size, [&](int i) { batch.rows[i] = candidates.rows[item * keep + i]; });
-    score(
-        team, set, batch.size, [&](int i) { return batch.rows[i]; },
-        [&](int i, double value) { batch.scores[i] = value; });
-    Maximum<double> top = team.maximum(batch.scores, batch.size);
-    double ceiling = candidates.ceilings[item];
-    const WorkingSetHeader before = set.header();
-    if (larger(top.value, before.top) <= before.target && ceiling > before.target) {
-      score_every_row(team, set, batch);
-      top = team.maximum(batch.scores, batch.size);
-      ceiling = top.value;
-    }
+    const ScoredCandidates<Team> scored(team, block, set.direction(), set.header(), candidates,
+                                        item, scores, lists);
+    const Maximum<double> top = scored.top;
+    const Batch batch{scores,           lists,
+                      lists + keep,     lists + 2 * keep,
+                      lists + 3 * keep, reinterpret_cast<std::uint8_t*>(lists + 4 * keep),
+                      scored.size};
 
     place(team, set, batch, stored);
     team.once([&] {
       WorkingSetHeader& header = set.header();
-      header.bound = larger(header.bound, larger(top.value, ceiling));
+      header.bound = larger(header.bound, scored.bound);
+      if (bounds != nullptr) header.bound = larger(header.bound, bounds[item]);
       if (top.value > header.top) {
         header.top = top.value;
         header.top_slot = batch.slots[top.index];
-      }
-    });
-  }
-
-  template <class Team, class RowAt, class Store>
-  HULLSCOPE_PORTABLE void score(Team& team, const WorkingSet& set, int size, RowAt row_at,
-                                Store store) const {
-    const std::int64_t excluded = set.header().excluded_row - first;
-    team.row_sums(
-        size, layout.width,
-        [&](int i) {
-          return [row = values + std::int64_t{row_at(i)} * layout.width,
-                  direction = set.direction()](int c) {
-            return Factors{row[c], direction[c]};
-          };
-        },
-        [&](int i, double total) { store(i, row_at(i) == excluded ? -infinity : total); });
-  }
-
-  /// The scan could neither find a row above the target nor rule one out, so float64 decides.
-  /// Candidate i becomes the best of the rows congruent to i.
-  template <class Team>
-  HULLSCOPE_PORTABLE void score_every_row(Team& team, const WorkingSet& set, Batch& batch) const {
-    batch.size = smaller(candidates.keep, count);
-    for (int start = 0; start < count; start += batch.size) {
-      const int size = smaller(batch.size, count - start);
-      const auto keep_best = [&](int i, double value) {
-        const bool better = start == 0 || value > batch.scores[i];
-        batch.scores[i] = better ? value : batch.scores[i];
-        batch.rows[i] = better ? start + i : batch.rows[i];
-      };
-      if (layout.width < 3 * partial_sums && size % 4 == 0) {
-        score_narrow(team, set, start, size, keep_best);
-      } else {
-        score(
-            team, set, size, [&](int i) { return start + i; }, keep_best);
-      }
-    }
-  }
-
-  /// Consecutive rows, four to a member: `row_sums` would mostly be adding up its partial sums.
-  template <class Team, class Store>
-  HULLSCOPE_PORTABLE void score_narrow(Team& team, const WorkingSet& set, int start, int size,
-                                       Store store) const {
-    const std::int64_t excluded = set.header().excluded_row - first - start;
-    const int width = layout.width;
-    const double* direction = set.direction();
-    team.each(size / 4, [&](int group) {
-      const float* rows = values + std::int64_t{start + 4 * group} * width;
-      double totals[4] = {};
-      for (int c = 0; c < width; ++c) {
-        for (int i = 0; i < 4; ++i) totals[i] += rows[i * width + c] * direction[c];
-      }
-      for (int i = 0; i < 4; ++i) {
-        store(4 * group + i, 4 * group + i == excluded ? -infinity : totals[i]);
       }
     });
   }
@@ -138,7 +69,7 @@ struct AdmitRows {
     std::int64_t* numbers = set.row_numbers();
     team.each(capacity, [&](int slot) { batch.listed[slot] = 0; });
     team.each(batch.size, [&](int i) {
-      const std::int64_t number = first + batch.rows[i];
+      const std::int64_t number = block.number(batch.rows[i]);
       std::int64_t found = 0;
       for (int slot = 0; slot < before.size; ++slot)
         found += numbers[slot] == number ? slot + 1 : 0;
@@ -168,13 +99,13 @@ struct AdmitRows {
       const int i = batch.fresh[position];
       const int slot = batch.vacancies[position];
       batch.slots[i] = slot;
-      numbers[slot] = first + batch.rows[i];
+      numbers[slot] = block.number(batch.rows[i]);
       set.scores()[slot] = batch.scores[i];
       batch.fresh[position] = batch.rows[i];
     });
     team.each_cell(layout.width, fresh, [&](int c, int position) {
       stored[c * capacity + batch.vacancies[position]] =
-          values[std::int64_t{batch.fresh[position]} * layout.width + c];
+          block.values[std::int64_t{batch.fresh[position]} * layout.width + c];
     });
     const int size = smaller(before.size + fresh, capacity);
     if (size > before.size) {

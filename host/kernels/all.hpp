@@ -10,6 +10,7 @@
 #include "host/kernels/listed_rows.hpp"
 #include "host/kernels/local_dimension.hpp"
 #include "host/kernels/match_rows.hpp"
+#include "host/kernels/offer_rows.hpp"
 #include "host/kernels/particle.hpp"
 #include "host/kernels/projection.hpp"
 #include "host/kernels/rank_neighbours.hpp"

@@ -83,6 +83,8 @@ struct CoordinateOutputs {
   /// `ScanError::linear_margin` of the row.
   float* margins = nullptr;
   ScanError scan_error;
+  /// The largest kept coordinate.
+  double* peaks = nullptr;
 };
 
 /// Item i stores the first `kept` of row i's mapped values, as row `first + i` of the outputs.
@@ -104,6 +106,7 @@ struct StoreCoordinates {
     const double squared = out.append_tail ? team.dot(whole, whole, centred_stride) : kept_squared;
     const double rest =
         out.rest_norms != nullptr ? team.dot(from + kept, from + kept, mapped_stride - kept) : 0;
+    const double peak = out.peaks != nullptr ? team.maximum(from, kept).value : 0;
     double rounding = 0;
     if (out.rounding != nullptr) {
       team.row_sums(
@@ -128,6 +131,7 @@ struct StoreCoordinates {
     team.once([&] {
       const double norm = std::sqrt(squared);
       if (out.norms != nullptr) out.norms[row] = norm;
+      if (out.peaks != nullptr) out.peaks[row] = peak;
       if (out.rest_norms != nullptr) out.rest_norms[row] = std::sqrt(rest);
       if (out.rounding != nullptr) out.rounding[row] = std::sqrt(rounding);
       if (out.margins != nullptr)

@@ -32,36 +32,34 @@ struct ProfileDistances {
   }
 };
 
-/// Item i flags the entries of list i that are rows of `later` and lie within `radius` of a listed
-/// row of `earlier` with a lower number. Other flags are left as they are.
+/// Item i flags the entries of list i that lie within `radius` of a listed row with a lower number.
 struct FlagRepeats {
+  /// Their rows are numbered within `listed`.
   NeighbourLists lists;
-  RowBlock earlier;
-  RowBlock later;
+  RowBlock listed;
   double radius;
   /// A power of two that keeps squares in range.
   double scale;
   std::uint8_t* flags;
 
-  [[nodiscard]] std::size_t scratch_bytes() const { return 2 * sizeof(double) * later.width; }
+  [[nodiscard]] std::size_t scratch_bytes() const { return 2 * sizeof(double) * listed.width; }
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
     const double* distances = lists.distances + item * lists.k;
     const std::int64_t* rows = lists.rows + item * lists.k;
     auto* row = reinterpret_cast<double*>(scratch);
-    double* other = row + later.width;
+    double* other = row + listed.width;
     // Rows that near each other are as nearly equally far from the query.
     int first = 0;
     for (int j = 0; j < lists.k; ++j) {
       while (distances[j] - distances[first] > radius) ++first;
-      if (!later.holds(rows[j])) continue;
       for (int i = first; i < lists.k && distances[i] - distances[j] <= radius; ++i) {
-        if (rows[i] >= rows[j] || !earlier.holds(rows[i])) continue;
-        load_row(team, later, rows[j] - later.first, row);
-        load_row(team, earlier, rows[i] - earlier.first, other);
+        if (rows[i] >= rows[j]) continue;
+        load_row(team, listed, rows[j], row);
+        load_row(team, listed, rows[i], other);
         const double squared =
-            team.sum(later.width, [&](int c) { return square((row[c] - other[c]) * scale); });
+            team.sum(listed.width, [&](int c) { return square((row[c] - other[c]) * scale); });
         if (squared > square(radius * scale)) continue;
         team.once([&] { flags[item * lists.k + j] = 1; });
         break;

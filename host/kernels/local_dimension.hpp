@@ -29,7 +29,7 @@ struct CoarseRounding {
   bool ties = false;
 };
 
-/// Item i evaluates row i of a block.
+/// Item i evaluates row i of a block, from list i.
 struct EstimateLocalDimension {
   RowBlock rows;
   NeighbourLists lists;
@@ -52,8 +52,8 @@ struct EstimateLocalDimension {
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
     const std::int64_t row = rows.first + item;
     const int k = lists.k;
-    const double* distances = lists.distances + row * k;
-    const std::int64_t* neighbours = lists.rows + row * k;
+    const double* distances = lists.distances + item * k;
+    const std::int64_t* neighbours = lists.rows + item * k;
     const double farthest = distances[k - 1];
     auto* ratios = reinterpret_cast<double*>(scratch);
     team.each(k - 1, [&](int j) { ratios[j] = farthest / distances[j]; });
@@ -68,7 +68,7 @@ struct EstimateLocalDimension {
     team.once([&] {
       int j = 0;
       while (j < k && neighbours[j] > row) ++j;
-      estimates[row] = {
+      estimates[item] = {
           gap <= width ? not_a_number : (k - 1) / logs,
           farthest,
           width,
@@ -134,8 +134,8 @@ struct EstimateSum {
 /// Item i sums Eq. 6 at 2 to k neighbours over the i-th run of rows, into k - 1 entries of `sums`.
 struct SumEstimatesByK {
   NeighbourLists lists;
-  const LocalEstimate* estimates;
-  const std::uint8_t* dropped;
+  /// `LocalEstimate::tie_width`, or -1 for a row that is left out.
+  const double* tie_widths;
   std::int64_t rows;
   std::int64_t run_length;
   bool inverses;
@@ -153,7 +153,7 @@ struct SumEstimatesByK {
     team.each(count, [&](int i) { out[i] = {}; });
     for (std::int64_t row = item * run_length; row < smaller((item + 1) * run_length, rows);
          ++row) {
-      if (dropped[row] != 0) continue;
+      if (tie_widths[row] < 0) continue;
       const double* distances = lists.distances + row * lists.k;
       // One more neighbour lengthens each of the i + 1 log ratios by the same amount.
       team.each(count, [&](int i) { totals[i] = distances[i + 1] / distances[i]; });
@@ -162,7 +162,7 @@ struct SumEstimatesByK {
         double total = 0;
         for (int i = 0; i < count; ++i) totals[i] = total += (i + 1) * totals[i];
       });
-      team.each(count, [&, nearest = distances[0], width = estimates[row].tie_width](int i) {
+      team.each(count, [&, nearest = distances[0], width = tie_widths[row]](int i) {
         const double neighbours = i + 1;
         const double estimate =
             (inverses ? totals[i] : neighbours) / (inverses ? neighbours : totals[i]);
@@ -174,17 +174,29 @@ struct SumEstimatesByK {
   }
 };
 
-/// Item i averages `values` over row i's neighbours.
+/// Item i averages `values` over the neighbours in list i.
 struct AverageOverNeighbours {
   NeighbourLists lists;
   const double* values;
+  /// If not null, the rows that have a value, ascending. The others' is 0.
+  const std::int64_t* rows;
+  std::int64_t count;
   double* averages;
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* /*scratch*/) const {
     const std::int64_t* neighbours = lists.rows + item * lists.k;
-    const double total = team.sum(lists.k, [&](int j) { return values[neighbours[j]]; });
+    const double total = team.sum(lists.k, [&](int j) { return value_of(neighbours[j]); });
     team.once([&] { averages[item] = total / lists.k; });
+  }
+
+  [[nodiscard]] HULLSCOPE_PORTABLE double value_of(std::int64_t row) const {
+    if (rows == nullptr) return values[row];
+    std::int64_t first = 0;
+    for (std::int64_t size = count; size > 1; size -= size / 2) {
+      if (rows[first + size / 2] <= row) first += size / 2;
+    }
+    return rows[first] == row ? values[first] : 0;
   }
 };
 

@@ -5,30 +5,32 @@
 
 namespace hullscope::detail {
 
-/// Item i writes a number for row picks[i]: its product with `weights`, which equal rows share, or
-/// if there are `others`, in how many columns it differs from row others[i].
+/// Item i writes a number for row i: its product with `weights`, which equal rows share, or if
+/// there are `picks`, in how many columns it differs from row picks[i] of `others`.
 struct MatchRows {
   RowBlock rows;
+  /// Of the same type.
+  RowBlock others;
   const int* picks;
-  const int* others;
   const double* weights;
   double* out;
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* /*scratch*/) const {
     rows.visit([&](const auto* values) {
-      const auto* row = values + picks[item] * rows.stride;
+      const auto* row = values + item * rows.stride;
       const auto add_up = [&](auto term) {
         team.row_sums(
             1, rows.width, [&](int) { return term; },
             [&](int, double total) { out[item] = total; });
       };
-      if (others == nullptr) {
+      if (picks == nullptr) {
         return add_up([row, by = weights](int c) {
           return Factors{static_cast<double>(row[c]), by[c]};
         });
       }
-      add_up([row, other = values + others[item] * rows.stride](int c) {
+      add_up([row, other = static_cast<decltype(values)>(others.data) +
+                           picks[item] * others.stride](int c) {
         return Factors{static_cast<double>(row[c]) != static_cast<double>(other[c]) ? 1.0 : 0.0, 1};
       });
     });

@@ -12,6 +12,40 @@ struct NeighbourLists {
   double* distances;
   std::int64_t* rows;
   int k;
+  /// The query whose list comes first.
+  std::int64_t first = 0;
+};
+
+/// No row within `distance`, in the scan's units, of a query of this length scores below this.
+HULLSCOPE_PORTABLE double least_score_within(const ScanError& error, double norm, double distance) {
+  // A longer query may have been clamped, and then the scan proves nothing.
+  return norm < largest_scan_value && distance < infinity ? error.least_score(norm, distance)
+                                                          : -infinity;
+}
+
+HULLSCOPE_PORTABLE float threshold_below(double least_score) {
+  return least_score > -infinity ? float_below(least_score) : -float_infinity;
+}
+
+/// Item i writes the score that a scan must reach down to, to improve the list of query picks[i] of
+/// a block that starts with query `first`.
+struct BoundByLists {
+  NeighbourLists lists;
+  std::int64_t first;
+  const int* picks;
+  const double* norms;
+  double scan_scale;
+  ScanError error;
+  float* thresholds;
+
+  template <class Team>
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* /*scratch*/) const {
+    team.once([&] {
+      const int pick = picks[item];
+      const double last = lists.distances[(first + pick - lists.first + 1) * lists.k - 1];
+      thresholds[item] = threshold_below(least_score_within(error, norms[pick], last * scan_scale));
+    });
+  }
 };
 
 /// Item i measures one query's candidates in float64, from the caller's own values, and merges
@@ -55,7 +89,7 @@ struct RankNeighbours {
     if (order != nullptr) item = order[item];
     const int k = lists.k;
     const int pick = picks[item];
-    const std::int64_t list = (queries.first + pick) * k;
+    const std::int64_t list = (queries.first + pick - lists.first) * k;
     Search search{reinterpret_cast<KeyedRow*>(scratch), nullptr, nullptr,
                   same_set ? queries.first + pick : -1, first_block ? 0 : k};
     search.query = reinterpret_cast<double*>(search.best + k + candidates.keep);
@@ -116,11 +150,7 @@ struct RankNeighbours {
 
   /// No row within `distance` of the item's query scores below this.
   [[nodiscard]] HULLSCOPE_PORTABLE double least_score(std::int64_t item, double distance) const {
-    const double norm = norms[picks[item]];
-    // A longer query may have been clamped, and then the scan proves nothing.
-    return norm < largest_scan_value && distance < infinity
-               ? error.least_score(norm, distance * scan_scale)
-               : -infinity;
+    return least_score_within(error, norms[picks[item]], distance * scan_scale);
   }
 
   /// Merges `count` rows: those in `listed`, or if that is null, the run from `first`.
@@ -159,7 +189,7 @@ struct RankNeighbours {
       const int position = take_ticket(*retry_count);
       retry_picks[position] = picks[item];
       retry_repeated[position] = distance == 0 ? 1 : 0;
-      retry_thresholds[position] = least > -infinity ? float_below(least) : -float_infinity;
+      retry_thresholds[position] = threshold_below(least);
     });
     return false;
   }

@@ -60,10 +60,6 @@ struct RowBlock {
       body(static_cast<const BFloat16*>(data));
     }
   }
-
-  [[nodiscard]] HULLSCOPE_PORTABLE bool holds(std::int64_t row) const {
-    return row >= first && row < first + count;
-  }
 };
 
 }  // namespace hullscope::detail

@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "host/frame/affine_map.hpp"
-#include "host/frame/subset.hpp"
 #include "host/kernels/farthest_row.hpp"
 
 namespace hullscope::detail {
@@ -19,15 +18,6 @@ namespace {
 
 /// Covers the float64 rounding of a length or a distance.
 constexpr double slack = 1 + 1e-10;
-
-/// Each row's distance from the mean, times `Dataset::scan_scale`.
-std::vector<double> centred_lengths(const Dataset& data, const Mapper& centring) {
-  const Buffer<double> lengths(data.backend(), data.rows());
-  for (const RowBlock& block : data.blocks()) {
-    centring.apply(block, {.norms = lengths.data() + block.first});
-  }
-  return lengths.download();
-}
 
 /// The farthest pair that has been measured.
 class Record {
@@ -79,13 +69,10 @@ class PairSearch {
 
   /// Each run of rows meets only the queries from its own start on, which halves the pairs.
   DiameterResult run() {
-    const auto length = static_cast<int>(std::max<std::int64_t>(rows_.rows() / 8 + 1, 256));
-    for (const RowBlock& block : rows_.blocks()) {
-      for (std::int64_t first = 0; first < block.count; first += length) {
-        const int count = static_cast<int>(std::min<std::int64_t>(length, block.count - first));
-        search(slice(block, static_cast<int>(first), count));
-      }
-    }
+    const std::size_t fit = std::min(backend_.room(), backend_.traits().prepared_bytes) /
+                            (scanned_row_bytes(rows_.width()) + 2 * rows_.loaded_bytes());
+    const int length = backend_.part_size(std::max<std::int64_t>(rows_.rows() / 8 + 1, 256), fit);
+    rows_.in_blocks(rows_.own(), length, [&](const HeldRows& rows) { search(rows.block); });
     return record_.result();
   }
 
@@ -107,17 +94,15 @@ class PairSearch {
         ListBuffers::bytes_per_query(backend_, block.width, list_lengths.front());
     const auto rows = static_cast<double>(rows_.rows());
     const double pairs_left = square(rows - static_cast<double>(block.first)) / 2;
-    rows_.in_slices(bytes, [&](const RowBlock& batch) {
-      if (batch.first + batch.count <= block.first) return;
-      const auto skipped = static_cast<int>(std::max<std::int64_t>(block.first - batch.first, 0));
-      const RowBlock queries = slice(batch, skipped, batch.count - skipped);
+    const auto search_slice = [&](const RowBlock& queries) {
       search(queries, block, *scanner, [&](double share) {
         const double done =
             static_cast<double>(queries.first - block.first) + share * queries.count;
         backend_.watch().report(
             std::min(1 - 2 * (pairs_left - done * block.count) / square(rows), 1.0));
       });
-    });
+    };
+    rows_.in_slices(bytes, search_slice, Range{block.first, rows_.rows() - block.first});
   }
 
   static AffineMap negated(AffineMap map) {
@@ -210,16 +195,13 @@ DiameterResult measure_diameter(const Dataset& data) {
   }
   Backend& backend = data.backend();
   const AffineMap centring = AffineMap::centring(data);
-  std::vector<double> lengths = centred_lengths(data, Mapper(backend, centring));
+  std::vector<double> lengths = Mapper(backend, centring).collect(data, &CoordinateOutputs::norms);
 
   // The farthest row from the outermost one gives a lower bound that rules out most rows.
   const auto outermost = std::ranges::max_element(lengths) - lengths.begin();
-  const RowBlock& home = *std::ranges::find_if(
-      data.blocks(), [&](const RowBlock& block) { return block.holds(outermost); });
+  const HeldRows home = data.load({outermost, 1});
   Record first(data.scan_scale());
-  for (const RowBlock& block : data.blocks()) {
-    first.measure(backend, home, {static_cast<int>(outermost - home.first)}, block);
-  }
+  data.in_slices(0, [&](const RowBlock& block) { first.measure(backend, home.block, {0}, block); });
   const double shortest = first.reach() / slack - lengths[outermost];
   std::vector<std::int64_t> ends;
   for (std::int64_t row = 0; row < data.rows(); ++row) {
@@ -230,8 +212,7 @@ DiameterResult measure_diameter(const Dataset& data) {
     return PairSearch(data, centring, std::move(lengths), first.reach()).run();
   }
   std::erase_if(lengths, [&](double length) { return length < shortest; });
-  const Subset subset(data, ends);
-  const Dataset outer(backend, subset.view(), "the outer rows");
+  const Dataset outer = data.subset(ends, "the outer rows");
   DiameterResult result = PairSearch(outer, centring, std::move(lengths), first.reach()).run();
   for (std::int64_t& row : result.pair) row = ends[row];
   return result;

@@ -7,6 +7,7 @@
 
 #include "host/backend/output.hpp"
 #include "host/frame/limits.hpp"
+#include "host/frame/random_rows.hpp"
 #include "host/neighbours/methods.hpp"
 #include "hullscope/json.hpp"
 

@@ -97,8 +97,8 @@ double ties_among(const Neighbourhoods& survey, const std::vector<double>& untie
   // An anchor stands for the rows that were not drawn.
   const double weight =
       static_cast<double>(survey.data->rows()) / static_cast<double>(survey.size());
-  std::vector<double> marks(survey.data->rows());
-  for (const std::size_t item : tied) marks[survey.row_of(item)] = weight;
+  std::vector<double> marks(survey.size());
+  for (const std::size_t item : tied) marks[item] = weight;
   const std::vector<double> around = survey.average_over_neighbours(marks);
   double count = 0;
   for (std::size_t item = 0; item < untied.size(); ++item) {
@@ -110,12 +110,7 @@ double ties_among(const Neighbourhoods& survey, const std::vector<double>& untie
 }  // namespace
 
 const std::vector<DistanceProfile>& Estimators::profiles() {
-  if (profiles_.empty()) {
-    const Buffer<DistanceProfile> profiles(survey_.backend(), survey_.size());
-    survey_.backend().launch(ProfileDistances{survey_.lists(), profiles.data()},
-                             {std::ssize(survey_.dropped)});
-    profiles_ = profiles.download();
-  }
+  if (profiles_.empty()) profiles_ = survey_.profiles();
   return profiles_;
 }
 
@@ -203,7 +198,7 @@ Estimators::Estimate Estimators::estimate(DimensionMethod method, Pooling poolin
     }
   }
   if (ratios.truncated) return estimate;
-  const int k = survey_.neighbours.k;
+  const int k = survey_.k();
   const Noise noise = noise_of(method, k);
   if (is_local(method)) {
     if (defined > 0) estimate.pooled = pool(survey_, values, pooling, noise);

@@ -3,7 +3,6 @@
 #include <optional>
 #include <vector>
 
-#include "host/kernels/listed_rows.hpp"
 #include "host/neighbours/pooling.hpp"
 
 namespace hullscope::detail {

@@ -92,11 +92,10 @@ void require_gaps(const Neighbourhoods& survey) {
     merged[earlier] += merged[row] + (steps[row] > 0 ? 1 : 0);
     steps[earlier] = std::max(steps[earlier], steps[row]);
   }
-  const std::vector<double> distances = survey.neighbours.distances.download();
+  const std::vector<DistanceProfile> profiles = survey.profiles();
   std::int64_t doubtful = 0;
   for (std::size_t row = 0; row < survey.size(); ++row) {
-    if (survey.dropped[row] == 0 && distances[row * survey.neighbours.k] < 100 * steps[row])
-      doubtful += merged[row];
+    if (survey.dropped[row] == 0 && profiles[row].first < 100 * steps[row]) doubtful += merged[row];
   }
   if (doubtful > distinct / 10)
     report_merging(survey, inexact, "but no gap sets them apart from the rest");
@@ -113,13 +112,40 @@ std::vector<std::uint8_t> stale_rows(const Neighbourhoods& survey) {
   return stale;
 }
 
+/// What launch(lists, their number, out) writes for each item.
+template <class T>
+std::vector<T> for_each_item(const Neighbourhoods& survey, auto launch) {
+  std::vector<T> values(survey.neighbours.queries().count);
+  survey.in_windows(sizeof(T), 1, [&](NeighbourLists lists, std::int64_t count) {
+    const Buffer<T> out(survey.backend(), count);
+    launch(lists, count, out.data());
+    survey.backend().copy(&values[lists.first - survey.neighbours.queries().first], out.data(),
+                          sizeof(T) * count);
+  });
+  return survey.ranks->concatenate(std::move(values));
+}
+
 }  // namespace
 
-Neighbourhoods::Neighbourhoods(const Dataset& data, std::int64_t items, int k)
-    : data(&data), neighbours(data.backend(), items, k), dropped(items) {}
+Neighbourhoods::Neighbourhoods(const Dataset& data, const Dataset& items, int k)
+    : data(&data),
+      ranks(items.division().ranks()),
+      neighbours(data.backend(), items.own(), k),
+      dropped(items.rows()) {}
+
+void Neighbourhoods::in_windows(
+    std::size_t bytes, std::int64_t unit,
+    const std::function<void(NeighbourLists, std::int64_t)>& use) const {
+  const Range own = neighbours.queries();
+  const std::int64_t size = unit * backend().batch_size(divide_up(own.count, unit),
+                                                        unit * (bytes + neighbours.window_bytes()));
+  for (std::int64_t first = own.first; first < own.end(); first += size) {
+    const std::int64_t count = std::min(size, own.end() - first);
+    use(neighbours.window({first, count}).lists, count);
+  }
+}
 
 void Neighbourhoods::estimate(const Dataset& items, double tolerance, std::optional<bool> ties) {
-  if (on_device.size() == 0) on_device = Buffer<LocalEstimate>(backend(), size());
   std::vector<double> roundoff;
   std::vector<double> means;
   double largest_rounding = 0;
@@ -141,22 +167,28 @@ void Neighbourhoods::estimate(const Dataset& items, double tolerance, std::optio
   }
   const auto run = [&](bool with_ties) {
     coarse_ties = with_ties;
-    for (const RowBlock& block : items.blocks()) {
-      const EstimateLocalDimension kernel{block,
-                                          lists(),
-                                          column_roundoff.data(),
-                                          largest_rounding,
-                                          centre.data(),
-                                          data->extent(),
-                                          std::min(tolerance / 100, 1e-5),
-                                          {coarse_weights.data(), 1e-4 + step, coarse_ties},
-                                          on_device.data()};
-      backend().launch(kernel, {block.count, kernel.scratch_bytes()});
-    }
-    estimates = on_device.download();
+    estimates.resize(items.own().count);
+    items.in_slices(
+        4 * sizeof(LocalEstimate) + neighbours.window_bytes(), [&](const RowBlock& block) {
+          const NeighbourStore::Window window = neighbours.window({block.first, block.count});
+          const Buffer<LocalEstimate> out(backend(), block.count);
+          const EstimateLocalDimension kernel{block,
+                                              window.lists,
+                                              column_roundoff.data(),
+                                              largest_rounding,
+                                              centre.data(),
+                                              data->extent(),
+                                              std::min(tolerance / 100, 1e-5),
+                                              {coarse_weights.data(), 1e-4 + step, coarse_ties},
+                                              out.data()};
+          backend().launch(kernel, {block.count, kernel.scratch_bytes()});
+          backend().copy(&estimates[block.first - items.own().first], out.data(),
+                         sizeof(LocalEstimate) * block.count);
+        });
+    estimates = ranks->concatenate(std::move(estimates));
   };
   run(ties.value_or(false));
-  if (!ties && has_coarse_ties(estimates, neighbours.k)) run(true);
+  if (!ties && has_coarse_ties(estimates, k())) run(true);
 }
 
 double Neighbourhoods::repeat_radius(double tolerance) const {
@@ -170,19 +202,29 @@ double Neighbourhoods::repeat_radius(double tolerance) const {
   return reach.empty() ? 0 : tolerance * quantile(reach, 0.5);
 }
 
+std::vector<DistanceProfile> Neighbourhoods::profiles() const {
+  return for_each_item<DistanceProfile>(
+      *this, [&](NeighbourLists lists, std::int64_t count, DistanceProfile* out) {
+        backend().launch(ProfileDistances{lists, out}, {count});
+      });
+}
+
 std::vector<double> Neighbourhoods::average_over_neighbours(
     const std::vector<double>& values) const {
-  const Buffer<double> uploaded(backend(), values);
-  const Buffer<double> averages(backend(), size());
-  backend().launch(AverageOverNeighbours{lists(), uploaded.data(), averages.data()},
-                   {std::ssize(dropped)});
-  return averages.download();
+  const bool on_host = backend().traits().cuda_device == host_memory;
+  const Buffer<double> uploaded = on_host ? Buffer<double>() : Buffer<double>(backend(), values);
+  const Buffer<std::int64_t> rows(backend(), anchors);
+  return for_each_item<double>(*this, [&](NeighbourLists lists, std::int64_t count, double* out) {
+    backend().launch(AverageOverNeighbours{lists, on_host ? values.data() : uploaded.data(),
+                                           rows.data(), std::ssize(anchors), out},
+                     {count});
+  });
 }
 
 Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, int k,
                            double tolerance) {
-  Neighbourhoods survey(data, data.rows(), k);
-  search.find(data, survey.lists());
+  Neighbourhoods survey(data, data, k);
+  search.join(survey.neighbours);
   survey.estimate(data, tolerance);
   while (drop_repeats(survey, tolerance)) {
     const std::int64_t left = data.rows() - std::ssize(survey.twins);
@@ -191,7 +233,7 @@ Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, i
     if (left <= k)
       report_merging(survey, inexact,
                      fmt::format("which leaves {} distinct rows, too few for k = {}", left, k));
-    search.find_again(stale_rows(survey), survey.dropped, survey.lists());
+    search.without(survey.dropped).join_again(stale_rows(survey), survey.neighbours);
     survey.estimate(data, tolerance);
   }
   std::ranges::sort(survey.twins);

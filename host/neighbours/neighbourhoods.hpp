@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "host/kernels/listed_rows.hpp"
 #include "host/kernels/local_dimension.hpp"
 #include "host/neighbours/search.hpp"
 
@@ -12,16 +13,14 @@ namespace hullscope::detail {
 
 /// The k nearest distinct rows of a data set to each of some items, which are its own rows, a
 /// sample of them, or queries. Every estimator of dimension starts from these.
+///
+/// The lists stay on their items' ranks, and what is derived from them is gathered for all items.
 struct Neighbourhoods {
-  Neighbourhoods(const Dataset& data, std::int64_t items, int k);
+  Neighbourhoods(const Dataset& data, const Dataset& items, int k);
 
   [[nodiscard]] Backend& backend() const { return data->backend(); }
-  [[nodiscard]] NeighbourLists lists() const { return neighbours.view(); }
   [[nodiscard]] std::size_t size() const { return dropped.size(); }
-  /// The row that an item is, unless the items are queries.
-  [[nodiscard]] std::int64_t row_of(std::size_t item) const {
-    return anchors.empty() ? static_cast<std::int64_t>(item) : anchors[item];
-  }
+  [[nodiscard]] int k() const { return neighbours.k(); }
 
   /// Fills `estimates` from the lists. `items` holds the items' own values. `ties` sets
   /// `coarse_ties`, which the lists otherwise decide.
@@ -30,15 +29,23 @@ struct Neighbourhoods {
   /// The distance within which rows are repeats: `tolerance` times the median k-th distance.
   [[nodiscard]] double repeat_radius(double tolerance) const;
 
-  /// For each item, the mean over its neighbours of `values`, which has an entry for each row.
+  [[nodiscard]] std::vector<DistanceProfile> profiles() const;
+
+  /// For each item, the mean over its neighbours of `values`, which has an entry for each item.
+  /// Rows that are not items count as 0.
   [[nodiscard]] std::vector<double> average_over_neighbours(
       const std::vector<double>& values) const;
 
+  /// Calls use(lists, their number) on this rank's lists, a multiple of `unit` at a time, for which
+  /// it may take `bytes` apiece.
+  void in_windows(std::size_t bytes, std::int64_t unit,
+                  const std::function<void(NeighbourLists, std::int64_t)>& use) const;
+
   const Dataset* data;
-  NeighbourBuffers neighbours;
+  /// Those among which the items are divided.
+  std::shared_ptr<Ranks> ranks;
+  NeighbourStore neighbours;
   std::vector<LocalEstimate> estimates;
-  /// The same in the back end's memory.
-  Buffer<LocalEstimate> on_device;
   /// `CoarseRounding::ties`.
   bool coarse_ties = false;
   /// Marks the items that repeat an earlier row.

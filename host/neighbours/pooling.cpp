@@ -16,29 +16,29 @@ std::vector<double> without_nans(std::vector<double> values) {
 double independent_items(const Neighbourhoods& survey, const std::vector<double>& statistics,
                          Noise noise) {
   const Sample sample = describe(without_nans(statistics));
-  std::vector<double> deviations(survey.data->rows());
+  std::vector<double> deviations(survey.size());
   for (std::size_t item = 0; item < survey.size(); ++item) {
     if (!std::isnan(statistics[item])) {
-      deviations[survey.row_of(item)] = statistics[item] - sample.mean;
+      deviations[item] = statistics[item] - sample.mean;
     }
   }
   const std::vector<double> around = survey.average_over_neighbours(deviations);
   double covariance = 0;
   for (std::size_t item = 0; item < survey.size(); ++item) {
-    covariance += deviations[survey.row_of(item)] * around[item];
+    covariance += deviations[item] * around[item];
   }
   const auto count = static_cast<double>(sample.count);
   covariance /= count;
   // The share of an item's neighbours that are items too.
-  const double share = static_cast<double>(survey.size()) / static_cast<double>(deviations.size());
+  const double share =
+      static_cast<double>(survey.size()) / static_cast<double>(survey.data->rows());
   // Variance beyond the statistic's own noise is real variation from place to place: neighbours
   // share it, but it is not noise.
   const double own = (square(sample.mean) + sample.variance) / (1 + 1 / noise.relative_variance);
   const double shared_noise = covariance - share * std::max(sample.variance - own, 0.0);
   // Where that variation dominates, the subtraction removes too much, and the floor restores the
   // coverage.
-  const double measured =
-      shared_noise > 0 ? survey.neighbours.k * shared_noise / sample.variance : 0;
+  const double measured = shared_noise > 0 ? survey.k() * shared_noise / sample.variance : 0;
   return count / (1 + std::max(measured, share * (noise.least_inflation - 1)));
 }
 
@@ -70,27 +70,34 @@ Pooled pool(const Neighbourhoods& survey, const std::vector<double>& local, Pool
 
 std::vector<double> pool_by_k(const Neighbourhoods& survey, Pooling pooling) {
   Backend& backend = survey.backend();
-  const NeighbourLists lists = survey.lists();
-  const std::int64_t rows = std::ssize(survey.dropped);
-  const std::int64_t run_length = std::max<std::int64_t>(32, rows / 4096);
-  const std::int64_t runs = divide_up(rows, run_length);
-  const std::size_t count = lists.k - 1;
+  const std::int64_t run_length = std::max<std::int64_t>(32, std::ssize(survey.dropped) / 4096);
+  const std::size_t count = survey.k() - 1;
   const bool harmonic = pooling == Pooling::harmonic;
-  const Buffer<std::uint8_t> mask(backend, survey.dropped);
-  const Buffer<EstimateSum> sums(backend, runs * count);
-  const SumEstimatesByK kernel{
-      lists, survey.on_device.data(), mask.data(), rows, run_length, harmonic, sums.data()};
-  backend.launch(kernel, {runs, kernel.scratch_bytes(), lists.k});
-
-  const std::vector<EstimateSum> parts = sums.download();
+  // The sums, and then the counts.
+  std::vector<double> totals(2 * count);
+  const std::size_t bytes = sizeof(double) + sizeof(EstimateSum) * count / run_length;
+  survey.in_windows(bytes, run_length, [&](NeighbourLists lists, std::int64_t rows) {
+    std::vector<double> widths;
+    for (std::int64_t item = lists.first; item < lists.first + rows; ++item) {
+      widths.push_back(survey.dropped[item] != 0 ? -1 : survey.estimates[item].tie_width);
+    }
+    const std::int64_t runs = divide_up(rows, run_length);
+    const Buffer<double> uploaded(backend, widths);
+    const Buffer<EstimateSum> sums(backend, runs * count);
+    const SumEstimatesByK kernel{lists, uploaded.data(), rows, run_length, harmonic, sums.data()};
+    backend.launch(kernel, {runs, kernel.scratch_bytes(), lists.k});
+    const std::vector<EstimateSum> parts = sums.download();
+    for (std::size_t run = 0; run < parts.size(); run += count) {
+      for (std::size_t i = 0; i < count; ++i) {
+        totals[i] += parts[run + i].sum;
+        totals[count + i] += parts[run + i].count;
+      }
+    }
+  });
+  totals = survey.ranks->sum(std::move(totals));
   std::vector<double> pooled(count);
   for (std::size_t i = 0; i < count; ++i) {
-    EstimateSum total;
-    for (std::size_t part = i; part < parts.size(); part += count) {
-      total.sum += parts[part].sum;
-      total.count += parts[part].count;
-    }
-    pooled[i] = harmonic ? total.count / total.sum : total.sum / total.count;
+    pooled[i] = harmonic ? totals[count + i] / totals[i] : totals[i] / totals[count + i];
   }
   return pooled;
 }

@@ -1,71 +1,83 @@
 #include "host/neighbours/queries.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
-#include "host/kernels/listed_rows.hpp"
+#include "host/frame/distinct_numbers.hpp"
 #include "host/theory/statistics.hpp"
 
 namespace hullscope::detail {
 namespace {
 
-/// Neighbour lists on the host.
-struct HostLists {
-  explicit HostLists(const NeighbourBuffers& lists)
-      : distances(lists.distances.download()), rows(lists.rows.download()), length(lists.k) {}
-
-  /// Fills `out` with the first entries of each list for which keep(entry) holds, and says whether
-  /// every list had enough.
-  template <class Keep>
-  bool shorten(NeighbourBuffers& out, Keep keep) {
-    std::size_t next = 0;
-    for (std::size_t list = 0; list < rows.size(); list += length) {
-      const std::size_t end = next + out.k;
-      for (std::size_t entry = list; entry < list + length && next < end; ++entry) {
-        if (!keep(entry)) continue;
-        distances[next] = distances[entry];
-        rows[next++] = rows[entry];
-      }
-      if (next < end) return false;
+/// Fills `out` with the first entries of each list for which keep(entry) holds, and says whether
+/// every list had enough.
+template <class Keep>
+bool shorten(const HostLists& lists, NeighbourStore& out, Keep keep) {
+  HostLists kept{{}, {}, std::size_t(out.k())};
+  for (std::size_t list = 0; list < lists.rows.size(); list += lists.k) {
+    const std::size_t end = kept.rows.size() + kept.k;
+    for (std::size_t entry = list; entry < list + lists.k && kept.rows.size() < end; ++entry) {
+      if (!keep(entry)) continue;
+      kept.distances.push_back(lists.distances[entry]);
+      kept.rows.push_back(lists.rows[entry]);
     }
-    out.distances.upload({distances.data(), next});
-    out.rows.upload({rows.data(), next});
-    return true;
+    if (kept.rows.size() < end) return false;
   }
+  out.upload(0, kept);
+  return true;
+}
 
-  std::vector<double> distances;
-  std::vector<std::int64_t> rows;
-  std::size_t length;
-};
+HostLists find_lists(const NeighbourSearch& search, const Dataset& queries, int length) {
+  NeighbourStore lists(queries.backend(), queries.own(), length);
+  search.find(queries, lists);
+  return lists.download(queries.own());
+}
 
-/// Marks the entries that repeat another entry of their list with a lower number.
-std::vector<std::uint8_t> flag_repeats(const Dataset& data, const NeighbourBuffers& lists,
-                                       double radius) {
+/// Marks the entries that repeat another entry of their list with a lower number. Only those that
+/// are nearly as far from the query as another can, so only their rows are fetched.
+std::vector<std::uint8_t> flag_repeats(const Dataset& data, const HostLists& lists, double radius) {
   Backend& backend = data.backend();
-  Buffer<std::uint8_t> flags(backend, lists.rows.size());
-  flags.zero();
-  for (const RowBlock& later : data.blocks()) {
-    for (const RowBlock& earlier : data.blocks()) {
-      if (earlier.first > later.first) break;
-      const FlagRepeats kernel{lists.view(), earlier,           later,
-                               radius,       data.scan_scale(), flags.data()};
-      backend.launch(kernel,
-                     {static_cast<std::int64_t>(flags.size() / lists.k), kernel.scratch_bytes()});
+  const std::size_t k = lists.k;
+  const Range share = data.ranks().share(static_cast<std::int64_t>(lists.rows.size() / k));
+  const std::int64_t size =
+      backend.batch_size(share.count, k * (element_size(data.type()) * data.width() + 32));
+  std::vector<std::uint8_t> flags;
+  for (std::int64_t first = share.first; first < share.end(); first += size) {
+    const std::int64_t count = std::min(size, share.end() - first);
+    const auto distances = std::span(lists.distances).subspan(first * k, count * k);
+    const auto rows = std::span(lists.rows).subspan(first * k, count * k);
+    std::vector<std::int64_t> close(rows.size(), -1);
+    for (std::size_t i = 1; i < rows.size(); ++i) {
+      if (i % k == 0 || distances[i] - distances[i - 1] > radius) continue;
+      std::copy_n(&rows[i - 1], 2, &close[i - 1]);
     }
+    const DistinctNumbers numbered(close);
+    const HeldRows listed = data.take(numbered.distinct);
+    const Buffer<double> gaps(backend, std::vector(distances.begin(), distances.end()));
+    const Buffer<std::int64_t> places(
+        backend, std::vector<std::int64_t>(numbered.places.begin(), numbered.places.end()));
+    Buffer<std::uint8_t> found(backend, rows.size());
+    found.zero();
+    const FlagRepeats kernel{{gaps.data(), places.data(), static_cast<int>(k)},
+                             listed.block,
+                             radius,
+                             data.scan_scale(),
+                             found.data()};
+    backend.launch(kernel, {count, kernel.scratch_bytes()});
+    std::ranges::copy(found.download(), std::back_inserter(flags));
   }
-  return flags.download();
+  return data.ranks().concatenate(std::move(flags));
 }
 
 /// Fills `survey` from lists of `length` rows, and says whether their repeats left enough.
 bool survey_with_spares(const NeighbourSearch& search, const Dataset& anchors, int length,
                         double tolerance, Neighbourhoods& survey) {
-  const NeighbourBuffers longer(survey.backend(), anchors.rows(), length);
-  search.find(anchors, longer.view());
-  HostLists lists(longer);
+  const HostLists lists = find_lists(search, anchors, length);
   // An anchor is in its own list, ahead of its k neighbours.
   std::vector<double> reach(survey.size());
   for (std::size_t i = 0; i < reach.size(); ++i) {
-    reach[i] = lists.distances[i * length + survey.neighbours.k];
+    reach[i] = lists.distances[i * length + survey.k()];
   }
   const double radius = tolerance * quantile(reach, 0.5);
   const auto is_own = [&](std::size_t entry) { return lists.distances[entry] <= radius; };
@@ -74,9 +86,9 @@ bool survey_with_spares(const NeighbourSearch& search, const Dataset& anchors, i
     const std::size_t item = entry / length;
     if (is_own(entry) && lists.rows[entry] < survey.anchors[item]) survey.dropped[item] = 1;
   }
-  const std::vector<std::uint8_t> repeats = flag_repeats(*survey.data, longer, radius);
-  if (!lists.shorten(survey.neighbours,
-                     [&](std::size_t entry) { return !is_own(entry) && repeats[entry] == 0; })) {
+  const std::vector<std::uint8_t> repeats = flag_repeats(*survey.data, lists, radius);
+  if (!shorten(lists, survey.neighbours,
+               [&](std::size_t entry) { return !is_own(entry) && repeats[entry] == 0; })) {
     return false;
   }
   survey.estimate(anchors, tolerance);
@@ -95,25 +107,14 @@ DistinctRows::DistinctRows(const Dataset& data, const NeighbourSearch& search, i
     dropped_ = std::move(all.dropped);
     if (all.twins.empty()) return;
   }
-  for (std::int64_t row = 0; row < data.rows(); ++row) {
-    if (dropped_[row] == 0) kept_.push_back(row);
-  }
-  distinct_ = data.alike(copy_.emplace(data, kept_).view(), "the distinct rows");
-  search_ = &own_search_.emplace(*distinct_, distinct_->rows(), k);
+  search_ = &own_search_.emplace(search.without(dropped_));
 }
 
 Neighbourhoods DistinctRows::survey(const Dataset& queries) const {
-  HostLists lists = [&] {
-    const NeighbourBuffers longer(data_.backend(), queries.rows(), k_ + 1);
-    search_->find(queries, longer.view());
-    return HostLists(longer);
-  }();
-  if (!kept_.empty()) {
-    for (std::int64_t& row : lists.rows) row = kept_[row];
-  }
-  Neighbourhoods survey(data_, queries.rows(), k_);
-  lists.shorten(survey.neighbours, [&](std::size_t entry) {
-    return entry % lists.length != 0 || lists.distances[entry] > radius_;
+  const HostLists lists = find_lists(*search_, queries, k_ + 1);
+  Neighbourhoods survey(data_, queries, k_);
+  shorten(lists, survey.neighbours, [&](std::size_t entry) {
+    return entry % lists.k != 0 || lists.distances[entry] > radius_;
   });
   survey.estimate(queries, tolerance_, coarse_ties_);
   return survey;
@@ -121,9 +122,8 @@ Neighbourhoods DistinctRows::survey(const Dataset& queries) const {
 
 Neighbourhoods survey_anchors(const Dataset& data, const NeighbourSearch& search,
                               std::vector<std::int64_t> anchors, int k, double tolerance) {
-  const Subset copy(data, anchors);
-  const Dataset asked = data.alike(copy.view(), "the anchors");
-  Neighbourhoods survey(data, asked.rows(), k);
+  const Dataset asked = data.replica(anchors, "the anchors");
+  Neighbourhoods survey(data, asked, k);
   survey.anchors = anchors;
   const std::int64_t shortest = k + 1 + std::max(4, k / 4);
   for (const std::int64_t length : {shortest, 4 * shortest}) {

@@ -5,7 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "host/frame/subset.hpp"
 #include "host/neighbours/neighbourhoods.hpp"
 
 namespace hullscope::detail {
@@ -35,10 +34,7 @@ class DistinctRows {
   double radius_ = 0;
   bool coarse_ties_ = false;
   std::vector<std::uint8_t> dropped_;
-  /// If there are repeats: the other rows' numbers, a copy of them, and a search of that.
-  std::vector<std::int64_t> kept_;
-  std::optional<Subset> copy_;
-  std::optional<Dataset> distinct_;
+  /// If there are repeats, a search without them.
   std::optional<NeighbourSearch> own_search_;
 };
 

@@ -22,7 +22,7 @@ void NeighbourSearch::persist(const Pass& pass, Pending pending, bool by_cluster
   constexpr int longest_retry = 400;
   // A new centre costs as much as measuring every row for about 60 queries.
   constexpr int least_cluster = 256;
-  const int rows = pass.target.block->rows.count;
+  const int rows = pass.target.block->rows().count;
   if (by_clusters)
     pending = search_clusters(pass, std::move(pending), std::max(rows / 16, least_cluster));
   for (int keep = first_keep(pass.lists.k); pending.count > 0;) {
@@ -38,9 +38,9 @@ void NeighbourSearch::persist(const Pass& pass, Pending pending, bool by_cluster
 // a tight cluster, or within all the rest when one far row has drawn the mean away.
 NeighbourSearch::Pending NeighbourSearch::search_clusters(const Pass& pass, Pending pending,
                                                           int least) const {
-  const RowBlock& rows = pass.target.block->rows;
+  const RowBlock& rows = pass.target.block->rows();
   const std::size_t bytes = 2 * sizeof(float) * (rows.width + 4) *
-                            (std::size_t{1} * rows.count + pass.queries.rows.count);
+                            (std::size_t{1} * rows.count + pass.queries.rows().count);
   if (pending.count < least || bytes > backend_.room()) return pending;
   const std::vector<int> picks = pending.picks.download(pending.count);
   const std::vector<float> thresholds = pending.thresholds.download(pending.count);
@@ -53,7 +53,7 @@ NeighbourSearch::Pending NeighbourSearch::search_clusters(const Pass& pass, Pend
   }
   std::ranges::sort(open);
 
-  std::vector<std::uint8_t> done(pass.queries.rows.count);
+  std::vector<std::uint8_t> done(pass.queries.rows().count);
   while (const std::optional<int> centre = find_cluster(pass.queries, norms, open, least)) {
     const std::vector<int> near = search_around(pass, *centre, norms, open);
     for (const int pick : near) done[pick] = 1;
@@ -75,9 +75,10 @@ NeighbourSearch::Pending NeighbourSearch::search_clusters(const Pass& pass, Pend
 std::vector<int> NeighbourSearch::search_around(const Pass& pass, int centre,
                                                 const std::vector<double>& norms,
                                                 const std::vector<int>& open) const {
-  NeighbourSearch local(data_, centred_on(data_, slice(pass.queries.rows, centre, 1)));
-  Filtered queries = local.filtered(pass.queries.rows);
-  const std::vector<double> local_norms = queries.norms.download();
+  NeighbourSearch local(data_, centred_on(data_, slice(pass.queries.rows(), centre, 1)));
+  local.dropped_ = dropped_;
+  std::shared_ptr<const Filtered> queries = local.filtered({pass.queries.rows()});
+  const std::vector<double> local_norms = queries->norms.download();
   std::vector<int> near;
   std::ranges::copy_if(open, std::back_inserter(near),
                        [&](int pick) { return local_norms[pick] * cluster_gain < norms[pick]; });
@@ -94,14 +95,14 @@ std::vector<int> NeighbourSearch::search_around(const Pass& pass, int centre,
                       std::min(std::ldexp(data_.scan_scale(), 4 - std::ilogb(radius)), 0x1p1000));
     local.use(finer);
     queries = {};
-    queries = local.filtered(pass.queries.rows);
+    queries = local.filtered({pass.queries.rows()});
   }
 
-  const bool self_join = &pass.queries == pass.target.block;
-  const Filtered other = self_join ? Filtered{} : local.filtered(pass.target.block->rows);
-  const Target target = local.target(self_join ? queries : other, pass.target.dropped);
-  const Pass nearby{queries, target, pass.same_set, pass.first_block, pass.lists, {}};
-  const Pending cluster{Buffer<int>(backend_, near), {}, static_cast<int>(near.size())};
+  const bool self_join = &pass.queries == pass.target.block.get();
+  const Target target =
+      local.target(self_join ? queries : local.filtered({pass.target.block->rows()}));
+  const Pass nearby{*queries, target, pass.same_set, pass.first_block, pass.lists, {}};
+  const Pending cluster = local.pending_for(nearby, &near);
   local.persist(nearby, local.attempt(nearby, cluster, local.first_keep(pass.lists.k)), false);
   return near;
 }

@@ -21,7 +21,7 @@ constexpr int default_volume_components = 16;
 
 DistanceSummary summarise_distances(Hull& hull, const Dataset& test,
                                     const AnalysisOptions& options) {
-  const Dataset sample(test.backend(), evenly_spaced(test.view(), options.distance_sample), "test");
+  const Dataset sample = test.subset(evenly_spaced(test.rows(), options.distance_sample), "test");
   DistanceSummary summary;
   summary.radius = hull.space().radius;
   summary.sample = distances_to_hull(
@@ -37,13 +37,13 @@ DistanceSummary summarise_distances(Hull& hull, const Dataset& test,
 }
 
 /// By the training rows' labels, whose names may have other positions.
-ClassRows test_rows_by_class(const std::optional<Dataset>& test, const AnalysisOptions& options) {
-  const bool wanted = test && !options.labels.values.empty();
+ClassRows test_rows_by_class(const Dataset* test, const AnalysisOptions& options) {
+  const bool wanted = test != nullptr && !options.labels.values.empty();
   if (wanted == options.test_labels.values.empty()) {
     throw InvalidInput(wanted ? "labels need test_labels, a class for each test row"
                               : "test_labels need test rows and labels");
   }
-  if (!test) return {};
+  if (test == nullptr) return {};
   const std::vector<std::string>& names = options.labels.names;
   if (names.empty() != options.test_labels.names.empty()) {
     throw InvalidInput("labels and test_labels must both be numbers, or both be names");
@@ -70,10 +70,14 @@ AnalysisOptions for_one_class(AnalysisOptions options) {
 
 AnalysisResult TrainingSet::analyze(const std::optional<MatrixView>& test,
                                     const AnalysisOptions& options) {
+  if (!test) return analyze(nullptr, options);
+  const Dataset queries = load_queries(*test, "test");
+  return analyze(&queries, options);
+}
+
+AnalysisResult TrainingSet::analyze(const Dataset* queries, const AnalysisOptions& options) {
   // Bad input is refused before any of the work.
-  std::optional<Dataset> queries;
-  if (test) {
-    queries = load_queries(*test, "test");
+  if (queries != nullptr) {
     check_membership_options(*queries, options.membership);
     hull(options.membership.components, options.membership.rank_tolerance);
   }
@@ -100,19 +104,22 @@ AnalysisResult TrainingSet::analyze(const std::optional<MatrixView>& test,
     return part;
   };
   result.dimension = timed([&] { return intrinsic_dimension(options.dimension); });
-  if (!reused_) searches_.clear();
-  if (queries) result.membership = timed([&] { return membership(*queries, options.membership); });
+  if (!data_.expects_many_calls()) searches_.clear();
+  if (queries != nullptr)
+    result.membership = timed([&] { return membership(*queries, options.membership); });
   result.volume = timed([&] { return hull_volume(volume); });
-  if (queries) add_profile(*queries, options, result);
+  if (queries != nullptr) add_profile(*queries, options, result);
   const AnalysisOptions each = for_one_class(options);
   result.by_class = measure_classes<AnalysisResult>(
-      data_, classes, options.labels, [&](std::int64_t label, MatrixView rows) {
-        TrainingSet part(placement_, rows, "the class");
+      data_, classes, options.labels, [&](std::int64_t label, Dataset rows) {
+        make_room(nullptr);
         const auto found = test_classes.find(label);
-        if (!queries || found == test_classes.end()) {
-          return part.analyze(std::nullopt, each);
+        if (queries == nullptr || found == test_classes.end()) {
+          return TrainingSet(placement_, std::move(rows)).analyze(nullptr, each);
         }
-        return part.analyze(Subset(*queries, found->second).view(), each);
+        const Dataset test = queries->subset(found->second, "test");
+        test.require_within_reach_of(rows);
+        return TrainingSet(placement_, std::move(rows)).analyze(&test, each);
       });
   return stamped(std::move(result));
 }
@@ -130,6 +137,7 @@ void TrainingSet::add_profile(const Dataset& test, const AnalysisOptions& option
                                                 counts.undecided,
                                                 projected.space().explained_variance});
   }
+  make_room(&whole);
   if (options.distance_sample > 0)
     result.relative_distances = summarise_distances(whole, test, options);
 }

@@ -1,84 +1,24 @@
 // The public functions and `Reference`: each starts the clock, picks a device and delegates.
 
-#include <algorithm>
-#include <new>
-
-#include "host/reference/training_set.hpp"
+#include "host/reference/run.hpp"
 #include "hullscope/hullscope.hpp"
 
 namespace hullscope {
 namespace {
 
+using detail::guarded;
+using detail::run_analysis;
+using detail::run_knn;
+using detail::run_once;
+using detail::scan_work;
 using detail::TrainingSet;
-
-/// The multiply-adds of scanning `rows` for this many queries.
-double scan_work(const MatrixView& rows, double queries) {
-  // Selecting and solving cost about as much as this many more columns.
-  constexpr double overhead = 32;
-  return queries * static_cast<double>(rows.rows) * (static_cast<double>(rows.columns) + overhead);
-}
-
-double scan_work(const MatrixView& rows, const MatrixView& queries) {
-  return scan_work(rows, static_cast<double>(queries.rows));
-}
-
-/// A few scans for each of the sampler's linear programs, whose number grows with the dimension.
-double volume_work(const MatrixView& rows, std::optional<int> components) {
-  MatrixView measured = rows;
-  measured.columns = std::min<std::int64_t>(rows.columns, components.value_or(all_components));
-  measured.rows = std::max(rows.rows, 64 * measured.columns);
-  return scan_work(measured, 400 * detail::square(static_cast<double>(measured.columns)));
-}
-
-/// Returns job(), with the standard library's and Eigen's lack of memory reported as ours.
-template <class Job>
-auto guarded(Job job) {
-  try {
-    return job();
-  } catch (const std::bad_alloc&) {
-    throw OutOfMemory("there is not enough host memory for the job");
-  }
-}
-
-/// Returns job(the rows, prepared for this one call).
-template <class Job>
-auto run_once(Context& context, MatrixView rows, const char* name, double work,
-              std::initializer_list<int> devices, Job job) {
-  return guarded([&] {
-    detail::Engine& engine = context.engine();
-    engine.watch().start();
-    TrainingSet train(engine.place(work, devices), rows, name);
-    return job(train);
-  });
-}
+using detail::volume_work;
 
 /// Returns job(), which uses a `Reference`'s rows.
 template <class Job>
 auto run_again(TrainingSet& train, Job job) {
   train.watch().start();
   return guarded(job);
-}
-
-AnalysisResult run_analysis(Context& context, MatrixView train,
-                            const std::optional<MatrixView>& test, const AnalysisOptions& options) {
-  const double work = scan_work(train, train) +
-                      volume_work(train, options.volume.components.value_or(16)) +
-                      (test ? 8 * scan_work(train, *test) : 0);
-  return run_once(
-      context, train, "train", work,
-      {train.cuda_device, test ? test->cuda_device : host_memory,
-       options.dimension.local_out.cuda_device, options.membership.status_out.cuda_device,
-       options.membership.distances_out.cuda_device},
-      [&](TrainingSet& rows) { return rows.analyze(test, options); });
-}
-
-KnnResult run_knn(Context& context, MatrixView x, const std::optional<MatrixView>& queries,
-                  const KnnOptions& options) {
-  const MatrixView asked = queries.value_or(x);
-  return run_once(context, x, "the data", scan_work(x, asked),
-                  {x.cuda_device, asked.cuda_device, options.distances_out.cuda_device,
-                   options.indices_out.cuda_device},
-                  [&](TrainingSet& rows) { return rows.knn(queries, options); });
 }
 
 ScalingResult run_scaling(Context& context, MatrixView train, const std::optional<MatrixView>& test,
@@ -102,23 +42,16 @@ KnnResult knn(Context& context, MatrixView x, MatrixView queries, const KnnOptio
 
 DimensionResult intrinsic_dimension(Context& context, MatrixView x,
                                     const DimensionOptions& options) {
-  const std::int64_t searched = std::min(options.anchors.value_or(x.rows), x.rows);
-  return run_once(context, x, "the data", scan_work(x, static_cast<double>(searched)),
-                  {x.cuda_device, options.local_out.cuda_device},
-                  [&](TrainingSet& rows) { return rows.intrinsic_dimension(options); });
+  return detail::run_dimension(context, x, options);
 }
 
 MembershipResult hull_membership(Context& context, MatrixView train, MatrixView test,
                                  const MembershipOptions& options) {
-  return run_once(context, train, "train", 2 * scan_work(train, test),
-                  {train.cuda_device, test.cuda_device, options.status_out.cuda_device,
-                   options.distances_out.cuda_device},
-                  [&](TrainingSet& rows) { return rows.hull_membership(test, options); });
+  return detail::run_membership(context, train, test, options);
 }
 
 VolumeResult hull_volume(Context& context, MatrixView x, const VolumeOptions& options) {
-  return run_once(context, x, "the data", volume_work(x, options.components), {x.cuda_device},
-                  [&](TrainingSet& rows) { return rows.hull_volume(options); });
+  return detail::run_volume(context, x, options);
 }
 
 AnalysisResult analyze(Context& context, MatrixView train, const AnalysisOptions& options) {
@@ -153,8 +86,10 @@ Reference::Reference(Context& context, MatrixView train) {
   detail::Engine& engine = context.engine();
   engine.watch().start();
   train_ = guarded([&] {
-    return std::make_unique<TrainingSet>(engine.place(scan_work(train, train), {train.cuda_device}),
-                                         train, "train", true);
+    const detail::Placement placement = engine.place(scan_work(train, train), {train.cuda_device});
+    detail::Dataset rows(*placement.backend, train, "train");
+    rows.expect_many_calls();
+    return std::make_unique<TrainingSet>(placement, std::move(rows));
   });
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-// Results for each class: the same call again, on a copy of one class's rows at a time.
+// Results for each class: the same call again, on one class's rows at a time.
 
 #include <fmt/core.h>
 
 #include <map>
 #include <vector>
 
-#include "host/frame/subset.hpp"
+#include "host/frame/dataset.hpp"
 #include "hullscope/classes.hpp"
 
 namespace hullscope::detail {
@@ -33,7 +33,7 @@ inline ClassRows rows_by_class(const Labels& labels, std::int64_t rows, const ch
   return classes;
 }
 
-/// Collects measure(label, view of its rows). The options have passed their checks on the whole
+/// Collects measure(label, its rows). The options have passed their checks on the whole
 /// set, so whatever `measure` refuses is the class's own fault.
 template <class Result, class Measure>
 std::vector<ClassResult<Result>> measure_classes(const Dataset& data, const ClassRows& classes,
@@ -46,7 +46,7 @@ std::vector<ClassResult<Result>> measure_classes(const Dataset& data, const Clas
     part.rows = std::ssize(rows);
     const double start = data.backend().watch().seconds();
     try {
-      part.result = measure(label, Subset(data, rows).view());
+      part.result = measure(label, data.subset(rows, "the class"));
       part.result->seconds -= start;
     } catch (const InvalidInput& error) {
       part.note = error.what();

@@ -6,9 +6,9 @@
 
 #include "host/backend/output.hpp"
 #include "host/frame/limits.hpp"
+#include "host/frame/repeats.hpp"
 #include "host/neighbours/diameter.hpp"
 #include "host/neighbours/dimension.hpp"
-#include "host/neighbours/repeats.hpp"
 #include "host/reference/classes.hpp"
 #include "host/reference/training_set.hpp"
 
@@ -21,8 +21,11 @@ const Dataset& TrainingSet::rows(Metric metric) {
 }
 
 const NeighbourSearch& TrainingSet::search(Metric metric, std::int64_t queries, int k) {
+  const auto found = searches_.find(metric);
+  make_room(found != searches_.end() ? &found->second : nullptr);
   const NeighbourSearch& search =
-      searches_.try_emplace(metric, rows(metric), reused_ ? data_.rows() : queries, k)
+      searches_
+          .try_emplace(metric, rows(metric), data_.expects_many_calls() ? data_.rows() : queries, k)
           .first->second;
   watch().begin_stage("neighbours");
   return search;
@@ -33,8 +36,8 @@ KnnResult TrainingSet::knn(const std::optional<MatrixView>& queries, const KnnOp
   const std::int64_t most = data_.rows() - (queries ? 0 : 1);
   if (options.k < 1) throw InvalidInput(fmt::format("k must be at least 1, not {}", options.k));
   if (options.k > most) {
-    throw InvalidInput(fmt::format("k = {} is too large: {} has only {} {}rows", options.k, name_,
-                                   most, queries ? "" : "other "));
+    throw InvalidInput(fmt::format("k = {} is too large: {} has only {} {}rows", options.k,
+                                   data_.name(), most, queries ? "" : "other "));
   }
   require_k_within_limit(options.k);
   std::optional<Dataset> others;
@@ -50,15 +53,26 @@ KnnResult TrainingSet::knn(const std::optional<MatrixView>& queries, const KnnOp
   const int host_arrays = (options.distances_out.data == nullptr || cosine ? 1 : 0) +
                           (options.indices_out.data == nullptr ? 1 : 0);
   require_host_memory(8.0 * host_arrays * static_cast<double>(size), "the neighbour lists");
-  Destination distances(backend, size, cosine ? OutputView<double>{} : options.distances_out);
-  Destination indices(backend, size, options.indices_out);
-  prepared.find(asked, {distances.data(), indices.data(), options.k});
+  NeighbourStore lists(backend, asked.rows(), options.k,
+                       cosine ? OutputView<double>{} : options.distances_out, options.indices_out);
+  Ranks& ranks = data_.ranks();
+  if (queries) {
+    prepared.find(asked, lists);
+  } else if (ranks.alone()) {
+    prepared.join(lists);
+  } else {
+    NeighbourStore own(backend, data_.own(), options.k);
+    prepared.join(own);
+    HostLists found = own.download(data_.own());
+    lists.distances.upload(0, ranks.concatenate(std::move(found.distances)));
+    lists.rows.upload(0, ranks.concatenate(std::move(found.rows)));
+  }
   KnnResult result;
   result.rows = asked.rows();
   result.k = options.k;
   result.metric = options.metric;
-  result.distances = distances.finish();
-  result.indices = indices.finish();
+  result.distances = lists.distances.finish();
+  result.indices = lists.rows.finish();
   if (cosine) {
     // From the chord, 1 - cos keeps its digits at small angles.
     for (double& distance : result.distances) distance = smaller(square(distance) / 2, 2.0);
@@ -76,8 +90,8 @@ DimensionResult TrainingSet::dimension_of_all(const DimensionOptions& options) {
   }
   // The estimate leaves repeats out, so they need not be searched.
   require_more_rows(options.k, std::ssize(repeats->originals), "distinct rows");
-  const Subset originals(data_, repeats->originals);
-  TrainingSet fewer(placement_, originals.view(), name_);
+  make_room(nullptr);
+  TrainingSet fewer(placement_, data_.subset(repeats->originals, data_.name()));
   DimensionOptions in_memory = options;
   in_memory.local_out = {};
   DimensionResult result = fewer.dimension_of_all(in_memory);
@@ -95,12 +109,13 @@ DimensionResult TrainingSet::intrinsic_dimension(const DimensionOptions& options
   const ClassRows classes = rows_by_class(options.labels, data_.rows(), "labels");
   const Watch::Interruptible interruptible(watch());
   DimensionResult result = dimension_of_all(options);
+  if (!classes.empty()) make_room(nullptr);
   DimensionOptions each = options;
   each.labels = {};
   each.local_out = {};
   result.by_class = measure_classes<DimensionResult>(
-      data_, classes, options.labels, [&](std::int64_t /*label*/, MatrixView part) {
-        return TrainingSet(placement_, part, "the class").intrinsic_dimension(each);
+      data_, classes, options.labels, [&](std::int64_t /*label*/, Dataset part) {
+        return TrainingSet(placement_, std::move(part)).intrinsic_dimension(each);
       });
   return stamped(std::move(result));
 }
@@ -121,6 +136,7 @@ LocalDimensionResult TrainingSet::local_dimension(MatrixView queries,
 
 DiameterResult TrainingSet::diameter() {
   const Watch::Interruptible interruptible(watch());
+  make_room(nullptr);
   watch().begin_stage("diameter");
   return stamped(measure_diameter(data_));
 }

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/frame/subset.hpp"
+#include "host/frame/random_rows.hpp"
 #include "host/hull/membership.hpp"
 #include "host/reference/training_set.hpp"
 #include "host/scaling/nested_sample.hpp"
@@ -18,27 +18,10 @@ namespace {
 constexpr int default_components = 16;
 
 /// Rows in the principal directions of a subspace, in the caller's units.
-class ProjectedRows {
- public:
-  ProjectedRows(const Dataset& rows, AffineMap isometry)
-      : values_(rows.backend(), rows.rows() * isometry.kept),
-        data_(rows.backend(), project(rows, std::move(isometry)), "the projected rows") {}
-
-  [[nodiscard]] const Dataset& data() const { return data_; }
-
- private:
-  MatrixView project(const Dataset& rows, AffineMap map) const {
-    for (double& entry : map.matrix) entry /= map.scale[0];
-    const Mapper mapper(rows.backend(), map);
-    for (const RowBlock& block : rows.blocks()) {
-      mapper.apply(block, {.exact = values_.data() + block.first * map.kept});
-    }
-    return {values_.data(), rows.rows(), map.kept, rows.backend().traits().cuda_device};
-  }
-
-  Buffer<double> values_;
-  Dataset data_;
-};
+Dataset projected(const Dataset& rows, AffineMap isometry) {
+  for (double& entry : isometry.matrix) entry /= isometry.scale[0];
+  return mapped_rows(rows, isometry, ElementType::float64);
+}
 
 void check_scaling_options(const ScalingOptions& options, std::int64_t rows, bool has_test) {
   const std::vector<std::int64_t>& sizes = options.sizes;
@@ -98,7 +81,7 @@ class Nests {
     std::iota(within_all.begin(), within_all.end(), 0);
     std::size_t proper = result_.sizes.size();
     if (result_.sizes.back() == train_.rows()) {
-      measure(train_.view(), --proper, 0, options_.repeats, within_all);
+      measure(train_, --proper, 0, options_.repeats, within_all);
     }
     for (int repeat = 0; repeat < options_.repeats; ++repeat) {
       const std::vector<std::int64_t> order =
@@ -107,7 +90,7 @@ class Nests {
       for (std::size_t size = proper; size-- > 0;) {
         std::vector<std::int64_t> rows(order.begin(), order.begin() + result_.sizes[size]);
         std::ranges::sort(rows);
-        measure(Subset(train_, rows).view(), size, repeat, 1, within);
+        measure(train_.subset(rows, "a subset of train"), size, repeat, 1, within);
       }
     }
     if (test_ != nullptr) summarise_probability();
@@ -117,15 +100,16 @@ class Nests {
  private:
   /// Records `rows` as the subset of `count` repeats from `first`, and removes from `within` the
   /// test rows that are outside its hull.
-  void measure(MatrixView rows, std::size_t size, int first, int count,
+  void measure(const Dataset& rows, std::size_t size, int first, int count,
                std::vector<std::int64_t>& within) {
-    TrainingSet subset(placement_, rows, "a subset of train");
+    TrainingSet subset(placement_, rows);
     const int rank = subset.hull(std::nullopt, options_.rank_tolerance).space().rank();
     result_.ranks[size] = std::min(result_.ranks[size], rank);
     if (!within.empty()) {
-      const MembershipResult found = subset.hull_membership(
-          Subset(*test_, within).view(),
-          {.tolerance = options_.tolerance, .rank_tolerance = options_.rank_tolerance});
+      const Dataset asked = test_->subset(within, "test");
+      asked.require_within_reach_of(rows);
+      const MembershipResult found = subset.membership(
+          asked, {.tolerance = options_.tolerance, .rank_tolerance = options_.rank_tolerance});
       std::vector<std::int64_t> left;
       for (std::size_t i = 0; i < within.size(); ++i) {
         if (found.status[i] != Status::outside) left.push_back(within[i]);
@@ -204,7 +188,8 @@ ScalingResult TrainingSet::scaling(const std::optional<MatrixView>& test,
     components = default_components;
   }
   const Subspace& space = hull(components, options.rank_tolerance).space();
-  if (space.rank() == 0) throw InvalidInput(fmt::format("the rows of {} are all the same", name_));
+  if (space.rank() == 0)
+    throw InvalidInput(fmt::format("the rows of {} are all the same", data_.name()));
 
   ScalingResult result;
   result.sizes = options.sizes.empty() ? default_sizes(data_.rows(), space.rank()) : options.sizes;
@@ -215,15 +200,10 @@ ScalingResult TrainingSet::scaling(const std::optional<MatrixView>& test,
   result.seed = options.seed;
 
   // Hulls nest only in one space, so no subset finds principal directions of its own.
-  const Dataset* train = &data_;
-  const Dataset* asked = queries ? &*queries : nullptr;
-  std::optional<ProjectedRows> projected_train;
-  std::optional<ProjectedRows> projected_test;
-  if (space.components) {
-    train = &projected_train.emplace(data_, space.isometry).data();
-    if (asked != nullptr) asked = &projected_test.emplace(*asked, space.isometry).data();
-  }
-  Nests(placement_, *train, asked, options, result).measure();
+  make_room(nullptr);
+  const Dataset train = space.components ? projected(data_, space.isometry) : data_;
+  if (queries && space.components) queries = projected(*queries, space.isometry);
+  Nests(placement_, train, queries ? &*queries : nullptr, options, result).measure();
   return stamped(std::move(result));
 }
 

@@ -13,16 +13,23 @@
 
 namespace hullscope::detail {
 
-TrainingSet::TrainingSet(Placement placement, MatrixView rows, std::string name, bool reused)
-    : placement_(std::move(placement)),
-      name_(std::move(name)),
-      reused_(reused),
-      data_(*placement_.backend, rows, name_) {}
+TrainingSet::TrainingSet(Placement placement, Dataset rows)
+    : placement_(std::move(placement)), data_(std::move(rows)) {}
+
+void TrainingSet::make_room(const void* needed) {
+  if (data_.keeps_everything()) return;
+  for (auto& [key, hull] : hulls_) {
+    if (&hull != needed) hull.release();
+  }
+  if (std::erase_if(searches_, [&](const auto& entry) { return &entry.second != needed; }) > 0) {
+    distinct_.reset();
+  }
+}
 
 Dataset TrainingSet::load_queries(MatrixView view, const std::string& name, Metric metric) {
   if (view.columns != data_.width()) {
-    throw InvalidInput(fmt::format("the widths differ: {} has {} columns, but {} has {}", name_,
-                                   data_.width(), name, view.columns));
+    throw InvalidInput(fmt::format("the widths differ: {} has {} columns, but {} has {}",
+                                   data_.name(), data_.width(), name, view.columns));
   }
   Dataset queries(data_.backend(), view, name);
   if (metric == Metric::cosine) queries.normalise();
@@ -41,8 +48,11 @@ Hull& TrainingSet::hull(std::optional<int> components, std::optional<double> ran
   }
   // As many components as columns is no projection at all.
   const int count = components.value_or(data_.width()) < data_.width() ? *components : 0;
-  if (const auto found = hulls_.find({count, rank_tolerance}); found != hulls_.end())
+  if (const auto found = hulls_.find({count, rank_tolerance}); found != hulls_.end()) {
+    make_room(&found->second);
     return found->second;
+  }
+  make_room(nullptr);
   watch().begin_stage("preparing");
   if (!frame_) frame_.emplace(data_);
   Subspace space = count > 0 ? frame_->principal(count, tolerance) : frame_->affine_hull(tolerance);
@@ -67,7 +77,9 @@ MembershipResult TrainingSet::membership(const Dataset& test, const MembershipOp
 
 VolumeResult TrainingSet::hull_volume(const VolumeOptions& options) {
   check_volume_options(options);
-  return stamped(measure_volume(hull(options.components, options.rank_tolerance), options));
+  Hull& measured = hull(options.components, options.rank_tolerance);
+  make_room(nullptr);
+  return stamped(measure_volume(measured, options));
 }
 
 NoveltyResult TrainingSet::novelty(MatrixView queries, const NoveltyOptions& options) {

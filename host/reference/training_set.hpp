@@ -12,13 +12,12 @@
 
 namespace hullscope::detail {
 
-/// A training set on one back end, and whatever has been prepared from it so far. The public
-/// functions and `Reference` are both thin layers over this.
+/// A training set on one back end, or divided among ranks, and whatever has been prepared from it
+/// so far. The public functions and `Reference` are both thin layers over this.
 class TrainingSet {
  public:
-  /// `name` is for error messages. `reused` says that many more queries are likely to come.
-  TrainingSet(Placement placement, MatrixView rows, std::string name = "train",
-              bool reused = false);
+  /// `rows` are on the placement's back end.
+  TrainingSet(Placement placement, Dataset rows);
 
   [[nodiscard]] Watch& watch() const { return data_.backend().watch(); }
 
@@ -33,16 +32,19 @@ class TrainingSet {
   SpectrumResult spectrum();
   ScalingResult scaling(const std::optional<MatrixView>& test, const ScalingOptions& options);
 
+  MembershipResult membership(const Dataset& test, const MembershipOptions& options);
   Hull& hull(std::optional<int> components, std::optional<double> rank_tolerance);
 
  private:
   [[nodiscard]] Dataset load_queries(MatrixView view, const std::string& name,
                                      Metric metric = Metric::euclidean);
+  /// Frees what is prepared, apart from `needed`, if memory is short.
+  void make_room(const void* needed);
+  AnalysisResult analyze(const Dataset* queries, const AnalysisOptions& options);
   const Dataset& rows(Metric metric);
   const NeighbourSearch& search(Metric metric, std::int64_t queries, int k);
   /// Leaves out `options.labels`.
   DimensionResult dimension_of_all(const DimensionOptions& options);
-  MembershipResult membership(const Dataset& test, const MembershipOptions& options);
   void add_profile(const Dataset& test, const AnalysisOptions& options, AnalysisResult& result);
 
   /// Stamps a finished result with its `RunInfo`.
@@ -53,8 +55,6 @@ class TrainingSet {
   }
 
   Placement placement_;
-  std::string name_;
-  bool reused_;
   Dataset data_;
   /// For the cosine metric.
   std::optional<Dataset> directions_;

@@ -29,17 +29,6 @@ bool may_be_cheap(std::int64_t rows, int rank) {
          log_most_facets(static_cast<double>(rows), rank) <= std::log(cheap_facets * 8 / rank);
 }
 
-std::vector<double> whitened_rows(const Hull& hull) {
-  const Dataset& data = hull.data();
-  const int rank = hull.space().rank();
-  const Mapper mapper(data.backend(), hull.space().whitening);
-  const Buffer<double> values(data.backend(), data.rows() * rank);
-  for (const RowBlock& block : data.blocks()) {
-    mapper.apply(block, {.exact = values.data() + block.first * rank});
-  }
-  return values.download();
-}
-
 }  // namespace
 
 std::optional<double> exact_log_volume(const Hull& hull, bool required) {
@@ -52,7 +41,8 @@ std::optional<double> exact_log_volume(const Hull& hull, bool required) {
   const bool seek_simplex = rows == rank + 1 || search_work <= (rank > 40 || required ? 2e9 : 1e7);
   if (!use_qhull && !seek_simplex) return std::nullopt;
   const double unit = hull.space().log_unit_volume;
-  const std::vector<double> points = whitened_rows(hull);
+  const std::vector<double> points = Mapper(hull.data().backend(), hull.space().whitening)
+                                         .collect(hull.data(), &CoordinateOutputs::exact, rank);
   if (rank == 1) return unit + std::log(std::ranges::max(points) - std::ranges::min(points));
   if (seek_simplex) {
     Matrix lifted = Matrix::Ones(rank + 1, rows);

@@ -52,11 +52,12 @@ class Estimator {
       // The floor is past what any run reaches, and keeps the solver above its rounding.
       : hull_(hull, std::clamp(options.std_error, 1e-5, 0.05) / (50 * hull.space().rank())),
         backend_(hull.data().backend()),
+        ranks_(hull.data().ranks()),
         watch_(backend_.watch()),
         options_(options),
         result_(result) {}
 
-  [[nodiscard]] double log_unit_volume() const { return hull_.log_unit_volume(); }
+  [[nodiscard]] double log_unit_volume() const { return log_unit_volume_; }
   /// As many as finished.
   [[nodiscard]] int populations() const { return static_cast<int>(logs_.size()); }
   /// The estimate of the log of the mean of r^d: the pilot's, if no population finished.
@@ -65,10 +66,9 @@ class Estimator {
                          : pool(logs_, schedule_.variance / size_);
   }
 
-  void run() {
-    schedule_.pilot_estimate = not_a_number;
-    hull_.refine(options_.seed, next_population_, result_.linear_programs);
-    run_pilot();
+  /// Returns whether the estimate converged.
+  bool run() {
+    if (!plan()) return false;
     // The factor is a margin, so that the first populations are nearly always enough: adding more
     // only when one came out high would bias the mean downwards.
     const double variance = 2 * schedule_.variance;
@@ -79,7 +79,8 @@ class Estimator {
                      4);
     double wanted = particles / size_;
     while (true) {
-      run_populations(std::max(static_cast<int>(std::min(wanted, 1e6)), least_populations));
+      const int total = std::max(static_cast<int>(std::min(wanted, 1e6)), least_populations);
+      if (!add_populations(total - populations())) return false;
       const Pooled pooled = estimate();
       wanted = static_cast<double>(logs_.size()) *
                std::min(1.3 * square(pooled.std_error / options_.std_error), 3.0);
@@ -88,13 +89,43 @@ class Estimator {
         size_ *= 2;
         wanted /= 2;
       } else if (pooled.std_error <= options_.std_error) {
-        result_.converged = true;
-        return;
+        return true;
       }
     }
   }
 
  private:
+  /// Whether `work` came to its end on every rank.
+  bool completes(const std::function<void()>& work) {
+    int completed = 1;
+    try {
+      work();
+    } catch (const TimeLimitExceeded&) {
+      completed = 0;
+    } catch (const RaysFailed&) {
+      completed = 0;
+    }
+    return std::ranges::min(ranks_.collect(completed)) == 1;
+  }
+
+  /// Each rank makes the same plan, unless their devices differ. Any plan gives unbiased
+  /// populations, so they need only agree on the units and on the number of particles.
+  bool plan() {
+    schedule_.pilot_estimate = not_a_number;
+    const bool planned = completes([&] {
+      hull_.refine(options_.seed, next_population_, result_.linear_programs);
+      run_pilot();
+    });
+    const auto agree = [&](auto& value) { value = ranks_.collect(value).front(); };
+    agree(log_unit_volume_ = hull_.log_unit_volume());
+    agree(schedule_.pilot_estimate);
+    agree(schedule_.variance);
+    agree(result_.temperatures);
+    agree(result_.linear_programs);
+    next_population_ = std::ranges::max(ranks_.collect(next_population_));
+    return planned;
+  }
+
   void run_pilot() {
     watch_.begin_stage("volume pilot");
     const double start = watch_.seconds();
@@ -113,20 +144,31 @@ class Estimator {
     return static_cast<int>(std::clamp<double>(seconds / (seconds_per_particle_ * size_), 1, fit));
   }
 
-  /// Adds populations until there are `total`.
-  void run_populations(int total) {
+  /// Divides the populations among the ranks, and returns whether all of them finished.
+  bool add_populations(int count) {
+    const Range share = ranks_.share(count);
+    std::vector<double> logs;
+    const bool finished = completes([&] {
+      run_populations(next_population_ + share.first, static_cast<int>(share.count), logs);
+    });
+    next_population_ += count;
+    const std::int64_t rays = schedule_.rays_per_particle() * std::ssize(logs) * size_;
+    for (const std::int64_t part : ranks_.collect(rays)) result_.linear_programs += part;
+    for (double& log : logs) log += hull_.log_unit_volume() - log_unit_volume_;
+    logs = ranks_.concatenate(std::move(logs));
+    logs_.insert(logs_.end(), logs.begin(), logs.end());
+    return finished;
+  }
+
+  void run_populations(std::uint32_t first, int total, std::vector<double>& logs) {
     watch_.begin_stage("volume");
-    const int missing = total - static_cast<int>(logs_.size());
-    for (int done = 0; done < missing;) {
-      const int count = next_batch(missing - done);
+    for (int done = 0; done < total;) {
+      const int count = next_batch(total - done);
       const double start = watch_.seconds();
-      Sampler sampler(hull_.body(), {options_.seed, next_population_, size_}, count);
-      next_population_ += count;
-      const std::vector<double> logs = anneal(sampler, schedule_, [&](double share) {
-        watch_.report((done + share * count) / missing);
-      });
-      logs_.insert(logs_.end(), logs.begin(), logs.end());
-      result_.linear_programs += schedule_.rays_per_particle() * count * size_;
+      Sampler sampler(hull_.body(), {options_.seed, first + done, size_}, count);
+      const std::vector<double> batch = anneal(
+          sampler, schedule_, [&](double share) { watch_.report((done + share * count) / total); });
+      logs.insert(logs.end(), batch.begin(), batch.end());
       seconds_per_particle_ = (watch_.seconds() - start) / count / size_;
       done += count;
     }
@@ -134,10 +176,12 @@ class Estimator {
 
   RoundedHull hull_;
   Backend& backend_;
+  Ranks& ranks_;
   Watch& watch_;
   const VolumeOptions& options_;
   VolumeResult& result_;
   Schedule schedule_;
+  double log_unit_volume_ = 0;
   int size_ = 0;
   double seconds_per_particle_ = 0;
   std::uint32_t next_population_ = 0;
@@ -148,13 +192,7 @@ class Estimator {
 
 void estimate_volume(Hull& hull, const VolumeOptions& options, VolumeResult& result) {
   Estimator estimator(hull, options, result);
-  try {
-    estimator.run();
-  } catch (const TimeLimitExceeded&) {
-    result.converged = false;
-  } catch (const RaysFailed&) {
-    result.converged = false;
-  }
+  result.converged = estimator.run();
 
   const double offset = estimator.log_unit_volume() + ball_log_volume(result.rank);
   result.method = VolumeMethod::monte_carlo;

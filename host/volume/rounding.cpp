@@ -2,23 +2,34 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "host/volume/distinct_rows.hpp"
+#include "host/frame/longest_rows.hpp"
+#include "host/frame/repeats.hpp"
 
 namespace hullscope::detail {
 namespace {
 
-std::vector<std::int64_t> longest_rows(const std::vector<double>& norms, std::int64_t count) {
-  std::vector<std::int64_t> rows(norms.size());
-  std::iota(rows.begin(), rows.end(), 0);
-  if (count < std::ssize(rows)) {
-    std::ranges::nth_element(rows, rows.begin() + count, std::ranges::greater(),
-                             [&](std::int64_t row) { return norms[row]; });
-    rows.resize(count);
-    std::ranges::sort(rows);
-  }
-  return rows;
+/// The coordinates of the longest rows, as float32 holds them.
+Matrix outermost_rows(const Dataset& data, const AffineMap& map) {
+  Backend& backend = data.backend();
+  const Mapper mapper(backend, map);
+  LongestRows longest(64 * map.kept + 512);
+  data.in_slices(2 * sizeof(double), [&](const RowBlock& rows) {
+    const Buffer<double> norms(backend, rows.count);
+    mapper.apply(rows, {.norms = norms.data()});
+    longest.add(rows.first, norms.download());
+  });
+  const std::vector<float> values = mapper.collect(data.subset(longest.rows(), "the outer rows"),
+                                                   &CoordinateOutputs::rounded, map.kept);
+  return from_row_major({values.begin(), values.end()}, map.kept);
+}
+
+/// Whether to keep the rows' projection, rather than project them at every pass.
+bool keeps_projection(const Dataset& data, int rank) {
+  const std::size_t bytes = sizeof(float) * rank;
+  const bool smaller = bytes < element_size(data.type()) * data.width();
+  return !data.ranks().alone() || data.keeps(bytes, Use::often) ||
+         (smaller && bytes * data.rows() <= data.backend().room());
 }
 
 /// x -> (x - centre) matrix.
@@ -30,11 +41,9 @@ struct Change {
 /// Whitens again under weights that favour the outermost rows: steps of Titterington's iteration
 /// towards the smallest enclosing ellipsoid. The rows have mean 0 and covariance I under those
 /// weights, so if R is the longest, the hull contains the ball of radius 1 / R.
-Change enclosing_ellipsoid(const PricedRows& rows) {
+Change enclosing_ellipsoid(const Matrix& outer, Watch& watch) {
   constexpr int steps = 10;
-  const int rank = rows.width();
-  const Matrix outer =
-      from_row_major(rows.download(longest_rows(rows.norms(), 64 * rank + 512)), rank);
+  const Eigen::Index rank = outer.cols();
 
   // The whole cloud has a weight too, which keeps every direction covered.
   double cloud_weight = 0.3;
@@ -54,7 +63,7 @@ Change enclosing_ellipsoid(const PricedRows& rows) {
         product(weighted, outer) - product(change.centre, change.centre.transpose());
     covariance.diagonal().array() += cloud_weight;
     change.matrix = cholesky_whitening(covariance);
-    rows.backend().watch().poll();
+    watch.poll();
   }
   return change;
 }
@@ -116,27 +125,21 @@ Harmonics fit_harmonics(const Rays& rays, int dimension) {
 
 }  // namespace
 
-RoundedHull::RoundedHull(Hull& hull, double ray_tolerance)
-    : data_(&hull.data()),
+RoundedHull::RoundedHull(const Hull& hull, double ray_tolerance)
+    : data_(hull.data()),
       map_(hull.space().whitening),
       log_unit_volume_(hull.space().log_unit_volume),
-      ray_tolerance_(ray_tolerance),
-      distinct_values_(distinct_rows_if_few(hull.whitened())) {
+      ray_tolerance_(ray_tolerance) {
   const int rank = hull.space().rank();
-  const Matrix identity = Matrix::Identity(rank, rank);
-  const PricedRows* whitened = &hull.whitened();
-  if (!distinct_values_.empty()) {
-    const MatrixView view(distinct_values_.data(), std::ssize(distinct_values_) / rank, rank);
-    data_ = &distinct_.emplace(data_->backend(), view, "the distinct rows");
-    map_ = {std::vector<double>(rank, 0),
-            std::vector<double>(rank, 1),
-            to_row_major(identity),
-            rank,
-            rank,
-            {}};
-    whitened = &rows_.emplace(*data_, map_);
+  if (keeps_projection(data_, rank)) {
+    data_ = mapped_rows(data_, map_, ElementType::float32);
+    map_ = {std::vector<double>(rank, 0), std::vector<double>(rank, 1),
+            to_row_major(Matrix::Identity(rank, rank)), rank, rank};
   }
-  const Change change = enclosing_ellipsoid(*whitened);
+  if (const std::optional<Repeats> repeats = find_many_repeats(data_)) {
+    data_ = data_.subset(repeats->originals, "the distinct rows");
+  }
+  const Change change = enclosing_ellipsoid(outermost_rows(data_, map_), data_.backend().watch());
   transform(change.centre, change.matrix, change.matrix.diagonal().array().log().sum());
   inner_radius_ = 1 / rows_->largest_norm();
 }
@@ -150,7 +153,7 @@ void RoundedHull::transform(const Vector& centre, const Matrix& matrix, double l
       to_row_major(product(from_row_major(map_.matrix, map_.outputs).leftCols(rank), matrix));
   map_.outputs = static_cast<int>(rank);
   log_unit_volume_ -= log_determinant;
-  rows_.emplace(*data_, map_);
+  rows_.emplace(data_, map_);
 }
 
 double RoundedHull::ray_length(const Vector& direction) const {
@@ -163,8 +166,8 @@ void RoundedHull::refine(std::uint64_t seed, std::uint32_t& population, std::int
   constexpr int most_steps = 6;
   const int rank = rows_->width();
   const int count = std::max(rank / 2, 8);
-  data_->backend().watch().begin_stage("rounding");
   for (int step = 0; step < most_steps && rank > 1; ++step) {
+    data_.backend().watch().begin_stage("rounding");
     const Harmonics fit = fit_harmonics(draw_rays(body(), count, seed, population), rank);
     rays += std::int64_t{count} * rays_per_population;
     if (fit.explained < 0.05) return;

@@ -12,8 +12,9 @@ namespace hullscope::detail {
 /// decide how long the sampler takes, not what it estimates.
 class RoundedHull {
  public:
-  /// Starts from an ellipsoid around the outermost rows.
-  RoundedHull(Hull& hull, double ray_tolerance);
+  /// Starts from an ellipsoid around the outermost rows. It is a gather, after which each rank has
+  /// all the rows, projected.
+  RoundedHull(const Hull& hull, double ray_tolerance);
 
   /// Takes out the shift and the stretch that random rays still show. Advances the number of the
   /// next population, and the count of rays, by those that it uses.
@@ -28,14 +29,12 @@ class RoundedHull {
   void transform(const Vector& centre, const Matrix& matrix, double log_determinant);
   [[nodiscard]] double ray_length(const Vector& direction) const;
 
-  const Dataset* data_;
+  /// The rows, projected if those fit, and without their repeats if those are many.
+  Dataset data_;
   AffineMap map_;
   double log_unit_volume_;
   double inner_radius_ = 0;
   double ray_tolerance_;
-  /// Where most rows are repeats, the distinct ones stand in for the data.
-  std::vector<float> distinct_values_;
-  std::optional<Dataset> distinct_;
   std::optional<PricedRows> rows_;
 };
 

@@ -67,7 +67,7 @@ void Sampler::advance(const Moves& moves, const double* direction,
   double rounds = 0;
   loop_.run(
       AdvanceParticle{layout_, places_, populations_, moves, {}, direction, reports_.data(), {}},
-      particles_, [&](int /*open*/) {
+      particles_, [&](double /*open*/) {
         if (progress) progress(std::min(rounds / (rays * rounds_per_ray_), 1.0));
         backend_.watch().poll();
         ++rounds;

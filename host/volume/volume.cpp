@@ -12,17 +12,24 @@ namespace {
 
 /// Returns whether the result is settled, by an exact answer or by the time limit.
 bool try_exact(const Hull& hull, bool required, VolumeResult& result) {
+  struct Exact {
+    bool settled = true;
+    double log_volume = not_a_number;
+  } exact;
   try {
     const std::optional<double> log_volume = exact_log_volume(hull, required);
-    if (!log_volume) return false;
-    result.log_volume = *log_volume;
-    result.interval = {*log_volume, *log_volume};
-    result.converged = true;
+    exact = {log_volume.has_value(), log_volume.value_or(0)};
   } catch (const TimeLimitExceeded&) {
-    result.log_volume = not_a_number;
-    result.std_error = infinity;
-    result.interval = {-infinity, infinity};
+    exact = {};
   }
+  // The ranks' clocks may differ.
+  exact = hull.data().ranks().collect(exact).front();
+  if (!exact.settled) return false;
+  result.log_volume = exact.log_volume;
+  result.converged = !std::isnan(exact.log_volume);
+  result.std_error = result.converged ? 0 : infinity;
+  result.interval = result.converged ? std::array{exact.log_volume, exact.log_volume}
+                                     : std::array{-infinity, infinity};
   return true;
 }
 

@@ -39,6 +39,16 @@ TEST(EveryKernel, EstimatesAndMeasuresExtent) {
   EXPECT_EQ(diameter(gpu, rows).value, diameter(cpu, rows).value);
 }
 
+TEST(EveryKernel, StreamsRowsThatExceedTheLimit) {
+  Context cpu({.device = "cpu"});
+  Context gpu({.device = "cuda", .memory_limit = 3 << 20});
+  Random random(7);
+  const Matrix train = random.sphere(20000, 20);
+  const Matrix test = stack(slice(train, 0, 4) * 1.01, random.mixtures(train, 4, 30));
+  EXPECT_EQ(knn(gpu, train, test).indices, knn(cpu, train, test).indices);
+  EXPECT_EQ(hull_membership(gpu, train, test).status, hull_membership(cpu, train, test).status);
+}
+
 TEST(EveryKernel, SolvesAndSamples) {
   Context cpu({.device = "cpu"});
   Context gpu({.device = "cuda"});

@@ -86,7 +86,7 @@ class MockDevice final : public detail::Backend {
  protected:
   void* acquire(std::size_t bytes) override;
   void release(void* memory, std::size_t bytes) noexcept override;
-  [[nodiscard]] std::size_t free_bytes() override { return 2 * options_.batch_bytes; }
+  [[nodiscard]] std::size_t reachable_bytes() override { return options_.memory_bytes; }
   void run(const detail::AnyKernel& kernel, const detail::Launch& shape) override;
 
  private:

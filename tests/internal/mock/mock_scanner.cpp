@@ -52,6 +52,8 @@ class MockScanner final : public detail::Scanner {
     if (request.progress) request.progress(1);
   }
 
+  [[nodiscard]] bool wants_both_ways(int /*keep*/) override { return rows_.width % 2 == 0; }
+
  private:
   /// A score and its row.
   using Scored = std::pair<long double, int>;

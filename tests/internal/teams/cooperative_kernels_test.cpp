@@ -28,6 +28,13 @@ void run_hull_kernels(Context& context) {
 
 void run_volume_kernels(Context& context) { check_volume(context, simplex(4), 70); }
 
+void run_streaming_kernels(Context& context) {
+  Random random(3);
+  const Matrix train = random.sphere(1500, 3);
+  const Matrix test = stack(slice(train, 0, 2) * 1.01, slice(train, 2, 2) * 0.9);
+  EXPECT_EQ(hull_membership(context, train, test).status, glpk_membership(train, test));
+}
+
 struct TeamShape {
   int size;
   std::size_t fast_bytes;
@@ -53,6 +60,8 @@ TEST_P(CooperativeKernels, AreAllRightAndFreeOfRaces) {
   run_neighbour_kernels(mock.context);
   run_hull_kernels(mock.context);
   run_volume_kernels(mock.context);
+  mock.device.set_memory_limit(160 << 10);
+  run_streaming_kernels(mock.context);
   for (std::size_t kernel = 0; kernel < runner.items_run().size(); ++kernel) {
     EXPECT_GT(runner.items_run()[kernel], 0U)
         << "no job here launches alternative " << kernel << " of AnyKernel";

@@ -15,7 +15,8 @@ struct Repeats {
   std::vector<int> places;
 };
 
-/// Finds exact repeats without a search, if they are at least an eighth of the rows.
+/// Finds exact repeats without a search, if they are at least an eighth of the rows. It is a
+/// gather.
 std::optional<Repeats> find_many_repeats(const Dataset& data);
 
 }  // namespace hullscope::detail

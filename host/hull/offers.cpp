@@ -1,0 +1,58 @@
+#include "host/hull/offers.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace hullscope::detail {
+
+void Requests::add(const Requests& others, std::size_t index) {
+  each.push_back(others.each[index]);
+  const auto direction = std::span(others.directions).subspan(index * width, width);
+  directions.insert(directions.end(), direction.begin(), direction.end());
+}
+
+Message Requests::packed() const { return pack(keep, quota, thorough, each, directions); }
+
+std::size_t Requests::add(const Message& message) {
+  Unpacker in(message);
+  keep = std::max(keep, in.value<int>());
+  quota = std::max(quota, in.value<int>());
+  thorough = in.value<bool>() || thorough;
+  const std::size_t count = in.extend(each);
+  in.extend(directions);
+  return count;
+}
+
+void Offers::add(double bound, std::span<const KeyedRow> rows) {
+  bounds.push_back(bound);
+  entries.insert(entries.end(), rows.begin(), rows.end());
+  starts.push_back(entries.size());
+}
+
+Offers Offers::unpack(const Message& message) {
+  Unpacker in(message);
+  return {in.vector<double>(), in.vector<std::size_t>(), in.vector<KeyedRow>()};
+}
+
+Offers Offers::best_of(const std::vector<Offers>& parts, const Requests& requests) {
+  Offers best;
+  std::vector<KeyedRow> rows;
+  std::vector<KeyedRow> merged;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    double bound = -infinity;
+    for (const Offers& part : parts) bound = std::max(bound, part.bounds[i]);
+    rows.clear();
+    for (const Offers& part : parts) {
+      if (bound <= requests.each[i].target) break;
+      merged.clear();
+      std::merge(rows.begin(), rows.end(), part.of(i).begin(), part.of(i).end(),
+                 std::back_inserter(merged));
+      merged.resize(std::min<std::size_t>(merged.size(), requests.keep));
+      rows.swap(merged);
+    }
+    best.add(bound, rows);
+  }
+  return best;
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "host/hull/offers.hpp"
+#include "host/hull/priced_rows.hpp"
+
+namespace hullscope::detail {
+
+/// Prices requests on rows that are not all at hand: they are on other ranks, or streamed.
+class Pricer {
+ public:
+  /// A gather.
+  explicit Pricer(const PricedRows& rows);
+
+  /// Whether any rank streams, so that only `thorough` requests are sure of an answer.
+  [[nodiscard]] bool streams() const { return streams_; }
+
+  /// `progress` is told the share of a thorough pass that is done.
+  [[nodiscard]] Offers offer(const Requests& requests, std::function<void(double)> progress);
+
+ private:
+  class Market;
+
+  [[nodiscard]] std::vector<Message> answer(const std::vector<Message>& questions);
+  /// From this rank's rows.
+  [[nodiscard]] Offers own_offers(const Requests& requests);
+  void in_pass(std::size_t row_bytes, const std::function<void(const RowBlock&)>& use) const;
+  /// Prices the rows that may matter, and returns each request's bound on the others.
+  std::vector<double> sift(Market& market, const Requests& requests) const;
+  /// Keeps the streamed rows that were offered, since later requests are likely to want them too.
+  void learn(const Offers& offers);
+
+  const PricedRows& rows_;
+  bool streams_;
+  std::function<void(double)> progress_;
+  /// Ascending.
+  std::vector<std::int64_t> learnt_rows_;
+  std::optional<PricedRows::Block> learnt_;
+  Ranks::Service service_;
+};
+
+}  // namespace hullscope::detail
