@@ -119,7 +119,9 @@ int NeighbourSearch::block_rows(std::int64_t rows, const NeighbourStore& lists) 
   const std::size_t candidates =
       ListBuffers::bytes_per_query(backend_, filter_.width(), first_keep(lists.k()));
   const std::size_t bytes = std::min(backend_.room() * 3 / 5, backend_.traits().prepared_bytes / 2);
-  return backend_.part_size(rows, bytes / (row_bytes() + lists.window_bytes() + candidates));
+  const std::size_t fit = bytes / (row_bytes() + lists.window_bytes() + candidates);
+  // With smaller blocks, running out of memory is the better outcome.
+  return backend_.part_size(rows, std::max<std::size_t>(fit, 128));
 }
 
 void NeighbourSearch::each_target(Range range, int size,

@@ -156,8 +156,8 @@ TEST_P(Errors, ATimeLimitStopsJobsThatHaveNoPartialAnswer) {
 }
 
 TEST_P(Errors, AJobBeyondTheMemoryLimit) {
-  context = open({.memory_limit = 8 << 20});
-  const Matrix large = random.uniform(1'000'000, 4);
+  context = open({.memory_limit = 4 << 10});
+  const Matrix large = random.uniform(10'000, 4);
   EXPECT_ERROR(knn(context, large), OutOfMemory, "memory_limit");
   EXPECT_ERROR(intrinsic_dimension(context, large), OutOfMemory, "memory_limit");
   EXPECT_ERROR(hull_membership(context, large, x), OutOfMemory, "memory_limit");
