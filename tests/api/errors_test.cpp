@@ -156,12 +156,12 @@ TEST_P(Errors, ATimeLimitStopsJobsThatHaveNoPartialAnswer) {
 }
 
 TEST_P(Errors, AJobBeyondTheMemoryLimit) {
-  context = open({.memory_limit = 4 << 10});
+  Context bounded = open({.memory_limit = 4 << 10});
   const Matrix large = random.uniform(10'000, 4);
-  EXPECT_ERROR(knn(context, large), OutOfMemory, "memory_limit");
-  EXPECT_ERROR(intrinsic_dimension(context, large), OutOfMemory, "memory_limit");
-  EXPECT_ERROR(hull_membership(context, large, x), OutOfMemory, "memory_limit");
-  EXPECT_ERROR(hull_volume(context, large, sampled), OutOfMemory, "memory_limit");
+  EXPECT_ERROR(knn(bounded, large), OutOfMemory, "memory_limit");
+  EXPECT_ERROR(intrinsic_dimension(bounded, large), OutOfMemory, "memory_limit");
+  EXPECT_ERROR(hull_membership(bounded, large, x), OutOfMemory, "memory_limit");
+  EXPECT_ERROR(hull_volume(bounded, large, sampled), OutOfMemory, "memory_limit");
 }
 
 }  // namespace
