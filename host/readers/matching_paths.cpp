@@ -20,6 +20,7 @@ std::vector<std::string> matching_paths(const std::string& pattern) {
   const std::unique_ptr<glob_t, decltype(&globfree)> guard(&found, globfree);
   // To pass over a folder that exists would lose its shards.
   const auto is_fatal = [](const char* /*folder*/, int error) { return error == ENOENT ? 0 : 1; };
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only its expansion of ~, which is off, is unsafe.
   const int status = glob(pattern.c_str(), GLOB_NOSORT, is_fatal, &found);
   if (status == GLOB_NOSPACE) throw std::bad_alloc();
   if (status == GLOB_ABORTED) throw InvalidInput(pattern + " reaches a folder that cannot be read");

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <numeric>
+#include <set>
 
 #include "host/readers/text/table.hpp"
 #include "hullscope/shards.hpp"
@@ -15,13 +17,6 @@ namespace {
 struct Parts {
   std::vector<std::shared_ptr<const void>> storage;
   std::vector<MatrixView> views;
-  std::vector<std::string> paths;
-
-  void add(const MatrixFile& file, const std::string& path) {
-    storage.push_back(file.storage);
-    views.push_back(file.view);
-    paths.push_back(path);
-  }
 };
 
 /// An empty file gives no bytes.
@@ -45,19 +40,20 @@ MatrixFile join_arrays(const Sources& sources, const ReadOptions& options) {
     });
     if (whole.view.rows == 0) whole = part;
     if (whole.note.empty()) whole.note = part.note;
-    parts->add(part, path);
+    parts->storage.push_back(part.storage);
+    parts->views.push_back(part.view);
     shards.push_back({path, part.view.rows});
   }
-  whole.view = concatenate(parts->views, parts->paths);
+  whole.view = concatenate(parts->views, sources.paths);
   whole.storage = parts;
   whole.shards = std::move(shards);
   return whole;
 }
 
-/// Whether a text is blank, or has nothing but `header`.
-bool has_no_rows(std::string_view text, std::string_view header) {
+/// Whether a text is blank, or has nothing but one of `headers`.
+bool has_no_rows(std::string_view text, const std::set<std::string_view>& headers) {
   Records records(text);
-  if (!records.done() && records.line() == header) records.take('\0');
+  if (!records.done() && headers.contains(records.line())) records.skip_line();
   return records.done();
 }
 
@@ -88,32 +84,34 @@ MatrixFile join_tables(const Sources& sources, const ReadOptions& options) {
   for (const std::string& path : sources.paths) {
     texts.push_back(about(path, [&] { return map_shard(path); }));
   }
-  const auto read = [&](std::size_t i) {
-    return about(sources.paths[i], [&] { return read_table(texts[i].bytes, options); });
-  };
-  // The longest has rows if any has.
-  const std::size_t model =
-      std::ranges::max_element(texts, {}, [](const auto& text) { return text.bytes.size(); }) -
-      texts.begin();
-  Table whole = read(model);
-  Parts parts;
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    const std::string& path = sources.paths[i];
-    MatrixFile part = i == model ? whole.file : MatrixFile{};
-    if (i != model && !has_no_rows(texts[i].bytes, whole.layout.header_line)) part = read(i).file;
-    about(path, [&] { require_same_names(part, whole.file, sources.paths[model]); });
-    add_left_out(whole.file, part, path);
-    parts.add(part, path);
-    whole.file.shards.push_back({path, part.view.rows});
+  // Longest first, so that a header is known by the time that a file has nothing else.
+  std::vector<std::size_t> order(texts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](auto i) { return texts[i].bytes.size(); });
+  const std::string& first = sources.paths[order.front()];
+  Table whole = about(first, [&] { return read_table(texts[order.front()].bytes, options); });
+  Parts parts{{texts.size(), nullptr}, {texts.size(), MatrixView()}};
+  std::set<std::string_view> headers;
+  for (const std::size_t i : order) {
+    if (has_no_rows(texts[i].bytes, headers)) continue;
+    about(sources.paths[i], [&] {
+      const Table part = i == order.front() ? whole : read_table(texts[i].bytes, options);
+      require_same_names(part.file, whole.file, first);
+      add_left_out(whole.file, part.file, sources.paths[i]);
+      headers.insert(part.layout.header_line);
+      parts.storage[i] = part.file.storage;
+      parts.views[i] = part.file.view;
+    });
   }
 
-  const MatrixView all = concatenate(parts.views, parts.paths);
+  const MatrixView all = concatenate(parts.views, sources.paths);
   const std::shared_ptr<void> values = allocate_values(all.rows * all.columns * sizeof(double));
   auto* next = static_cast<double*>(values.get());
   for (std::size_t i = 0; i < texts.size(); ++i) {
     const MatrixView& view = parts.views[i];
     next = std::copy_n(static_cast<const double*>(view.data), view.rows * view.columns, next);
     parts.storage[i].reset();
+    whole.file.shards.push_back({sources.paths[i], view.rows});
   }
   whole.file.view = MatrixView(values.get(), ElementType::float64, all.rows, all.columns);
   whole.file.storage = values;
