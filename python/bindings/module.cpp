@@ -195,6 +195,7 @@ NB_MODULE(_core, module) {
   // A daemon thread's objects outlive the interpreter.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
+  define_ranks(module);
   define_rows(module);
   define_source(module);
   define_theory(module);

@@ -10,6 +10,7 @@
 #include "context_pool.hpp"
 #include "hullscope/reference.hpp"
 #include "keywords.hpp"
+#include "ranks.hpp"
 #include "released_gil.hpp"
 #include "rows.hpp"
 
@@ -19,16 +20,29 @@ namespace hullscope::python {
 struct Unprepared {
   Context& context;
   MatrixView rows;
+  /// Set if `rows` is this rank's shard, for the calls that take one.
+  distributed::Communicator* ranks = nullptr;
 
-  auto knn(const auto&... more) { return hullscope::knn(context, rows, more...); }
+  auto knn(const auto&... more) {
+    return ranks ? distributed::knn(context, *ranks, rows, more...)
+                 : hullscope::knn(context, rows, more...);
+  }
   auto intrinsic_dimension(const auto&... more) {
-    return hullscope::intrinsic_dimension(context, rows, more...);
+    return ranks ? distributed::intrinsic_dimension(context, *ranks, rows, more...)
+                 : hullscope::intrinsic_dimension(context, rows, more...);
   }
   auto hull_membership(const auto&... more) {
-    return hullscope::hull_membership(context, rows, more...);
+    return ranks ? distributed::hull_membership(context, *ranks, rows, more...)
+                 : hullscope::hull_membership(context, rows, more...);
   }
-  auto hull_volume(const auto&... more) { return hullscope::hull_volume(context, rows, more...); }
-  auto analyze(const auto&... more) { return hullscope::analyze(context, rows, more...); }
+  auto hull_volume(const auto&... more) {
+    return ranks ? distributed::hull_volume(context, *ranks, rows, more...)
+                 : hullscope::hull_volume(context, rows, more...);
+  }
+  auto analyze(const auto&... more) {
+    return ranks ? distributed::analyze(context, *ranks, rows, more...)
+                 : hullscope::analyze(context, rows, more...);
+  }
   auto novelty(const auto&... more) { return Reference(context, rows).novelty(more...); }
   auto local_dimension(const auto&... more) {
     return Reference(context, rows).local_dimension(more...);
@@ -52,15 +66,21 @@ class Source {
 
   /// Makes later calls share one preparation of the rows.
   void prepare(Keywords& keywords) {
-    reference_ =
-        run(keywords, [&] { return std::make_unique<Reference>(lease_.context(), rows_.view()); });
+    reference_ = run(keywords, [&](const ReleasedGil& /*unused*/) {
+      return std::make_unique<Reference>(lease_.context(), rows_.view());
+    });
   }
 
   /// Calls `call` with the `Reference` if there is one and `call` takes it, or else with
   /// `Unprepared`.
   auto measure(Keywords& keywords, auto call) {
     Unprepared unprepared{lease_.context(), rows_.view()};
-    return run(keywords, [&] {
+    nb::object transport;
+    keywords.read("_ranks", transport);
+    std::optional<Ranks> ranks;
+    if (transport.is_valid()) unprepared.ranks = &ranks.emplace(transport);
+    return run(keywords, [&](const ReleasedGil& released) {
+      if (ranks) ranks->released = &released;
       if constexpr (std::invocable<decltype(call), Reference&>) {
         if (reference_) return call(*reference_);
       }
@@ -72,7 +92,7 @@ class Source {
   /// Runs `work` without the GIL, under the keywords that remain: `max_seconds`, and `poll`, which
   /// is None or a function of the progress.
   template <class Work>
-  std::invoke_result_t<Work> run(Keywords& keywords, Work work) {
+  std::invoke_result_t<Work, const ReleasedGil&> run(Keywords& keywords, Work work) {
     std::optional<double> max_seconds;
     nb::object poll = nb::none();
     keywords.read("max_seconds", max_seconds);
@@ -89,8 +109,8 @@ class Source {
           return released.with_gil([&] { return may_continue(poll, progress); });
         });
       }
-      return work();
-    } catch (const Cancelled&) {
+      return work(released);
+    } catch (...) {
       if (PyErr_Occurred() != nullptr) throw nb::python_error();
       throw;
     }

@@ -1,0 +1,267 @@
+"""Ranks that each hold a shard give the answers of one process, and fail together."""
+
+import contextlib
+import inspect
+import io
+import os
+import signal
+import threading
+
+import numpy as np
+import pytest
+import torch
+import torch.distributed as dist
+from numpy.testing import assert_allclose, assert_array_equal
+
+import hullscope
+from hullscope import _core, distributed
+from hullscope._transport import Transport
+from local_job import Job
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
+
+RANDOM = np.random.default_rng(0)
+ROWS = RANDOM.normal(size=(1500, 6)).astype(np.float32) + 3
+TEST = RANDOM.normal(size=(200, 6)).astype(np.float32) + 3
+# Exact and near repeats, far from their originals.
+REPEATS = np.concatenate([ROWS[:900], ROWS[:50], ROWS[400:450] + 1e-6, ROWS[:5]])
+LATTICE = RANDOM.integers(0, 4, (700, 5)).astype(np.float16)
+# Where the first two shards end, as shares of the rows. With two ranks the last two are one.
+CUTS = {"even": (0.4, 0.7), "unequal": (0.002, 0.9), "first empty": (0, 0.5), "one": (1, 1)}
+
+
+@pytest.fixture(scope="module", params=[2, 3])
+def job(request):
+    with Job(request.param) as job:
+        yield job
+
+
+def shards(rows, size, cuts="even"):
+    return np.split(rows, [round(cut * len(rows)) for cut in CUTS[cuts][: size - 1]])
+
+
+def call(rank, size, name, arguments, options):
+    """Each argument is a list with a value for each rank, and so may the options be."""
+    options = options[rank] if isinstance(options, list) else options
+    try:
+        return getattr(distributed, name)(*(own[rank] for own in arguments), **options)
+    except (Exception, KeyboardInterrupt) as error:
+        return error
+
+
+def measure(job, name, *arguments, **options):
+    results = job.run(call, name, arguments, options)
+    assert not any(isinstance(result, BaseException | str) for result in results), results
+    return results
+
+
+@pytest.mark.parametrize("cuts", CUTS)
+@pytest.mark.parametrize("rows", [REPEATS, LATTICE], ids=["repeats", "ties"])
+def test_neighbours_are_exactly_those_of_one_process(job, rows, cuts):
+    expected = hullscope.knn(rows, 7)
+    for found in measure(job, "knn", shards(rows, job.size, cuts), k=7):
+        assert_array_equal(found.indices, expected.indices)
+        assert_array_equal(found.distances, expected.distances)
+
+
+@pytest.mark.parametrize("divided", [False, True])
+def test_queries_are_the_same_everywhere_or_are_shards(job, divided):
+    queries = shards(TEST, job.size, "first empty") if divided else [TEST] * job.size
+    expected = hullscope.knn(ROWS, 3, TEST, "cosine")
+    for found in measure(job, "knn", shards(ROWS, job.size), [3] * 3, queries, metric="cosine"):
+        assert_array_equal(found.indices, expected.indices)
+    expected = hullscope.hull_membership(ROWS, TEST)
+    for found in measure(job, "hull_membership", shards(ROWS, job.size), queries):
+        assert_array_equal(found.status, expected.status)
+
+
+@pytest.mark.parametrize("cuts", CUTS)
+@pytest.mark.parametrize("options", [{}, {"anchors": 200, "seed": 3, "all_methods": True}])
+def test_dimension_counts_duplicates_across_shards(job, cuts, options):
+    expected = hullscope.intrinsic_dimension(REPEATS, **options)
+    assert options or expected.duplicates == 105
+    for found in measure(job, "intrinsic_dimension", shards(REPEATS, job.size, cuts), **options):
+        assert (found.rows, found.duplicates) == (expected.rows, expected.duplicates)
+        assert_array_equal(found.anchor_rows, expected.anchor_rows)
+        assert_allclose(found.local, expected.local, rtol=1e-12)
+        assert found.value == pytest.approx(expected.value, rel=1e-12)
+
+
+@pytest.mark.parametrize("cuts", CUTS)
+@pytest.mark.parametrize("components", [None, 3])
+def test_verdicts_are_exactly_those_of_one_process(job, cuts, components):
+    options = {"components": components, "distances": True, "certificates": True}
+    expected = hullscope.hull_membership(ROWS, TEST, **options)
+    assert 0 < expected.probability < 1
+    train = shards(ROWS, job.size, cuts)
+    for found in measure(job, "hull_membership", train, [TEST] * 3, **options):
+        assert_array_equal(found.status, expected.status)
+        assert_allclose(found.distances, expected.distances, atol=1e-5)
+        for query, proof in zip(TEST, found.certificates, strict=True):
+            if proof.status == "outside":
+                assert (ROWS @ proof.normal).max() < proof.offset < query @ proof.normal
+            elif components is None:
+                assert_allclose(proof.weights @ ROWS[proof.indices], query, atol=1e-4)
+
+
+@pytest.mark.parametrize("cuts", ["unequal", "first empty"])
+@pytest.mark.parametrize("method", ["exact", "monte_carlo"])
+def test_volume(job, cuts, method):
+    expected = hullscope.hull_volume(ROWS, 4, "exact").log_volume
+    results = measure(job, "hull_volume", shards(ROWS, job.size, cuts), components=4, method=method)
+    assert len({(found.log_volume, found.std_error) for found in results}) == 1
+    assert results[0].std_error <= 0.05
+    assert results[0].log_volume == pytest.approx(expected, abs=1e-6 + 4 * results[0].std_error)
+
+
+def test_analyze(job):
+    expected = hullscope.analyze(ROWS, TEST, components=3)
+    for found in measure(job, "analyze", shards(ROWS, job.size), [TEST] * 3, components=3):
+        assert_array_equal(found.membership.status, expected.membership.status)
+        assert found.dimension.value == pytest.approx(expected.dimension.value, rel=1e-12)
+        assert found.volume.log_volume == pytest.approx(expected.volume.log_volume)
+        assert found.probability_by_components[0].probability == (
+            expected.probability_by_components[0].probability
+        )
+
+
+@pytest.mark.parametrize("empty", [np.empty((0, 6)), np.empty((0, 2, 9)), torch.empty(0), []])
+def test_an_empty_shard_may_have_any_shape(job, empty):
+    train, test = ([empty, rows, empty] for rows in (ROWS, TEST))
+    expected = hullscope.hull_membership(ROWS, TEST)
+    assert_array_equal(measure(job, "hull_membership", train, test)[0].status, expected.status)
+
+
+def test_ranks_divide_a_pattern_of_files(job, tmp_path):
+    for i, part in enumerate(np.split(ROWS, 5)):
+        np.save(tmp_path / f"part-{i}.npy", part)
+    parts = [hullscope.Shards(tmp_path / "part-*.npy").part(r, job.size) for r in range(job.size)]
+    assert_array_equal(measure(job, "knn", parts, k=4)[0].indices, hullscope.knn(ROWS, 4).indices)
+
+
+def stop(progress):
+    return False
+
+
+FAULTS = {
+    "NaN": (np.full((9, 6), np.nan, "f4"), {}, ValueError, "NaN"),
+    "width": (ROWS[:, :5], {}, ValueError, "columns"),
+    "unreadable": (ROWS * 1j, {}, ValueError, "not real numbers"),
+    "file": ("none.npy", {}, ValueError, "none.npy cannot be read"),
+    "keyword": (ROWS, {"kk": 3}, TypeError, "unexpected keyword argument 'kk'"),
+    "type": (ROWS, {"k": "3"}, ValueError, "k must be an integer"),
+    "device": (ROWS, {"device": "cuda:99"}, hullscope.DeviceError, ""),
+    "options": (ROWS, {"k": 5}, ValueError, "calls differ"),
+    "labels": (ROWS, {"labels": [0] * len(ROWS)}, ValueError, "labels"),
+    "cancelled": (ROWS, {"progress": stop}, hullscope.Cancelled, ""),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_what_is_wrong_on_one_rank_raises_on_all(job, fault):
+    rows, options, kind, message = FAULTS[fault]
+    arguments = [[ROWS + 1, rows, ROWS + 2]]
+    errors = job.run(call, "intrinsic_dimension", arguments, [{}, options, {}])
+    assert isinstance(errors[1], kind)
+    for error in errors:
+        with pytest.raises((ValueError, kind), match=message or None):
+            raise error
+    assert fault in ("width", "options", "labels") or "rank 1" in str(errors[0])
+    assert measure(job, "knn", shards(TEST, job.size), k=1)[0].rows == len(TEST)
+
+
+def call_differently(rank, size):
+    return call(rank, size, "hull_volume" if rank else "intrinsic_dimension", [[ROWS] * 3], {})
+
+
+def test_different_calls_and_no_rows_at_all_are_refused(job):
+    assert all(isinstance(error, ValueError) for error in job.run(call_differently))
+    assert all("no rows" in str(e) for e in job.run(call, "hull_volume", [[[]] * 3], {}))
+
+
+def in_a_group(rank, size):
+    members = [0, size - 1]
+    group = dist.new_group(members)
+    own = shards(ROWS, 2)[rank > 0]
+    return call(0, 1, "knn", [[own]], {"k": 2, "group": group})
+
+
+def test_a_group_leaves_the_other_ranks_out(job):
+    first, *others, last = job.run(in_a_group)
+    assert_array_equal([first.indices, last.indices], [hullscope.knn(ROWS, 2).indices] * 2)
+    assert all("not a member" in str(error) for error in others)
+
+
+def gather(rank, size, lengths):
+    messages = [np.random.default_rng(n).bytes(n) for n in lengths[:size]]
+    return _core.all_gather(Transport(None), messages[rank]) == messages
+
+
+@pytest.mark.parametrize("lengths", [(0, 0, 0), (8175, 8176, 8177), (0, 9_000_000, 8177)])
+def test_messages_of_any_length_arrive_whole(job, lengths):
+    assert all(job.run(gather, lengths))
+
+
+def drawn(rank, size):
+    with contextlib.redirect_stderr(io.StringIO()) as stream:
+        distributed.hull_volume(ROWS[rank::size], method="monte_carlo", progress=True)
+    return bool(stream.getvalue())
+
+
+def test_only_rank_0_draws_a_bar(job):
+    assert job.run(drawn) == [True, False, False][: job.size]
+
+
+def signalled(rank, size, number):
+    """The last rank gets a signal in the middle of a call."""
+    last = rank == size - 1
+    options = {
+        "method": "monte_carlo",
+        "progress": last and (lambda _: signal.raise_signal(number)),
+    }
+    return call(rank, size, "hull_volume", [shards(ROWS, size)], options)
+
+
+def test_ctrl_c_on_one_rank_stops_all(job):
+    *others, last = job.run(signalled, signal.SIGINT)
+    assert isinstance(last, KeyboardInterrupt)
+    assert all(isinstance(error, hullscope.Cancelled) for error in others)
+    assert measure(job, "knn", shards(TEST, job.size), k=1)[0].rows == len(TEST)
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_a_rank_that_dies_gives_an_error(size):
+    with Job(size) as job:
+        *others, last = job.run(signalled, signal.SIGKILL)
+    assert last == "died"
+    assert all(isinstance(e, hullscope.Error) and "lost contact" in str(e) for e in others)
+
+
+def waiting_in_vain(rank, size):
+    hullscope._transport._GRACE_SECONDS = 0.1
+    if rank == 0:
+        return None
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    return call(0, size, "hull_volume", [[ROWS]], {})
+
+
+def test_ctrl_c_ends_the_wait_for_a_rank_that_never_calls():
+    with Job(2) as job:
+        assert isinstance(job.run(waiting_in_vain)[1], KeyboardInterrupt)
+
+
+def test_each_rank_takes_its_own_gpu_and_cores(monkeypatch):
+    monkeypatch.setenv("LOCAL_RANK", "3")
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "4")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(32))
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    options = {"device": "cuda"}
+    distributed._place(options, [])
+    assert options == {"device": "cuda:3", "threads": 8}
+
+
+def test_without_a_process_group_the_error_says_what_to_do():
+    with pytest.raises(hullscope.Error, match=r"torchrun.*init_process_group"):
+        distributed.knn(ROWS, 1)
+    assert {"k", "group"} <= inspect.signature(distributed.knn).parameters.keys()
