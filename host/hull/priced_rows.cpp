@@ -94,7 +94,7 @@ void PricedRows::keep_all() {
 }
 
 void PricedRows::keep_longest() {
-  const std::size_t bytes = std::min(backend().room(), backend().traits().prepared_bytes) * 3 / 4;
+  const std::size_t bytes = std::min(backend().room(), backend().traits().prepared_bytes) / 2;
   LongestRows longest(backend().part_size(data_.own().count - 1, bytes / (row_bytes() + 16)));
   data_.pass("coordinates", 8 * sizeof(double),
              [&](const RowBlock& rows) { longest.add(rows.first, measure(rows, {})); });

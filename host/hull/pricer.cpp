@@ -121,6 +121,8 @@ std::vector<Message> Pricer::answer(const std::vector<Message>& questions) {
   const double share =
       static_cast<double>(rows_.data().own().count) / static_cast<double>(rows_.rows());
   const auto most = static_cast<std::size_t>(share * all.keep + 8);
+  // A proof of optimality, unlike a verdict, needs a list that holds the whole corral.
+  if (all.quota < all.keep) all.keep = std::min(all.keep, static_cast<int>(most));
   all.quota = std::min(all.quota, static_cast<int>(share * all.quota) + 2);
   const Offers offers = own_offers(all);
 

@@ -41,9 +41,18 @@ std::size_t PricingLoop::bytes_per_item(const PricedRows& rows, const PricingPla
   const std::size_t request = sizeof(float) * (rows.width() + 4) +
                               ListBuffers::bytes_per_query(rows.backend(), rows.width(), plan.keep);
   if (rows.pricer() == nullptr) return shape.item_bytes + request;
-  // Every rank prices every request, and each offered row is fetched.
-  return shape.item_bytes + 3 * request * (rows.data().ranks().size() + 1) +
-         sizeof(float) * rows.width() * plan.keep / 4;
+  // Every rank prices every request.
+  return shape.item_bytes + request * (1 + 2 * rows.data().ranks().size());
+}
+
+int PricingLoop::batch_size(const PricedRows& rows, std::int64_t wanted, std::size_t item_bytes) {
+  Backend& backend = rows.backend();
+  if (rows.pricer() == nullptr || !rows.pricer()->streams()) {
+    return backend.batch_size(wanted, item_bytes);
+  }
+  // Each batch costs passes over the rows, which outweigh the loss of cache.
+  const std::size_t bytes = std::min(backend.room() * 3 / 2, backend.traits().prepared_bytes / 2);
+  return backend.part_size(wanted, bytes / item_bytes);
 }
 
 Round PricingLoop::begin_round(int round) {

@@ -35,6 +35,8 @@ class PricingLoop {
 
   static std::size_t bytes_per_item(const PricedRows& rows, const PricingPlan& plan,
                                     const StateArray& shape);
+  /// How many of `wanted` items of this size to put in each of some equal batches.
+  static int batch_size(const PricedRows& rows, std::int64_t wanted, std::size_t item_bytes);
 
   [[nodiscard]] const StateArray& states() const { return states_; }
 

@@ -24,9 +24,10 @@ class Projector {
     const PricingPlan plan(rows_.rows(), capacity, keep, job_.margin > 0 ? keep * 3 / 4 : keep, 0);
     const ProjectionLayout layout(rows_.width(), capacity, plan.capacity, rows_.rows());
     const std::size_t output_bytes = sizeof(double) * (rows_.width() + 2 * capacity + 2);
-    const int size = backend_.batch_size(
-        std::ssize(picks), PricingLoop::bytes_per_item(rows_, plan, layout.states) + output_bytes +
-                               job_.consumer_bytes);
+    const int size =
+        PricingLoop::batch_size(rows_, std::ssize(picks),
+                                PricingLoop::bytes_per_item(rows_, plan, layout.states) +
+                                    output_bytes + job_.consumer_bytes);
     PricingLoop loop(rows_, plan, layout.working, layout.states, size);
     const Buffer<int> device_picks(backend_, picks);
     ProjectionBatch batch = allocate(size, capacity);

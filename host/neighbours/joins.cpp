@@ -84,8 +84,7 @@ class NeighbourSearch::Visits {
       }
       if (hosts.count == 0) continue;
       // Half at most, so that no rank ever has all the rows.
-      const int block = std::min(search_.block_rows(visitors.count, lists_),
-                                 static_cast<int>(divide_up<std::int64_t>(data_.own().count, 2)));
+      const int block = search_.block_rows(divide_up<std::int64_t>(visitors.count, 2), lists_);
       for (std::int64_t first = visitors.first; first < visitors.end(); first += block) {
         visit(rank, hosts, {first, std::min<std::int64_t>(block, visitors.end() - first)}, wanted);
       }
@@ -154,7 +153,7 @@ class NeighbourSearch::Visits {
 
 void NeighbourSearch::find(const Dataset& queries, NeighbourStore& lists) const {
   const Range own = data_.own();
-  Tally tally(backend_.watch(), as_real(queries.rows()) * as_real(own.count));
+  Tally tally(backend_.watch(), as_real(queries.own().count) * as_real(own.count));
   bool found_any = false;
   const std::size_t bytes = sizeof(float) * (filter_.width() + 8) + lists.window_bytes();
   queries.in_slices(bytes, [&](const RowBlock& rows) {

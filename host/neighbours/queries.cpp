@@ -70,30 +70,72 @@ std::vector<std::uint8_t> flag_repeats(const Dataset& data, const HostLists& lis
   return data.ranks().concatenate(std::move(flags));
 }
 
-/// Fills `survey` from lists of `length` rows, and says whether their repeats left enough.
-bool survey_with_spares(const NeighbourSearch& search, const Dataset& anchors, int length,
-                        double tolerance, Neighbourhoods& survey) {
-  const HostLists lists = find_lists(search, anchors, length);
-  // An anchor is in its own list, ahead of its k neighbours.
-  std::vector<double> reach(survey.size());
-  for (std::size_t i = 0; i < reach.size(); ++i) {
-    reach[i] = lists.distances[i * length + survey.k()];
+/// Lists of some anchors' nearest rows, with spares in case some of those are repeats.
+class SpareLists {
+ public:
+  SpareLists(const Dataset& data, const Dataset& anchors, double tolerance)
+      : data_(data), anchors_(anchors), tolerance_(tolerance) {}
+
+  /// Fills `survey` from lists of `length` rows, and says whether their repeats left enough.
+  bool survey(const NeighbourSearch& search, int length, Neighbourhoods& survey) {
+    const HostLists lists = find_lists(search, anchors_, length);
+    // An anchor is in its own list, ahead of its k neighbours.
+    std::vector<double> reach(survey.size());
+    for (std::size_t i = 0; i < reach.size(); ++i) {
+      reach[i] = lists.distances[i * length + survey.k()];
+    }
+    if (std::ranges::max(lists.distances) == infinity) return false;
+    radius_ = tolerance_ * quantile(reach, 0.5);
+    const auto is_own = [&](std::size_t entry) { return lists.distances[entry] <= radius_; };
+    std::ranges::fill(survey.dropped, 0);
+    for (std::size_t entry = 0; entry < lists.rows.size(); ++entry) {
+      const std::size_t item = entry / length;
+      if (is_own(entry) && lists.rows[entry] < survey.anchors[item]) survey.dropped[item] = 1;
+    }
+    const std::vector<std::uint8_t> repeats = flag_repeats(data_, lists, radius_);
+    originals_.clear();
+    for (std::size_t entry = 0; entry + 1 < lists.rows.size(); ++entry) {
+      if (repeats[entry] != 0) continue;
+      const bool before = entry % length != 0 && repeats[entry - 1] != 0;
+      if (before || repeats[entry + 1] != 0) originals_.push_back(lists.rows[entry]);
+    }
+    const auto is_distinct = [&](std::size_t entry) {
+      return !is_own(entry) && repeats[entry] == 0;
+    };
+    if (!shorten(lists, survey.neighbours, is_distinct)) return false;
+    survey.estimate(anchors_, tolerance_);
+    return std::ranges::none_of(survey.estimates, &LocalEstimate::among_copies);
   }
-  const double radius = tolerance * quantile(reach, 0.5);
-  const auto is_own = [&](std::size_t entry) { return lists.distances[entry] <= radius; };
-  std::ranges::fill(survey.dropped, 0);
-  for (std::size_t entry = 0; entry < lists.rows.size(); ++entry) {
-    const std::size_t item = entry / length;
-    if (is_own(entry) && lists.rows[entry] < survey.anchors[item]) survey.dropped[item] = 1;
+
+  /// Marks every row that repeats one of those that had repeats in the last lists, and says whether
+  /// that marked any more. It costs a search of all the rows among those few.
+  bool mark_repeats(std::vector<std::uint8_t>& dropped) const {
+    const std::vector<std::int64_t> rows = DistinctNumbers(originals_).distinct;
+    if (rows.empty()) return false;
+    const Dataset originals = data_.replica(rows, "the repeated rows");
+    const NeighbourSearch search(originals, data_.rows(), 1);
+    NeighbourStore nearest(data_.backend(), data_.own(), 1);
+    search.find(data_, nearest);
+    const HostLists found = nearest.download(data_.own());
+    std::vector<std::int64_t> marked;
+    for (std::int64_t i = 0; i < data_.own().count; ++i) {
+      const std::int64_t row = data_.own().first + i;
+      if (found.distances[i] <= radius_ && rows[found.rows[i]] < row && dropped[row] == 0) {
+        marked.push_back(row);
+      }
+    }
+    marked = data_.ranks().concatenate(std::move(marked));
+    for (const std::int64_t row : marked) dropped[row] = 1;
+    return !marked.empty();
   }
-  const std::vector<std::uint8_t> repeats = flag_repeats(*survey.data, lists, radius);
-  if (!shorten(lists, survey.neighbours,
-               [&](std::size_t entry) { return !is_own(entry) && repeats[entry] == 0; })) {
-    return false;
-  }
-  survey.estimate(anchors, tolerance);
-  return std::ranges::none_of(survey.estimates, &LocalEstimate::among_copies);
-}
+
+ private:
+  const Dataset& data_;
+  const Dataset& anchors_;
+  double tolerance_;
+  double radius_ = 0;
+  std::vector<std::int64_t> originals_;
+};
 
 }  // namespace
 
@@ -126,9 +168,18 @@ Neighbourhoods survey_anchors(const Dataset& data, const NeighbourSearch& search
   Neighbourhoods survey(data, asked, k);
   survey.anchors = anchors;
   const std::int64_t shortest = k + 1 + std::max(4, k / 4);
-  for (const std::int64_t length : {shortest, 4 * shortest}) {
-    const auto listed = static_cast<int>(std::min(length, data.rows()));
-    if (survey_with_spares(search, asked, listed, tolerance, survey)) return survey;
+  const auto longest = static_cast<int>(std::min(4 * shortest, data.rows()));
+  SpareLists lists(data, asked, tolerance);
+  if (lists.survey(search, static_cast<int>(std::min(shortest, data.rows())), survey) ||
+      lists.survey(search, longest, survey)) {
+    return survey;
+  }
+  // Some rows have more repeats than a list holds. Searching every row would find them all, but in
+  // a large set a few more searches of the anchors cost far less.
+  std::vector<std::uint8_t> dropped(data.rows());
+  const std::int64_t rounds = std::min<std::int64_t>(data.rows() / (8 * asked.rows()), 12);
+  for (int round = 0; round < rounds && lists.mark_repeats(dropped); ++round) {
+    if (lists.survey(search.without(dropped), longest, survey)) return survey;
   }
   const DistinctRows distinct(data, search, k, tolerance);
   survey = distinct.survey(asked);

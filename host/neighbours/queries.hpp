@@ -39,7 +39,7 @@ class DistinctRows {
 };
 
 /// The neighbourhoods of the ascending rows `anchors`. Repeats are sought among their neighbours
-/// alone, unless there are too many for that.
+/// alone, and then among the copies of those.
 Neighbourhoods survey_anchors(const Dataset& data, const NeighbourSearch& search,
                               std::vector<std::int64_t> anchors, int k, double tolerance);
 

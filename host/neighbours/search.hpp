@@ -24,7 +24,7 @@ class NeighbourSearch {
   /// The same search without the rows marked in `dropped`.
   [[nodiscard]] NeighbourSearch without(std::vector<std::uint8_t> dropped) const;
 
-  /// The lists of queries that every rank has.
+  /// The lists of this rank's queries, which must be all of them if the searched rows are divided.
   void find(const Dataset& queries, NeighbourStore& lists) const;
   /// The lists of this rank's own rows, in which a row is not its own neighbour.
   void join(NeighbourStore& lists) const;

@@ -51,9 +51,8 @@ class Estimator {
       // Even if every ray were short by all of this, the bias would be a fiftieth of the error.
       // The floor is past what any run reaches, and keeps the solver above its rounding.
       : hull_(hull, std::clamp(options.std_error, 1e-5, 0.05) / (50 * hull.space().rank())),
-        backend_(hull.data().backend()),
         ranks_(hull.data().ranks()),
-        watch_(backend_.watch()),
+        watch_(hull.data().backend().watch()),
         options_(options),
         result_(result) {}
 
@@ -138,7 +137,8 @@ class Estimator {
 
   /// A batch that the time limit interrupts is lost, so each takes at most half of the time left.
   [[nodiscard]] int next_batch(int missing) const {
-    const int fit = backend_.batch_size(missing, Sampler::bytes_per_particle(hull_.body()) * size_);
+    const int fit = PricingLoop::batch_size(hull_.body().rows, missing,
+                                            Sampler::bytes_per_particle(hull_.body()) * size_);
     if (!watch_.max_seconds) return fit;
     const double seconds = (*watch_.max_seconds - watch_.seconds()) / 2;
     return static_cast<int>(std::clamp<double>(seconds / (seconds_per_particle_ * size_), 1, fit));
@@ -175,7 +175,6 @@ class Estimator {
   }
 
   RoundedHull hull_;
-  Backend& backend_;
   Ranks& ranks_;
   Watch& watch_;
   const VolumeOptions& options_;

@@ -72,8 +72,8 @@ constexpr int rays_per_population = 16;
 
 /// The rays of `count` populations of uniform directions.
 Rays draw_rays(const RoundBody& body, int count, std::uint64_t seed, std::uint32_t& population) {
-  const int batch = body.rows.backend().batch_size(
-      count, Sampler::bytes_per_particle(body) * rays_per_population);
+  const int batch = PricingLoop::batch_size(
+      body.rows, count, Sampler::bytes_per_particle(body) * rays_per_population);
   Rays rays;
   for (int done = 0; done < count; done += batch) {
     const int now = std::min(batch, count - done);

@@ -206,6 +206,28 @@ TEST_P(Distributed, GivesTheSameNeighboursAndDimension) {
   }
 }
 
+TEST_P(Distributed, AnchorsLeaveOutRowsWithHundredsOfCopies) {
+  const Matrix distinct = random.gaussian(3000, 3);
+  Matrix x = distinct;
+  for (const int row : {0, 1, 2}) {
+    x = stack(x, select(distinct, std::vector(400, row)) + random.gaussian(400, 3) * (row * 1e-8));
+  }
+  const DimensionOptions options{.anchors = 60};
+  const DimensionResult found = intrinsic_dimension(context, x, options);
+  const DimensionResult of_distinct = intrinsic_dimension(context, distinct);
+  std::int64_t copies = 0;
+  for (const std::int64_t row : found.anchor_rows) {
+    copies += row >= distinct.rows ? 1 : 0;
+    if (row < distinct.rows) {
+      EXPECT_EQ(found.local[row], of_distinct.local[row]);
+    }
+  }
+  EXPECT_EQ(found.duplicates, copies);
+  divide(x, {0.6, 0.4}, 0, [&](Context& one, Communicator& ranks, MatrixView shard) {
+    expect_same(distributed::intrinsic_dimension(one, ranks, shard, options), found);
+  });
+}
+
 TEST_P(Distributed, GivesTheSameVerdictsAndVolume) {
   const Matrix train = random.gaussian(6000, 8) * random.isometry(8, 11);
   const Matrix test = stack(test_rows(random, train, 30), random.gaussian(3, 11));
