@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from torch.nn.parallel import DistributedDataParallel
+
+from ._transport import own_threads
 from .torch import GeometryMonitor
 
 try:
@@ -16,7 +19,8 @@ __all__ = ["GeometryCallback"]
 class GeometryCallback(Callback):
     """Measures the layers after each training epoch, and logs them as "geometry/layer/measure".
 
-    Rank 0 does the measuring. The history is saved in checkpoints.
+    Under a DDP strategy the ranks divide the work, and otherwise rank 0 does it. The history
+    is saved in checkpoints.
 
     Args:
         layers: names from the `LightningModule`'s `named_modules()`.
@@ -61,12 +65,18 @@ class GeometryCallback(Callback):
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         state = self.state_dict()
-        self._monitor = GeometryMonitor(pl_module, self._layers, **self._options)
+        model: Any = pl_module
+        options = self._options
+        if self._is_divided(trainer):
+            model = trainer.strategy.model
+            options = {"threads": own_threads(trainer.num_devices)} | options
+        self._monitor = GeometryMonitor(model, self._layers, **options)
         if state:
             self._monitor.load_state_dict(state)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if not trainer.is_global_zero or (trainer.current_epoch + 1) % self._every_n_epochs:
+        takes_part = trainer.is_global_zero or self._is_divided(trainer)
+        if not takes_part or (trainer.current_epoch + 1) % self._every_n_epochs:
             return
         train = _choose(self._train_loader, trainer.train_dataloader, "train_loader")
         test = _choose(self._test_loader, trainer.val_dataloaders, "test_loader")
@@ -74,6 +84,10 @@ class GeometryCallback(Callback):
             scalars = self.monitor.measure(train, test, trainer.current_epoch)
         named = {f"geometry/{name}": value for name, value in scalars.items()}
         pl_module.log_dict(named, rank_zero_only=True)
+
+    def _is_divided(self, trainer: Trainer) -> bool:
+        wrapped = isinstance(trainer.strategy.model, DistributedDataParallel)
+        return wrapped and self._options.get("distributed") is not False
 
 
 def _choose(given: Any, trainers: Any, option: str) -> Any:

@@ -2,7 +2,14 @@
 
 import csv
 import runpy
+import warnings
 from pathlib import Path
+
+import pytest
+import torch
+from torch.distributed import run as torchrun
+
+from local_job import PROCESSES, START_METHOD
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -23,3 +30,30 @@ def test_off_topic_sentences_are_flagged(capsys):
     lines = capsys.readouterr().out.splitlines()
     flagged = [line.split(maxsplit=3)[3] for line in lines if line.startswith("novel")]
     assert flagged == example["OFF_TOPIC"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_example_for_torchrun(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    options = (
+        f"--standalone --local-addr=127.0.0.1 --nproc-per-node=2 --start-method={START_METHOD}"
+    )
+    arguments = [*options.split(), "--run-path", str(EXAMPLES / "across_ranks.py")]
+    launcher = PROCESSES.Process(target=launch, args=[arguments])
+    launcher.start()
+    launcher.join(200)
+    launcher.terminate()
+    printed = capfd.readouterr()
+    assert launcher.exitcode == 0, printed.err
+    assert "10,000" in printed.out
+    history = csv.DictReader((tmp_path / "geometry.csv").read_text().splitlines())
+    assert [(entry["rows"], entry["status"]) for entry in history] == [("1001", "ok")] * 3
+
+
+def launch(arguments):
+    # OpenMP's threads do not survive a fork.
+    torch.set_num_threads(1)
+    warnings.filterwarnings("error", ".*measures alone")
+    torchrun.main(arguments)

@@ -16,12 +16,14 @@ from ._loaders import RowSample
 from ._reduce import Reduce, check_reduce, to_rows
 
 
-def unwrapped(model: nn.Module) -> nn.Module:
-    """Without the wrappers that rename layers, hide hooks or talk to other ranks."""
+def unwrapping(model: nn.Module) -> list[nn.Module]:
+    """`model`, and then each time without a wrapper that renames layers, hides hooks or talks to
+    other ranks.
+    """
     if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
-        return unwrapped(model.module)
+        return [model, *unwrapping(model.module)]
     compiled = model._modules.get("_orig_mod") if isinstance(model._modules, dict) else None
-    return model if compiled is None else unwrapped(compiled)
+    return [model] if compiled is None else [model, *unwrapping(compiled)]
 
 
 @contextmanager
@@ -45,9 +47,13 @@ class Layer:
         if not isinstance(name, str):
             raise ValueError(f"layers are names from named_modules(), not {type(name).__name__}")
         path, marker, call = name.partition("#")
-        modules = dict(model.named_modules(remove_duplicate=False))
+        # A wrapper's prefix may be given or not. The innermost names prevail.
+        modules: dict[str, nn.Module] = {}
+        for level in unwrapping(model):
+            innermost = dict(level.named_modules(remove_duplicate=False))
+            modules |= innermost
         if path not in modules:
-            nearest = difflib.get_close_matches(path, filter(None, modules), 8, 0)
+            nearest = difflib.get_close_matches(path, filter(None, innermost), 8, 0)
             raise ValueError(f"the model has no layer {path!r}; the nearest names are {nearest}")
         if marker and not call.isdecimal():
             raise ValueError(f"in {name!r}, '#' must be followed by the number of a call, from 0")
@@ -97,12 +103,27 @@ class Collector:
     """Where rows that are made on a GPU are kept; None leaves them there."""
 
     def collect(self, batches: Iterable[Any]) -> Mapping[str, torch.Tensor]:
+        rows = {name: sample.rows() for name, sample in self.sample(batches, {}, {}).items()}
+        if all(part.shape == (0, 0) for part in rows.values()):
+            raise ValueError("the loader gave no batches")
+        return rows
+
+    def sample(
+        self, batches: Iterable[Any], starts: Mapping[str, int], buffers: Mapping[str, torch.Tensor]
+    ) -> Mapping[str, RowSample]:
+        """`starts` has the position of each layer's first row. `buffers` replace the model's."""
         taps = [
-            _Tap(part, RowSample(self.max_rows, self.seed), self.storage) for part in self.layers
+            _Tap(part, RowSample(self.max_rows, self.seed, starts.get(part.name, 0)), self.storage)
+            for part in self.layers
         ]
         tensors = itertools.chain(self.model.parameters(), self.model.buffers())
         device = next(tensors, torch.empty(0)).device
         with evaluating(self.model), ExitStack() as hooks:
+            for name, buffer in buffers.items():
+                path, _, key = name.rpartition(".")
+                own = self.model.get_submodule(path)._buffers
+                if isinstance(own, dict):  # Only those are borrowed.
+                    own[key] = buffer.to(self.model.get_buffer(name).device, copy=True)
             for tap in taps:
                 hooks.enter_context(tap.layer.module.register_forward_hook(tap))
             for batch in batches:
@@ -113,4 +134,4 @@ class Collector:
                 self.forward(self.model, batch)
                 for tap in taps:
                     tap.finish_batch()
-        return {tap.layer.name: tap.sample.rows() for tap in taps}
+        return {tap.layer.name: tap.sample for tap in taps}

@@ -6,6 +6,7 @@ import csv
 import io
 import json
 import math
+import os
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -77,7 +78,7 @@ def save(history: History, path: Path) -> None:
     else:
         raise ValueError(f"the file's name must end in .jsonl or .csv, unlike {str(path)!r}")
     # A run that is killed here keeps the previous epoch's file.
-    temporary = path.with_name(f"{path.name}.partial")
+    temporary = path.with_name(f"{path.name}.{os.getpid()}.partial")
     temporary.write_text(text.getvalue(), encoding="utf-8")
     temporary.replace(path)
 

@@ -1,7 +1,7 @@
 """The same batches at every epoch, without advancing the caller's loader."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,21 @@ from torch.utils.data import (
 )
 
 
-def repeatable(loader: Iterable[Any], max_rows: int | None, seed: int) -> Iterable[Any]:
+class Peers:
+    """The processes that divide one dataset among them. As it stands, this one alone."""
+
+    def pool(self, drawn: list[Any]) -> list[list[Any]]:
+        """The distinct lists that the processes' samplers have drawn."""
+        return [drawn]
+
+    def own(self, items: Sequence[Any], batch: int = 1) -> Sequence[Any]:
+        """This process's run of the items, in whole batches."""
+        return items
+
+
+def repeatable(
+    loader: Iterable[Any], max_rows: int | None, seed: int, peers: Peers | None = None
+) -> Iterable[Any]:
     """Batches of the items of `loader`, in an order that `seed` fixes for every pass.
 
     Call it, and iterate, with the global generators seeded: a sampler or a transform may use them.
@@ -28,20 +42,23 @@ def repeatable(loader: Iterable[Any], max_rows: int | None, seed: int) -> Iterab
     if not isinstance(loader, DataLoader):
         return loader
 
+    peers = peers or Peers()
     order: dict[str, Any]
     if isinstance(loader.dataset, IterableDataset):
         order = {"batch_size": loader.batch_size}
     elif loader.batch_sampler is None:  # Each item is a batch.
-        order = {"batch_size": None, "sampler": _indices(loader.sampler, loader, seed)}
+        indices = _distinct(peers.pool(_indices(loader.sampler, loader, seed)))
+        order = {"batch_size": None, "sampler": peers.own(indices)}
     elif type(loader.batch_sampler) is BatchSampler:
         batches = loader.batch_sampler
-        indices = _sample(_indices(batches.sampler, loader, seed), max_rows, seed)
-        order = {"batch_size": batches.batch_size, "sampler": indices}
+        indices = _distinct(peers.pool(_indices(batches.sampler, loader, seed)))
+        own = peers.own(_sample(indices, max_rows, seed), batches.batch_size)
+        order = {"batch_size": batches.batch_size, "sampler": own}
     else:  # Its batches may be sized to fit, so they are thinned but not regrouped.
-        groups = _one_pass(loader.batch_sampler, loader, seed)
+        groups = _unpadded(peers.pool(_one_pass(loader.batch_sampler, loader, seed)))
         chosen = set(_sample([index for group in groups for index in group], max_rows, seed))
         thinned = ([index for index in group if index in chosen] for group in groups)
-        order = {"batch_sampler": [group for group in thinned if group]}
+        order = {"batch_sampler": peers.own([group for group in thinned if group])}
     # With no generator of its own, it seeds its workers from the global one.
     return DataLoader(
         loader.dataset,
@@ -65,8 +82,32 @@ def _indices(sampler: Any, loader: DataLoader[Any], seed: int) -> list[Any]:
         return sampler.weights.nonzero().flatten().tolist()
     drawn = _one_pass(sampler, loader, seed)
     if all(np.ndim(index) == 0 for index in drawn):
-        return sorted({index.item() if hasattr(index, "item") else index for index in drawn})
+        return sorted({_plain(index) for index in drawn})
     return drawn
+
+
+def _plain(index: Any) -> Any:
+    return index.item() if hasattr(index, "item") else index
+
+
+def _distinct(draws: list[list[Any]]) -> list[Any]:
+    """Several results of `_indices` as one, without the repeats that pad them."""
+    if len(draws) == 1:
+        return draws[0]
+    drawn = [index for draw in draws for index in draw]
+    return sorted(set(drawn)) if all(np.ndim(index) == 0 for index in drawn) else drawn
+
+
+def _unpadded(draws: list[list[Any]]) -> list[Any]:
+    """Several lists of batches as one, with each index only where it comes first."""
+    if len(draws) == 1:
+        return draws[0]
+    groups = [group for draw in draws for group in draw]
+    homes: dict[Any, int] = {}
+    return [
+        [index for index in dict.fromkeys(map(_plain, group)) if homes.setdefault(index, at) == at]
+        for at, group in enumerate(groups)
+    ]
 
 
 def _one_pass(sampler: Any, loader: DataLoader[Any], seed: int) -> list[Any]:
@@ -86,14 +127,18 @@ def _sample(indices: list[Any], count: int | None, seed: int) -> list[Any]:
 
 
 class RowSample:
-    """Keeps all rows, or a uniform sample that depends only on the seed and their positions."""
+    """Keeps all rows, or a uniform sample that depends only on the seed and their positions.
 
-    def __init__(self, max_rows: int | None, seed: int) -> None:
+    The first row that is added has the position `start`.
+    """
+
+    def __init__(self, max_rows: int | None, seed: int, start: int = 0) -> None:
         self._max_rows = max_rows
-        self._random = np.random.default_rng(seed)
+        self._random = np.random.Generator(np.random.PCG64(seed).advance(start))
         self._parts: list[torch.Tensor] = []
         self._keys: list[Any] = []
         self._count = 0
+        self.seen = 0
 
     def add(self, rows: torch.Tensor) -> None:
         if self._parts and rows.shape[1] != self._parts[0].shape[1]:
@@ -104,16 +149,26 @@ class RowSample:
         self._parts.append(rows)
         self._keys.append(self._random.random(len(rows)))
         self._count += len(rows)
+        self.seen += len(rows)
         if self._max_rows is not None and self._count > 2 * self._max_rows:
-            self.rows()
+            self._thin()
 
-    def rows(self) -> torch.Tensor:
-        """The rows with the smallest keys, in the order in which they came."""
+    def keys(self) -> Any:
+        """A number in [0, 1) for each row that is kept. They are the smallest of all the rows'."""
+        return self._thin()[1]
+
+    def rows(self, below: float = 1) -> torch.Tensor:
+        """The rows that are kept and have keys under `below`, in the order in which they came."""
+        rows, keys = self._thin()
+        return rows if below == 1 else rows[torch.from_numpy(keys < below).to(rows.device)]
+
+    def _thin(self) -> tuple[torch.Tensor, Any]:
         if not self._parts:
-            raise ValueError("the loader gave no batches")
-        rows, keys = torch.cat(self._parts), np.concatenate(self._keys)
+            return torch.empty(0, 0), np.empty(0)
+        rows = self._parts[0] if len(self._parts) == 1 else torch.cat(self._parts)
+        keys = np.concatenate(self._keys)
         if self._max_rows is not None and len(keys) > self._max_rows:
             kept = np.sort(np.argpartition(keys, self._max_rows)[: self._max_rows])
             rows, keys = rows[torch.from_numpy(kept).to(rows.device)], keys[kept]
         self._parts, self._keys, self._count = [rows], [keys], len(keys)
-        return rows
+        return rows, keys

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
-import time
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
@@ -15,23 +12,24 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
-from .._errors import OutOfMemory, TimeLimitExceeded
 from .._functions import analyze
 from .._options import RunOptions
 from .._reference import Reference
+from .._transport import own_gpu
 from . import _history
 from ._batches import call_model
-from ._collector import Collector, Layer, unwrapped
-from ._history import Entry
+from ._collector import Collector, Layer, unwrapping
+from ._division import Division
 from ._isolation import seeded
 from ._loaders import repeatable
+from ._measures import Measures
 from ._reduce import Reduce
+from ._team import Meeting, Team
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_MOST_DEFAULT_COMPONENTS = 16
 
 
 class GeometryMonitor:
@@ -61,6 +59,9 @@ class GeometryMonitor:
             each layer keeps min(rank, 16) from its first measurement.
         std_error: of the log volume.
         seed: for the sample, for the loaders' random transforms and for the volume.
+        distributed: whether the ranks of a job divide the work. By default they do if `model` is a
+            `DistributedDataParallel` and all call `measure` within seconds of each other. True
+            waits for them all, with any model; False measures on this rank alone.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
 
     Attributes:
@@ -80,6 +81,7 @@ class GeometryMonitor:
         components: int | None = None,
         std_error: float = 0.05,
         seed: int = 0,
+        distributed: bool | None = None,
         **run: Unpack[RunOptions],
     ) -> None:
         names = [layers] if isinstance(layers, str) else list(dict.fromkeys(layers))
@@ -88,11 +90,19 @@ class GeometryMonitor:
         reductions = reduce if isinstance(reduce, Mapping) else dict.fromkeys(names, reduce)
         if strangers := [name for name in reductions if name not in names]:
             raise ValueError(f"reduce names {strangers}, which are not among the layers {names}")
+        levels, device = unwrapping(model), str(run.get("device", "auto"))
+        groups = [m.process_group for m in levels if isinstance(m, DistributedDataParallel)]
+        self._group = groups[0] if groups else None
+        if distributed is None and not (groups and groups[0].size() > 1):
+            distributed = False
+        if distributed:
+            Team(self._group)  # It says so now if there is no process group.
+        if distributed is not False and device == "cuda":
+            run["device"] = f"cuda:{own_gpu()}"
         _check_options(k, max_rows, components, std_error, seed, run)
 
-        model, device = unwrapped(model), str(run.get("device", "auto"))
         self._collector = Collector(
-            model,
+            levels[-1],
             [Layer.find(model, name, reductions.get(name)) for name in names],
             forward or call_model,
             mask,
@@ -100,9 +110,16 @@ class GeometryMonitor:
             int(seed),
             storage=None if device in ("auto", "cuda") else device,
         )
-        self._k, self._std_error, self._run = int(k), std_error, run
-        self._components = dict.fromkeys(names, None if components is None else int(components))
+        self._measures = Measures(int(k), std_error, int(seed), run)
+        self._components: dict[str, int | None] = dict.fromkeys(
+            names, None if components is None else int(components)
+        )
         self._loaders: dict[str, tuple[object, Iterable[Any]]] = {}
+        self._divisions: dict[str, tuple[object, Division]] = {}
+        self._distributed = distributed
+        self._purpose = repr((names, max_rows, k, components, std_error, seed))
+        self._meeting = Meeting(groups[0], self._purpose) if distributed is None else None
+        self._writes = True
         self.history: list[dict[str, Any]] = []
 
     def measure(
@@ -118,20 +135,39 @@ class GeometryMonitor:
         """
         if epoch is None:
             epoch = self.history[-1]["epoch"] + 1 if self.history else 0
-        train = self._collect("train", train_loader)
-        test = {} if test_loader is None else self._collect("test", test_loader)
-        entries = [self._entry(int(epoch), name, train[name], test.get(name)) for name in train]
-        added = [asdict(entry) for entry in entries]
+        loaders = {"train": train_loader} | ({} if test_loader is None else {"test": test_loader})
+        together = self._meeting.attend() if self._meeting else self._distributed
+        team = Team(self._group) if together else None
+        self._writes = team is None or team.rank == 0
+        if team:
+            with team.failing_together():
+                # A checkpoint is often loaded on rank 0 alone.
+                epoch, self._components = team.of_first((epoch, self._components))
+                rows = self._collect_shares(loaders, team)
+        else:
+            rows = {role: self._collect(role, loader) for role, loader in loaders.items()}
+        added = []
+        for name, train in rows["train"].items():
+            test = rows.get("test", {}).get(name)
+            entry = self._measures.entry(
+                int(epoch), name, self._components[name], train, test, team
+            )
+            self._components[name] = entry.components
+            added.append(asdict(entry))
         self.history += added
         return _history.scalars(added)
 
     def collect(self, loader: Iterable[Any]) -> dict[str, Tensor]:
-        """Each layer's rows, as `measure` sees them."""
+        """Each layer's rows, as `measure` sees them in one process."""
         return dict(self._collect("other", loader))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the whole history as JSON Lines (.jsonl) or CSV (.csv)."""
-        _history.save(self.history, Path(path))
+        """Writes the whole history as JSON Lines (.jsonl) or CSV (.csv).
+
+        After the ranks of a job have measured together, only rank 0 writes.
+        """
+        if self._writes:
+            _history.save(self.history, Path(path))
 
     def plot(self) -> Figure:
         """Each measure against the epoch, with a line for each layer."""
@@ -155,50 +191,17 @@ class GeometryMonitor:
         with seeded(collector.seed):
             return collector.collect(self._loaders[role][1])
 
-    def _entry(self, epoch: int, layer: str, train: Tensor, test: Tensor | None) -> Entry:
-        start = time.perf_counter()
-        test_rows = 0 if test is None else len(test)
-        entry = Entry(
-            epoch, layer, len(train), test_rows, train.shape[1], self._k, self._components[layer]
-        )
-        if all(rows is None or rows.isfinite().all() for rows in (train, test)):
-            self._fill(entry, train, test)
-        else:
-            entry.status, entry.note = "diverged", "the outputs hold NaN or infinity"
-        entry.seconds = time.perf_counter() - start
-        return entry
-
-    def _fill(self, entry: Entry, train: Tensor, test: Tensor | None) -> None:
-        reference = None
-        with _attempt(entry, "preparation"):
-            reference = Reference(train, **self._run)
-        if reference is None:
-            return
-        with _attempt(entry, "dimension"):
-            dimension = reference.intrinsic_dimension(self._k)
-            entry.dimension, entry.dimension_std_error = dimension.value, dimension.std_error
-        components = entry.components or _MOST_DEFAULT_COMPONENTS
-        with _attempt(entry, "volume"):
-            seed = self._collector.seed
-            volume = reference.hull_volume(components, std_error=self._std_error, seed=seed)
-            if entry.components is None and volume.rank > 0:
-                components = entry.components = self._components[entry.layer] = volume.rank
-            entry.log_volume, entry.log_volume_std_error = volume.log_volume, volume.std_error
-            entry.log_volume_normalized, entry.scale = volume.log_volume_normalized, volume.scale
-            entry.rank, entry.explained_variance = volume.rank, volume.explained_variance
-            entry.device = volume.device
-            if not volume.converged:
-                _mark_partial(entry, "the volume did not converge")
-        if test is None:
-            return
-        with _attempt(entry, "membership"):
-            full = projected = reference.hull_membership(test)
-            if components < entry.width:
-                projected = reference.hull_membership(test, components)
-            entry.probability, entry.projected_probability = full.probability, projected.probability
-            entry.undecided = max(full.undecided, projected.undecided)
-            if entry.undecided:
-                _mark_partial(entry, f"{entry.undecided} test rows are undecided")
+    def _collect_shares(
+        self, loaders: Mapping[str, Iterable[Any]], team: Team
+    ) -> dict[str, Mapping[str, Tensor]]:
+        if len(set(team.gather((self._purpose, *loaders)))) > 1:
+            raise ValueError("the ranks differ in layers or options, or in having a test loader")
+        rows: dict[str, Mapping[str, Tensor]] = {}
+        for role, loader in loaders.items():
+            if any(team.gather(self._divisions.get(role, [None])[0] is not loader)):
+                self._divisions[role] = loader, Division(loader, self._collector, team)
+            rows[role] = self._divisions[role][1].collect(team)
+        return rows
 
 
 def _check_options(
@@ -218,18 +221,3 @@ def _check_options(
         raise ValueError("the monitor's components must be an integer, such as the layer's width")
     if max_rows is not None and not (isinstance(max_rows, numbers.Integral) and max_rows > k):
         raise ValueError(f"max_rows must be an integer above k = {k}, not {max_rows!r}")
-
-
-@contextmanager
-def _attempt(entry: Entry, step: str) -> Iterator[None]:
-    """A step that fails on these rows, as on a layer that has collapsed, does not end the run."""
-    try:
-        yield
-    except (ValueError, TimeLimitExceeded, OutOfMemory) as error:
-        _mark_partial(entry, f"{step} failed: {error}")
-
-
-def _mark_partial(entry: Entry, reason: str) -> None:
-    entry.status = "partial"
-    entry.note = f"{entry.note}; {reason}" if entry.note else reason
-    warnings.warn(f"layer {entry.layer!r}, epoch {entry.epoch}: {reason}", stacklevel=2)

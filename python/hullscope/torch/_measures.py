@@ -1,0 +1,108 @@
+"""The three measures of one layer's rows, as an entry of the history."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from torch import Tensor
+
+from .. import distributed
+from .._errors import OutOfMemory, TimeLimitExceeded
+from .._options import RunOptions
+from .._reference import Reference
+from ._history import Entry
+from ._team import Team
+
+_MOST_DEFAULT_COMPONENTS = 16
+
+
+class _DividedReference:
+    """The methods of `Reference`, for a training set of which this rank has a shard."""
+
+    def __init__(self, shard: Tensor, **options: Any) -> None:
+        self.intrinsic_dimension = partial(distributed.intrinsic_dimension, shard, **options)
+        self.hull_membership = partial(distributed.hull_membership, shard, **options)
+        self.hull_volume = partial(distributed.hull_volume, shard, **options)
+
+
+@dataclass(frozen=True)
+class Measures:
+    k: int
+    std_error: float
+    seed: int
+    run: RunOptions
+
+    def entry(
+        self,
+        epoch: int,
+        layer: str,
+        components: int | None,
+        train: Tensor,
+        test: Tensor | None,
+        team: Team | None,
+    ) -> Entry:
+        """With a team, the rows are this rank's share, and every rank gets the same entry."""
+        start = time.perf_counter()
+        finite = all(rows is None or rows.isfinite().all() for rows in (train, test))
+        own = len(train), 0 if test is None else len(test), train.shape[1], finite
+        rows, test_rows, widths, finites = zip(*(team.gather(own) if team else [own]), strict=True)
+        entry = Entry(epoch, layer, sum(rows), sum(test_rows), max(widths), self.k, components)
+        if all(finites):
+            self._fill(entry, train, test, team)
+        else:
+            entry.status, entry.note = "diverged", "the outputs hold NaN or infinity"
+        entry.seconds = time.perf_counter() - start
+        return team.of_first(entry) if team else entry
+
+    def _fill(self, entry: Entry, train: Tensor, test: Tensor | None, team: Team | None) -> None:
+        reference: Reference | _DividedReference | None = None
+        with _attempt(entry, "preparation"):
+            if team:
+                reference = _DividedReference(train, group=team.group, **self.run)
+            else:
+                reference = Reference(train, **self.run)
+        if reference is None:
+            return
+        with _attempt(entry, "dimension"):
+            dimension = reference.intrinsic_dimension(self.k)
+            entry.dimension, entry.dimension_std_error = dimension.value, dimension.std_error
+        components = entry.components or _MOST_DEFAULT_COMPONENTS
+        with _attempt(entry, "volume"):
+            volume = reference.hull_volume(components, std_error=self.std_error, seed=self.seed)
+            if entry.components is None and volume.rank > 0:
+                components = entry.components = volume.rank
+            entry.log_volume, entry.log_volume_std_error = volume.log_volume, volume.std_error
+            entry.log_volume_normalized, entry.scale = volume.log_volume_normalized, volume.scale
+            entry.rank, entry.explained_variance = volume.rank, volume.explained_variance
+            entry.device = volume.device
+            if not volume.converged:
+                _mark_partial(entry, "the volume did not converge")
+        if test is None:
+            return
+        with _attempt(entry, "membership"):
+            full = projected = reference.hull_membership(test)
+            if components < entry.width:
+                projected = reference.hull_membership(test, components)
+            entry.probability, entry.projected_probability = full.probability, projected.probability
+            entry.undecided = max(full.undecided, projected.undecided)
+            if entry.undecided:
+                _mark_partial(entry, f"{entry.undecided} test rows are undecided")
+
+
+@contextmanager
+def _attempt(entry: Entry, step: str) -> Iterator[None]:
+    """A step that fails on these rows, as on a layer that has collapsed, does not end the run."""
+    try:
+        yield
+    except (ValueError, TimeLimitExceeded, OutOfMemory) as error:
+        _mark_partial(entry, f"{step} failed: {error}")
+
+
+def _mark_partial(entry: Entry, reason: str) -> None:
+    entry.status = "partial"
+    entry.note = f"{entry.note}; {reason}" if entry.note else reason
+    warnings.warn(f"layer {entry.layer!r}, epoch {entry.epoch}: {reason}", stacklevel=2)
