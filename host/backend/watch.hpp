@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "hullscope/context.hpp"
 #include "hullscope/errors.hpp"
@@ -34,9 +37,23 @@ class Watch {
     bool before_;
   };
 
-  void start() {
+  /// A stage, by the start of its name, and its expected time in any unit.
+  struct Step {
+    std::string_view stage;
+    double work;
+  };
+
+  /// Stages that are reported as one, so that the time left is that of them all.
+  struct Plan {
+    std::string name;
+    std::vector<Step> steps;
+  };
+
+  void start(Plan plan = {}) {
     start_ = Clock::now();
     next_report_ = 0;
+    plan_ = std::move(plan);
+    planned_fraction_ = 0;
     begin_stage("preparing");
   }
 
@@ -51,7 +68,7 @@ class Watch {
 
   /// Records the share of the stage that is done, then polls.
   void report(double fraction) {
-    fraction_ = fraction;
+    fraction_ = std::max(fraction_, fraction);
     poll();
   }
 
@@ -60,7 +77,7 @@ class Watch {
     const double now = seconds();
     if (callback && now >= next_report_) {
       next_report_ = now + report_interval;
-      if (!callback({stage_, fraction_, now - stage_start_})) throw Cancelled("cancelled");
+      if (!callback(progress(now))) throw Cancelled("cancelled");
     }
     if (interruptible_ && max_seconds && now >= *max_seconds) {
       throw TimeLimitExceeded("max_seconds passed before the neighbour search was complete");
@@ -75,6 +92,20 @@ class Watch {
   using Clock = std::chrono::steady_clock;
   static constexpr double report_interval = 0.05;
 
+  Progress progress(double now) {
+    if (plan_.steps.empty()) return {stage_, fraction_, now - stage_start_};
+    double total = 0;
+    double done = 0;
+    for (const Step& step : plan_.steps) {
+      if (stage_.starts_with(step.stage)) done = total + fraction_ * step.work;
+      total += step.work;
+    }
+    planned_fraction_ = std::max(planned_fraction_, done / total);
+    return {plan_.name, planned_fraction_, now};
+  }
+
+  Plan plan_;
+  double planned_fraction_ = 0;
   Clock::time_point start_ = Clock::now();
   std::string stage_;
   double stage_start_ = 0;

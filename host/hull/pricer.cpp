@@ -1,9 +1,10 @@
 #include "host/hull/pricer.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 #include <utility>
 
-#include "host/frame/distinct_numbers.hpp"
 #include "host/frame/linear_algebra.hpp"
 #include "host/kernels/offer_rows.hpp"
 
@@ -99,14 +100,25 @@ Pricer::Pricer(const PricedRows& rows)
       service_(rows.data().ranks(),
                [this](const std::vector<Message>& questions) { return answer(questions); }) {}
 
+std::size_t Pricer::request_bytes(int keep) const {
+  return rows_.data().ranks().size() *
+         (3 * sizeof(float) * rows_.width() + sizeof(KeyedRow) * keep + sizeof(WorkingSetHeader) +
+          ListBuffers::bytes_per_query(rows_.backend(), rows_.width(), keep));
+}
+
 Offers Pricer::offer(const Requests& requests, std::function<void(double)> progress) {
-  std::vector<Message> replies(rows_.data().ranks().size(), requests.packed());
+  const Ranks& ranks = rows_.data().ranks();
+  std::vector<Offers> parts;
   progress_ = std::move(progress);
-  replies =
-      requests.thorough ? service_.ask_last(std::move(replies)) : service_.ask(std::move(replies));
+  if (ranks.alone()) {
+    parts.push_back(own_offers(requests));
+  } else {
+    std::vector<Message> questions(ranks.size(), requests.packed());
+    std::ranges::transform(requests.thorough ? service_.ask_last(std::move(questions))
+                                             : service_.ask(std::move(questions)),
+                           std::back_inserter(parts), Offers::unpack);
+  }
   progress_ = nullptr;
-  std::vector<Offers> parts(replies.size());
-  std::ranges::transform(replies, parts.begin(), Offers::unpack);
   return Offers::best_of(parts, requests);
 }
 
@@ -158,7 +170,7 @@ Offers Pricer::own_offers(const Requests& requests) {
     }
     offers = market.offers(rest);
   }
-  learn(offers);
+  learn(requests, offers);
   return offers;
 }
 
@@ -202,16 +214,22 @@ std::vector<double> Pricer::sift(Market& market, const Requests& requests) const
   return rest;
 }
 
-void Pricer::learn(const Offers& offers) {
-  std::vector<std::int64_t> rows = learnt_rows_;
-  for (const KeyedRow& entry : offers.entries) {
-    if (!rows_.keeps(entry.row)) rows.push_back(entry.row);
+void Pricer::learn(const Requests& requests, const Offers& offers) {
+  const std::size_t most = rows_.blocks().front().view.count / 2;
+  // The best row of each request that failed, then the second best, and then the older rows.
+  std::set<std::int64_t> wanted;
+  for (std::size_t place = 0; std::cmp_less(place, requests.keep); ++place) {
+    for (std::size_t i = 0; i < requests.size() && wanted.size() < most; ++i) {
+      const std::span<const KeyedRow> offer = offers.of(i);
+      if (place >= offer.size() || -offer[0].key <= requests.each[i].target) continue;
+      if (!rows_.keeps(offer[place].row)) wanted.insert(offer[place].row);
+    }
   }
-  rows = DistinctNumbers(rows).distinct;
-  if (rows.size() == learnt_rows_.size() ||
-      std::ssize(rows) > rows_.blocks().front().view.count / 3) {
-    return;
+  for (const std::int64_t row : learnt_rows_) {
+    if (wanted.size() < most) wanted.insert(row);
   }
+  std::vector<std::int64_t> rows(wanted.begin(), wanted.end());
+  if (rows == learnt_rows_) return;
   learnt_.reset();
   learnt_ = rows_.prepare(rows);
   learnt_rows_ = std::move(rows);

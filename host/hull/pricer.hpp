@@ -15,6 +15,8 @@ class Pricer {
 
   /// Whether any rank streams, so that only `thorough` requests are sure of an answer.
   [[nodiscard]] bool streams() const { return streams_; }
+  /// What a request takes on each rank, counting one from every other.
+  [[nodiscard]] std::size_t request_bytes(int keep) const;
 
   /// `progress` is told the share of a thorough pass that is done.
   [[nodiscard]] Offers offer(const Requests& requests, std::function<void(double)> progress);
@@ -29,7 +31,7 @@ class Pricer {
   /// Prices the rows that may matter, and returns each request's bound on the others.
   std::vector<double> sift(Market& market, const Requests& requests) const;
   /// Keeps the streamed rows that were offered, since later requests are likely to want them too.
-  void learn(const Offers& offers);
+  void learn(const Requests& requests, const Offers& offers);
 
   const PricedRows& rows_;
   bool streams_;

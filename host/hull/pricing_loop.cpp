@@ -38,11 +38,9 @@ PricingLoop::PricingLoop(const PricedRows& rows, const PricingPlan& plan,
 
 std::size_t PricingLoop::bytes_per_item(const PricedRows& rows, const PricingPlan& plan,
                                         const StateArray& shape) {
-  const std::size_t request = sizeof(float) * (rows.width() + 4) +
-                              ListBuffers::bytes_per_query(rows.backend(), rows.width(), plan.keep);
-  if (rows.pricer() == nullptr) return shape.item_bytes + request;
-  // Every rank prices every request.
-  return shape.item_bytes + request * (1 + 2 * rows.data().ranks().size());
+  return shape.item_bytes + sizeof(float) * (rows.width() + 4) +
+         ListBuffers::bytes_per_query(rows.backend(), rows.width(), plan.keep) +
+         (rows.pricer() != nullptr ? rows.pricer()->request_bytes(plan.keep) : 0);
 }
 
 int PricingLoop::batch_size(const PricedRows& rows, std::int64_t wanted, std::size_t item_bytes) {
@@ -96,7 +94,7 @@ int PricingLoop::answer_by_offers(const PricingQueue& queue, int count,
   Offers useful;
   if (count > 0) {
     const std::vector<int> items = items_.download(count, queue.items - items_.data());
-    const Requests requests = read_requests(queue, count);
+    Requests requests = read_requests(queue, count);
     const Offers offers = pricer.offer(requests, {});
     for (std::size_t i = 0; i < items.size(); ++i) {
       const std::span<const KeyedRow> offer = offers.of(i);
@@ -105,17 +103,21 @@ int PricingLoop::answer_by_offers(const PricingQueue& queue, int count,
         useful.add(offers.bounds[i], offer);
         continue;
       }
-      waiting_items_.push_back(items[i]);
-      waiting_.add(requests, i);
       // The pass need only find rows as good as the last of these.
-      float& threshold = waiting_.each.back().threshold;
+      float& threshold = requests.each[i].threshold;
       if (!offer.empty()) threshold = std::max(threshold, float_below(-offer.back().key));
+      if (on_waiting) {
+        on_waiting(items[i], requests, i);
+      } else {
+        waiting_items_.push_back(items[i]);
+        waiting_.add(requests, i);
+      }
     }
   }
   if (answered.empty() && !waiting_items_.empty()) {
-    // Most of them end with this pass.
+    // Several passes are likely to follow.
     const auto open = static_cast<double>(waiting_items_.size());
-    useful = pricer.offer(waiting_, [&](double share) { progress(open * (1 - 0.8 * share)); });
+    useful = pricer.offer(waiting_, [&](double share) { progress(open * (1 - share / 3)); });
     answered = std::exchange(waiting_items_, {});
   }
   if (!answered.empty()) admit(queue, answered, useful);

@@ -40,6 +40,9 @@ class PricingLoop {
 
   [[nodiscard]] const StateArray& states() const { return states_; }
 
+  /// If set, a solver that would wait is dropped instead, and this is told its state's number.
+  std::function<void(int, const Requests&, std::size_t index)> on_waiting;
+
   /// Runs `kernel` on the first `count` states until none is open, and tells `progress` how many
   /// at most are. The time limit interrupts it. It asks the other ranks, if there are any.
   template <class Kernel>

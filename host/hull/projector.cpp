@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/hull/pricer.hpp"
 #include "host/hull/pricing_loop.hpp"
 
 namespace hullscope::detail {
@@ -13,10 +14,72 @@ class Projector {
   Projector(const PricedRows& rows, const ProjectionJob& job, std::size_t total)
       : rows_(rows), backend_(rows.backend()), job_(job), total_(static_cast<double>(total)) {}
 
-  [[nodiscard]] bool out_of_time() const { return out_of_time_; }
+  /// With `presume`, a hyperplane that separates the kept rows is set aside for `verify`.
+  void solve(std::vector<int> picks, bool presume) {
+    // Most queries outside a wide hull need only a few rows, so states start small, and smaller
+    // still where they share a fast memory.
+    const int largest = static_cast<int>(std::min<std::int64_t>(rows_.width(), rows_.rows())) + 1;
+    int capacity = job_.margin > 0 && backend_.traits().fast_bytes > 0 ? 20 : 40;
+    while (!picks.empty() && !out_of_time_) {
+      if (2 * capacity >= largest) capacity = largest;
+      picks = run(picks, capacity, presume);
+      if (capacity == largest) break;
+      capacity *= 4;
+    }
+  }
+
+  /// Tests the presumed hyperplanes on all the rows, and returns the queries of those that fail. A
+  /// hyperplane is far smaller than a solver's state, so one pass serves many batches.
+  std::vector<int> verify() {
+    std::vector<int> refuted;
+    if (presumed_picks_.empty() || out_of_time_) return refuted;
+    Pricer& pricer = *rows_.pricer();
+    const std::size_t size = PricingLoop::batch_size(rows_, std::ssize(presumed_picks_),
+                                                     pricer.request_bytes(presumed_.keep));
+    for (std::size_t first = 0; first < presumed_picks_.size(); first += size) {
+      const auto picks =
+          std::span(presumed_picks_).subspan(first, std::min(size, presumed_picks_.size() - first));
+      Requests requests{rows_.width(), presumed_.keep, presumed_.quota, true};
+      for (std::size_t i = 0; i < picks.size(); ++i) requests.add(presumed_, first + i);
+      Offers offers;
+      try {
+        const Watch::Interruptible interruptible(backend_.watch());
+        backend_.watch().poll();
+        offers = pricer.offer(requests, [&](double share) {
+          job_.progress((done_ + 0.85 * share * static_cast<double>(picks.size())) / total_);
+        });
+      } catch (const TimeLimitExceeded&) {
+        out_of_time_ = true;
+        break;
+      }
+      deliver_proven(picks, requests, offers, refuted);
+    }
+    return refuted;
+  }
+
+ private:
+  void deliver_proven(std::span<const int> picks, const Requests& requests, const Offers& offers,
+                      std::vector<int>& refuted) {
+    ProjectionBatch batch = allocate(picks.size(), 0);
+    batch.picks = picks;
+    std::vector<double> offsets;
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      const double target = requests.each[i].target;
+      const bool proven = offers.bounds[i] <= target;
+      batch.outcomes.push_back(proven ? Outcome::separated : Outcome::open);
+      offsets.push_back((offers.bounds[i] + target + job_.margin) / 2);
+      done_ += proven ? 1 : 0;
+      if (!proven) refuted.push_back(picks[i]);
+    }
+    if (job_.wants_normals) {
+      batch.normals.upload(requests.directions);
+      batch.offsets.upload(offsets);
+    }
+    job_.consume(batch);
+  }
 
   /// Returns the queries whose corrals outgrew `capacity`.
-  std::vector<int> run(const std::vector<int>& picks, int capacity) {
+  std::vector<int> run(const std::vector<int>& picks, int capacity, bool presume) {
     // A list longer than the corral can prove a bound that the corral's own rows nearly reach. A
     // verdict that a small corral settles seldom needs that.
     const bool first_try = job_.margin > 0 && capacity <= 40 && capacity <= rows_.width();
@@ -24,15 +87,23 @@ class Projector {
     const PricingPlan plan(rows_.rows(), capacity, keep, job_.margin > 0 ? keep * 3 / 4 : keep, 0);
     const ProjectionLayout layout(rows_.width(), capacity, plan.capacity, rows_.rows());
     const std::size_t output_bytes = sizeof(double) * (rows_.width() + 2 * capacity + 2);
-    const int size =
-        PricingLoop::batch_size(rows_, std::ssize(picks),
-                                PricingLoop::bytes_per_item(rows_, plan, layout.states) +
-                                    output_bytes + job_.consumer_bytes);
+    const std::size_t bytes = PricingLoop::bytes_per_item(rows_, plan, layout.states) +
+                              output_bytes + job_.consumer_bytes;
+    // Solvers that all fit may as well wait.
+    presume =
+        presume && PricingLoop::batch_size(rows_, std::ssize(picks), bytes) < std::ssize(picks);
+    const int size = presume ? backend_.batch_size(std::ssize(picks), bytes)
+                             : PricingLoop::batch_size(rows_, std::ssize(picks), bytes);
     PricingLoop loop(rows_, plan, layout.working, layout.states, size);
     const Buffer<int> device_picks(backend_, picks);
     ProjectionBatch batch = allocate(size, capacity);
     const ProjectionGoal goal{job_.inside_radius, job_.margin, rows_.typical_norm(),
                               rows_.largest_norm()};
+    const auto set_aside = [&](int item, const Requests& requests, std::size_t index) {
+      presumed_.add(requests, index);
+      presumed_picks_.push_back(batch.picks[item]);
+    };
+    if (presume) loop.on_waiting = set_aside;
 
     std::vector<int> overflowed;
     for (std::size_t first = 0; first < picks.size() && !out_of_time_; first += size) {
@@ -48,7 +119,9 @@ class Projector {
                                    job_.excluded_rows,
                                    batch.outputs(),
                                    {}},
-                 count, [&](double open) { job_.progress((done_ + count - open) / total_); });
+                 count, [&](double open) {
+                   job_.progress((done_ + (presume ? 0 : count - open)) / total_);
+                 });
       } catch (const TimeLimitExceeded&) {
         out_of_time_ = true;
       }
@@ -57,7 +130,7 @@ class Projector {
       for (int i = 0; i < count; ++i) {
         if (batch.outcomes[i] == Outcome::overflow) {
           overflowed.push_back(batch.picks[i]);
-        } else {
+        } else if (batch.outcomes[i] != Outcome::open) {
           ++done_;
         }
       }
@@ -65,7 +138,6 @@ class Projector {
     return overflowed;
   }
 
- private:
   [[nodiscard]] ProjectionBatch allocate(std::size_t size, int capacity) const {
     ProjectionBatch batch;
     batch.device_outcomes = Buffer<Outcome>(backend_, size);
@@ -87,22 +159,19 @@ class Projector {
   double total_;
   double done_ = 0;
   bool out_of_time_ = false;
+  /// The pass offers a few rows for each, which are kept for the second attempt.
+  Requests presumed_{rows_.width(), 32, 24};
+  std::vector<int> presumed_picks_;
 };
 
 }  // namespace
 
 void project(const PricedRows& rows, const ProjectionJob& job, std::vector<int> picks) {
   Projector projector(rows, job, picks.size());
-  // Most queries outside a wide hull need only a few rows, so states start small, and smaller
-  // still where they share a fast memory.
-  const int largest = static_cast<int>(std::min<std::int64_t>(rows.width(), rows.rows())) + 1;
-  int capacity = job.margin > 0 && rows.backend().traits().fast_bytes > 0 ? 20 : 40;
-  while (!picks.empty() && !projector.out_of_time()) {
-    if (2 * capacity >= largest) capacity = largest;
-    picks = projector.run(picks, capacity);
-    if (capacity == largest) break;
-    capacity *= 4;
-  }
+  // The nearest point of the kept rows' hull is seldom that of the whole.
+  const bool presume = job.margin > 0 && rows.pricer() != nullptr && rows.pricer()->streams();
+  projector.solve(std::move(picks), presume);
+  projector.solve(projector.verify(), false);
 }
 
 std::size_t projection_query_bytes(const Dataset& queries) {

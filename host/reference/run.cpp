@@ -1,6 +1,27 @@
 #include "host/reference/run.hpp"
 
+#include <algorithm>
+
 namespace hullscope::detail {
+namespace {
+
+/// On many rows, preparing them takes as long as the queries do. The times are nanoseconds a row on
+/// one AVX2 core, but only their ratios matter.
+Watch::Plan membership_plan(const MatrixView& train, const MatrixView& test,
+                            const MembershipOptions& options) {
+  const auto width = static_cast<double>(train.columns);
+  const double rank = std::clamp<double>(options.components.value_or(all_components), 0, width);
+  const double coordinates = 20 + width * (2.5 + 0.053 * rank);
+  const double verdicts = coordinates + 0.016 * (rank + 32) * static_cast<double>(test.rows);
+  return {"membership",
+          {{"preparing", width},
+           {"covariance", width * (1.2 + 0.027 * width)},
+           {"coordinates", coordinates},
+           {"membership", verdicts},
+           {"distances", options.distances ? 6 * verdicts : 0}}};
+}
+
+}  // namespace
 
 KnnResult run_knn(Context& context, MatrixView x, const std::optional<MatrixView>& queries,
                   const KnnOptions& options, const std::shared_ptr<Ranks>& ranks) {
@@ -28,7 +49,8 @@ MembershipResult run_membership(Context& context, MatrixView train, MatrixView t
       context, train, "train", 2 * scan_work(train, test),
       {train.cuda_device, test.cuda_device, options.status_out.cuda_device,
        options.distances_out.cuda_device},
-      [&](TrainingSet& rows) { return rows.hull_membership(test, options); }, ranks);
+      [&](TrainingSet& rows) { return rows.hull_membership(test, options); }, ranks,
+      membership_plan(train, test, options));
 }
 
 VolumeResult run_volume(Context& context, MatrixView x, const VolumeOptions& options,

@@ -42,10 +42,11 @@ auto guarded(Job job) {
 template <class Job>
 auto run_once(Context& context, MatrixView rows, const char* name, double work,
               std::initializer_list<int> devices, Job job,
-              const std::shared_ptr<Ranks>& ranks = std::make_shared<Ranks>()) {
+              const std::shared_ptr<Ranks>& ranks = std::make_shared<Ranks>(),
+              Watch::Plan plan = {}) {
   return guarded([&] {
     Engine& engine = context.engine();
-    engine.watch().start();
+    engine.watch().start(std::move(plan));
     const Placement placement = engine.place(work, devices);
     TrainingSet train(placement, Dataset(*placement.backend, rows, name, ranks));
     auto result = job(train);
