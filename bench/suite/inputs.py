@@ -4,10 +4,12 @@
 | --- | --- |
 | NAME | NAME_train.npy and NAME_test.npy in the folder, or NAME.npy |
 | gaussianNxW | isotropic |
+| fieldNxW | N points of the unit cube and N queries; the last column is a smooth function |
 | NAME-firstN | the first N training rows |
 | NAME-queriesN | the first N test rows |
 | NAME-pcaW | the first W principal components |
 | NAME-inside | every other test row is replaced by a mixture of training rows |
+| NAME-mixturesN | N such mixtures are the only test rows |
 """
 
 import re
@@ -43,12 +45,12 @@ def principal_components(train: Array, test: Array, count: int) -> tuple[Array, 
     return ((train - mean) @ axes).astype(np.float32), ((test - mean) @ axes).astype(np.float32)
 
 
-def half_inside(train: Array, test: Array) -> Array:
+def mixed(train: Array, test: Array, step: int) -> Array:
     """Each mixture has twice as many rows as there are columns, to keep it off the boundary."""
     random = np.random.RandomState(0)
     parts = 2 * train.shape[1]
     queries = np.array(test)
-    for query in queries[::2]:
+    for query in queries[::step]:
         query[:] = random.dirichlet(np.ones(parts)) @ train[random.randint(len(train), size=parts)]
     return queries
 
@@ -62,6 +64,10 @@ class Inputs:
             # Unlike Generator's, RandomState's streams are the same in every version of NumPy.
             rows = np.random.RandomState(0).standard_normal((int(shape[1]), int(shape[2])))
             return self._save("train", rows.astype(np.float32)), self._scratch / "none.npy"
+        if shape := re.fullmatch(r"field(\d+)x(\d+)", name):
+            points = np.random.RandomState(0).random_sample((2, int(shape[1]), int(shape[2])))
+            train, test = np.dstack([points, np.sin(5 * points).sum(axis=2)])
+            return self._save("train", train), self._save("test", test)
         if derived := re.fullmatch(r"(\w+)-([a-z]+)(\d*)", name):
             return self._derive(self.files(derived[1]), derived[2], int(derived[3] or 0))
         if (alone := self._folder / f"{name}.npy").exists():
@@ -76,7 +82,9 @@ class Inputs:
         if how == "pca":
             train, test = principal_components(train, test, count)
             return self._save("train", train), self._save("test", test)
-        queries = test[:count] if how == "queries" else half_inside(np.asarray(train), test)
+        queries = np.array(test[: count or None])
+        if how != "queries":
+            queries = mixed(np.asarray(train), queries, 2 if how == "inside" else 1)
         return source[0], self._save("test", queries)
 
     def _save(self, split: str, rows: Array) -> Path:

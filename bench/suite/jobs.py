@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from .records import OURS, Job, Kind, Target
 
@@ -16,6 +17,7 @@ GROUPS = {
     "narrow": "Membership and volume in few dimensions",
     "volume": "Volume and `analyze`",
     "prepared": "A prepared `Reference`",
+    "interpolation": "Building an interpolator and answering its queries",
     "scaling": "Ten times the rows",
     "untuned": "Other kinds of input",
     "interfaces": "Python, C++ and the command line",
@@ -112,6 +114,18 @@ def prepared_jobs() -> Iterator[Job]:
         )
 
 
+def interpolation_jobs() -> Iterator[Job]:
+    job = partial(Job, "interpolation", "interpolation")
+    scipy, highs = ("SciPy LinearNDInterpolator",), ("SciPy linprog, lifted",)
+    # The last of an embedding's components serves as the value.
+    for name in ("field10000x2", "field10000x3", "field300000x2", "mlp128-pca3", "mlp128-pca4"):
+        yield job(name, scipy, (Target(2, scipy),))
+    # SciPy's triangulation takes minutes, and gigabytes.
+    yield job("field10000x6", scipy, (Target(10, scipy),), patience=10)
+    yield job("field8000x32-mixtures1000", highs, (Target(100, highs),), peer_seconds=6)
+    yield Job("interfaces", "interpolation", "field10000x2", ("hullscope command",))
+
+
 def scaling_jobs() -> Iterator[Job]:
     peers: dict[Kind, str] = {"dimension": "FAISS", "membership": "SciPy nnls"}
     for kind, peer in peers.items():
@@ -140,6 +154,7 @@ def all_jobs() -> Iterator[Job]:
         hull_jobs,
         volume_jobs,
         prepared_jobs,
+        interpolation_jobs,
         scaling_jobs,
         untuned_jobs,
     ):

@@ -68,6 +68,11 @@ def in_python(task: Task, train: Array) -> Solver:
         answer_of(task, result.membership)
         return answer_of(task, result.volume)
 
+    def interpolation(queries: Array) -> Answer:
+        model = hullscope.SimplexInterpolator(train[:, :-1], train[:, -1], **run)
+        result = model.predict(queries[:, :-1])
+        return answer_of(task, result, lambda: result)
+
     def prepared(queries: Array) -> Answer:
         batches = in_batches(task, queries)
         if task.kind == "neighbours":
@@ -82,6 +87,7 @@ def in_python(task: Task, train: Array) -> Solver:
         reference = hullscope.Reference(train, **run)
         return prepared
     solvers: list[Solver] = [dimension, neighbours, membership, distance, volume, analyze]
+    solvers.append(interpolation)
     return {solver.__name__: solver for solver in solvers}[task.kind]
 
 
@@ -95,14 +101,20 @@ def output_of(*command: object) -> Any:
 def by_command(task: Task, _: Array) -> Solver:
     """The time is the whole process's, with starting it and reading the files."""
     files = [file for file in (task.train, task.test) if file]
+    options = f"--device={task.device}", f"--threads={task.threads}", "--json"
+
+    def interpolate(_: Array) -> Answer:
+        values = Path(task.train).with_name("values.npy")
+        more = "--columns=:-1", "--y-columns=-1:", f"--values={values}"
+        result = output_of(task.program, "interpolate", task.train, *files, *options, *more)
+        return Answer(lambda: np.load(values), kernel_path=result["kernel_path"])
 
     def solve(_: Array) -> Answer:
-        options = f"--device={task.device}", f"--threads={task.threads}", "--json"
         result = output_of(task.program, task.kind, *files, *options)
         std_error = result["std_error"] if task.kind == "volume" else 0
         return Answer(None, result[SUMMARY[task.kind]], std_error, None, result["kernel_path"])
 
-    return solve
+    return interpolate if task.kind == "interpolation" else solve
 
 
 def in_cpp(task: Task, _: Array) -> Solver:

@@ -4,7 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Kind = Literal["dimension", "neighbours", "membership", "distance", "volume", "analyze", "product"]
+Kind = Literal[
+    "dimension",
+    "neighbours",
+    "membership",
+    "distance",
+    "volume",
+    "analyze",
+    "interpolation",
+    "product",
+]
 
 OURS = "hullscope"
 
@@ -45,6 +54,8 @@ class Job:
     peer_seconds: float = 0.6
     # The same for the first peer, if it differs.
     first_peer_seconds: float | None = None
+    # How many times the run's time limit a contender may take.
+    patience: int = 1
     # "named" runs only when the pattern names the group.
     when: Literal["always", "gpu", "named"] = "always"
 
@@ -78,7 +89,7 @@ class Task:
 @dataclass
 class Answer:
     # One figure for each query, worked out after the clock has stopped: its local dimension, its
-    # squared k-th distance, 1 for inside, or its distance to the hull. NaN is no answer.
+    # squared k-th distance, 1 for inside, its distance to the hull, or its value. NaN is no answer.
     rows: Callable[[], Array] | None = None
     value: float | None = None
     std_error: float = 0

@@ -69,7 +69,7 @@ class Runner:
                     job.batch,
                     job.repeats,
                     first or job.peer_seconds,
-                    0 if job.when == "named" else self.time_limit,
+                    0 if job.when == "named" else job.patience * self.time_limit,
                     str(self.program),
                 )
                 outcome.measurements.append(self.measure(task))

@@ -23,6 +23,8 @@ def agree(kind: Kind, standard: Measurement, other: Measurement, precise: bool) 
         decided = np.isfinite(found)
         # One row in thousands lies so near the boundary that a tolerance decides it.
         return bool(decided.any() and (right != found)[decided].sum() <= count // 3000)
+    if kind == "interpolation":
+        return bool(np.allclose(right, found, rtol=0, atol=1e-9, equal_nan=True))
     scale = np.abs(right) if kind == "dimension" else np.abs(right).mean()
     if precise:
         # A row that has a twin, or twins among its neighbours, has no agreed estimate.
@@ -38,6 +40,7 @@ def memory_limit(outcome: Outcome) -> int:
         "neighbours": 16 * outcome.job.k * outcome.queries,
         "membership": outcome.queries,
         "distance": 9 * outcome.queries,
+        "interpolation": 9 * outcome.queries,
         "analyze": 8 * outcome.rows + outcome.queries,
     }
     return 2 * outcome.input_bytes + output.get(outcome.job.kind, 0) + 256_000_000

@@ -214,4 +214,13 @@ SpectrumResult Frame::spectrum() {
   return result;
 }
 
+double checked_rank_tolerance(std::optional<double> given) {
+  const double tolerance = given.value_or(Frame::default_rank_tolerance);
+  if (!(tolerance >= 0 && tolerance < 1)) {
+    throw InvalidInput(
+        fmt::format("rank_tolerance must be at least 0 and below 1, not {}", tolerance));
+  }
+  return tolerance;
+}
+
 }  // namespace hullscope::detail

@@ -55,4 +55,7 @@ class Frame {
   std::unique_ptr<Moments> moments_;
 };
 
+/// The caller's value or the default. Throws `InvalidInput` if it is out of range.
+double checked_rank_tolerance(std::optional<double> given);
+
 }  // namespace hullscope::detail

@@ -19,9 +19,11 @@ PricingPlan::PricingPlan(std::int64_t total_rows, int pinned, int wanted_keep, i
 }
 
 PricingLoop::PricingLoop(const PricedRows& rows, const PricingPlan& plan,
-                         const WorkingSetLayout& layout, StateArray shape, int size)
+                         const WorkingSetLayout& layout, StateArray shape, int size,
+                         Admission admission)
     : rows_(rows),
       backend_(rows.backend()),
+      admission_(std::move(admission)),
       plan_(plan),
       layout_(layout),
       states_(shape),
@@ -81,7 +83,8 @@ int PricingLoop::answer(const PricingQueue& queue, int count,
   for (const PricedRows::Block& block : rows_.blocks()) {
     block.scanner->scan(request);
     const AdmitRows admit{layout_, states_, queue.items, block.view, request.lists};
-    backend_.launch(admit, {count, admit.scratch_bytes(), 8 * plan_.keep, queue.count});
+    const Launch shape{count, admit.scratch_bytes(), 8 * plan_.keep, queue.count};
+    admission_ ? admission_(admit, shape) : backend_.launch(admit, shape);
   }
   return count;
 }

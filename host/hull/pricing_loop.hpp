@@ -29,9 +29,12 @@ struct PricingPlan {
 /// too, so that one pass serves them all.
 class PricingLoop {
  public:
+  /// Launches something else in place of `AdmitRows`. The rows must then all be kept here.
+  using Admission = std::function<void(const AdmitRows&, const Launch&)>;
+
   /// `shape` has no data yet.
   PricingLoop(const PricedRows& rows, const PricingPlan& plan, const WorkingSetLayout& layout,
-              StateArray shape, int size);
+              StateArray shape, int size, Admission admission = {});
 
   static std::size_t bytes_per_item(const PricedRows& rows, const PricingPlan& plan,
                                     const StateArray& shape);
@@ -76,6 +79,7 @@ class PricingLoop {
 
   const PricedRows& rows_;
   Backend& backend_;
+  Admission admission_;
   PricingPlan plan_;
   WorkingSetLayout layout_;
   StateArray states_;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "host/frame/affine_map.hpp"
+#include "host/frame/frame.hpp"
 
 namespace hullscope::detail {
 
@@ -22,8 +22,9 @@ struct Sites {
   std::vector<int> site_of_row;
   /// sites x rank, row-major.
   std::vector<double> coordinates;
-  /// Break the ties among cospherical sites. Each is at least 0, and under a quarter of the squared
-  /// distance to the nearest other site, so that every site is a vertex.
+  /// Break the ties among cospherical sites. Each is at least 0, and leaves its site a vertex: it
+  /// is under a quarter of the squared distance to the nearest other site, unless all lie on one
+  /// sphere.
   std::vector<double> perturbations;
 
   [[nodiscard]] int rank() const { return map.kept; }
@@ -32,5 +33,11 @@ struct Sites {
     return coordinates.data() + site * rank();
   }
 };
+
+/// Everything but the perturbations. `space` is the affine hull of `x`.
+Sites find_sites(const Dataset& x, const Subspace& space);
+
+/// `nearest` has each site's distances from the two nearest others, or from the only one.
+std::vector<double> tie_breakers(const Sites& sites, const std::vector<double>& nearest);
 
 }  // namespace hullscope::detail

@@ -30,40 +30,57 @@ struct AdmitRows {
     /// Nonzero for slots whose rows the scan listed again.
     std::uint8_t* listed;
     int size;
+
+    /// Tells the request of the best candidate, and of a bound on the block's scores.
+    HULLSCOPE_PORTABLE void record(WorkingSetHeader& header, Maximum<double> top,
+                                   double bound) const {
+      header.bound = larger(header.bound, bound);
+      if (top.value > header.top) {
+        header.top = top.value;
+        header.top_slot = slots[top.index];
+      }
+    }
   };
+
+  HULLSCOPE_PORTABLE Batch batch_in(std::byte* scratch, int size) const {
+    const int keep = candidates.keep;
+    auto* scores = reinterpret_cast<double*>(scratch);
+    auto* lists = reinterpret_cast<int*>(scores + keep);
+    return {scores,
+            lists,
+            lists + keep,
+            lists + 2 * keep,
+            lists + 3 * keep,
+            reinterpret_cast<std::uint8_t*>(lists + 4 * keep),
+            size};
+  }
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
     std::byte* state = states.at(items[item]);
     auto* stored = reinterpret_cast<float*>(state + states.field_bytes);
     const WorkingSet set(layout, state, stored);
-    const int keep = candidates.keep;
-    auto* scores = reinterpret_cast<double*>(scratch);
-    auto* lists = reinterpret_cast<int*>(scores + keep);
+    Batch batch = batch_in(scratch, 0);
     const ScoredCandidates<Team> scored(team, block, set.direction(), set.header(), candidates,
-                                        item, scores, lists);
-    const Maximum<double> top = scored.top;
-    const Batch batch{scores,           lists,
-                      lists + keep,     lists + 2 * keep,
-                      lists + 3 * keep, reinterpret_cast<std::uint8_t*>(lists + 4 * keep),
-                      scored.size};
-
-    place(team, set, batch, stored);
+                                        item, batch.scores, batch.rows);
+    batch.size = scored.size;
+    place(team, set, batch, stored, [&](int fresh) {
+      team.each_cell(layout.width, fresh, [&](int c, int position) {
+        stored[c * layout.capacity + batch.vacancies[position]] =
+            block.values[std::int64_t{batch.fresh[position]} * layout.width + c];
+      });
+    });
     team.once([&] {
-      WorkingSetHeader& header = set.header();
-      header.bound = larger(header.bound, scored.bound);
-      if (bounds != nullptr) header.bound = larger(header.bound, bounds[item]);
-      if (top.value > header.top) {
-        header.top = top.value;
-        header.top_slot = batch.slots[top.index];
-      }
+      batch.record(set.header(), scored.top,
+                   bounds != nullptr ? larger(scored.bound, bounds[item]) : scored.bound);
     });
   }
 
   /// Gives each candidate a slot: its own, an empty one, or the oldest that nothing needs.
-  template <class Team>
-  HULLSCOPE_PORTABLE void place(Team& team, const WorkingSet& set, const Batch& batch,
-                                float* stored) const {
+  /// copy(count) stores row fresh[i] of the block in slot vacancies[i], for each i below count.
+  template <class Team, class Real, class Copy>
+  HULLSCOPE_PORTABLE void place(Team& team, const BasicWorkingSet<Real>& set, const Batch& batch,
+                                Real* stored, Copy copy) const {
     const WorkingSetHeader before = set.header();
     const int capacity = layout.capacity;
     std::int64_t* numbers = set.row_numbers();
@@ -103,10 +120,7 @@ struct AdmitRows {
       set.scores()[slot] = batch.scores[i];
       batch.fresh[position] = batch.rows[i];
     });
-    team.each_cell(layout.width, fresh, [&](int c, int position) {
-      stored[c * capacity + batch.vacancies[position]] =
-          block.values[std::int64_t{batch.fresh[position]} * layout.width + c];
-    });
+    copy(fresh);
     const int size = smaller(before.size + fresh, capacity);
     if (size > before.size) {
       // SIMD teams read up to the next multiple of the padding.

@@ -9,6 +9,7 @@
 #include "host/kernels/known_simplices.hpp"
 #include "host/kernels/listed_rows.hpp"
 #include "host/kernels/local_dimension.hpp"
+#include "host/kernels/locate.hpp"
 #include "host/kernels/match_rows.hpp"
 #include "host/kernels/offer_rows.hpp"
 #include "host/kernels/particle.hpp"

@@ -14,13 +14,18 @@ struct SimplexProblem {
   /// The cost of the artificial columns +-e_i of the first basis. It must exceed every optimal dual
   /// value, so that one stays in the optimal basis only if the problem is infeasible.
   double artificial_cost = 0;
-  /// A solution is optimal when no reduced cost is below minus this.
+  /// A solution is optimal when no reduced cost is below minus this. With float64 rows it is
+  /// relative to the size of the terms in a reduced cost.
   double tolerance = 0;
 
   [[nodiscard]] HULLSCOPE_PORTABLE int constraints() const {
     return dimension + (sum_to_one ? 1 : 0);
   }
 };
+
+/// In place of a basic slot: an artificial column, and one that is free but must leave.
+inline constexpr int artificial_slot = -1;
+inline constexpr int slack_slot = -2;
 
 enum class SimplexStatus { needs_pricing, optimal, failed };
 
@@ -36,37 +41,44 @@ struct SimplexProgress {
   /// Whether, besides, every other row is clearly worse, so that no other basis has these duals.
   bool unique;
   int restarts;
+  /// With float64 rows: how often rounding has stalled the solver, and the tolerance in force.
+  int stalls;
+  double tolerance;
 };
 
-struct SimplexLayout {
+/// `Real` is the type of the working rows and of the running prices.
+template <class Real>
+struct BasicSimplexLayout {
   SimplexProblem problem;
   int stride = 0;
   WorkingSetLayout working;
   Field<SimplexProgress> progress;
   Field<int> basic_slots;
   Field<double> basic_costs, weights, duals, target, entering, column, pivot_row, ratios, inverse;
-  Field<float> rounded_row, gains, alphas, merits, references;
+  Field<Real> rounded_row, gains, alphas, merits, references;
 
-  SimplexLayout() = default;
+  BasicSimplexLayout() = default;
 
-  SimplexLayout(StatePlanner& planner, const SimplexProblem& problem, int working_capacity,
-                std::int64_t total_rows)
+  BasicSimplexLayout(StatePlanner& planner, const SimplexProblem& problem, int working_capacity,
+                     std::int64_t total_rows)
       : problem(problem),
         stride(round_up(problem.constraints(), vector_padding)),
         working(planner, problem.dimension + (problem.has_costs ? 1 : 0), working_capacity,
                 total_rows),
         progress(planner.add<SimplexProgress>()),
         basic_slots(planner.add<int>(stride)),
-        rounded_row(planner.add<float>(stride)) {
+        rounded_row(planner.add<Real>(stride)) {
     for (Field<double>* vector :
          {&basic_costs, &weights, &duals, &target, &entering, &column, &pivot_row, &ratios}) {
       *vector = planner.add<double>(stride);
     }
-    for (Field<float>* by_slot : {&gains, &alphas, &merits, &references}) {
-      *by_slot = planner.add<float>(working.capacity);
+    for (Field<Real>* by_slot : {&gains, &alphas, &merits, &references}) {
+      *by_slot = planner.add<Real>(working.capacity);
     }
     inverse = planner.add<double>(std::size_t{1} * problem.constraints() * stride);
   }
 };
+
+using SimplexLayout = BasicSimplexLayout<float>;
 
 }  // namespace hullscope::detail

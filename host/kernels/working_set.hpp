@@ -50,8 +50,9 @@ struct WorkingSetLayout {
         pinned(planner.add<std::uint8_t>(capacity)) {}
 
   /// The shape of the states, once the planner holds all of the solver's fields.
+  template <class Real = float>
   [[nodiscard]] StateArray states(const StatePlanner& planner) const {
-    return {nullptr, planner.bytes(), planner.bytes() + sizeof(float) * width * capacity, 0};
+    return {nullptr, planner.bytes(), planner.bytes() + sizeof(Real) * width * capacity, 0};
   }
 };
 
@@ -90,10 +91,11 @@ struct Wanted {
 
 /// A solver's view of its working set. Rows are stored by column: coordinate c of slot s is
 /// rows[c * capacity + s].
-class WorkingSet {
+template <class Real>
+class BasicWorkingSet {
  public:
-  HULLSCOPE_PORTABLE WorkingSet(const WorkingSetLayout& layout, std::byte* fields,
-                                const float* rows)
+  HULLSCOPE_PORTABLE BasicWorkingSet(const WorkingSetLayout& layout, std::byte* fields,
+                                     const Real* rows)
       : layout_(layout), fields_(fields), rows_(rows) {}
 
   [[nodiscard]] HULLSCOPE_PORTABLE WorkingSetHeader& header() const {
@@ -111,8 +113,8 @@ class WorkingSet {
   [[nodiscard]] HULLSCOPE_PORTABLE std::uint8_t* pinned() const {
     return layout_.pinned.in(fields_);
   }
-  [[nodiscard]] HULLSCOPE_PORTABLE const float* rows() const { return rows_; }
-  [[nodiscard]] HULLSCOPE_PORTABLE float value(int slot, int coordinate) const {
+  [[nodiscard]] HULLSCOPE_PORTABLE const Real* rows() const { return rows_; }
+  [[nodiscard]] HULLSCOPE_PORTABLE Real value(int slot, int coordinate) const {
     return rows_[coordinate * layout_.capacity + slot];
   }
   [[nodiscard]] HULLSCOPE_PORTABLE int size() const { return header().size; }
@@ -134,10 +136,12 @@ class WorkingSet {
     team.combine(scores(), rows_, layout_.width, layout_.capacity, direction(), size());
   }
 
-  /// Asks for pricing along `direction`.
+  /// Asks for pricing along `direction`. If the scan has coordinates of its own, `scanned` is the
+  /// direction in those, to which all of `wanted` but the target refers.
   template <class Team>
-  HULLSCOPE_PORTABLE void request(Team& team, const PricingQueue& queue, int item,
-                                  Wanted wanted) const {
+  HULLSCOPE_PORTABLE void request(Team& team, const PricingQueue& queue, int item, Wanted wanted,
+                                  const double* scanned = nullptr) const {
+    if (scanned == nullptr) scanned = direction();
     team.once([&] {
       WorkingSetHeader& own = header();
       const int position = own.ticket = take_ticket(*queue.count);
@@ -152,13 +156,15 @@ class WorkingSet {
       queue.sufficient[position] = float_above(wanted.sufficient + queue.overstatement);
     });
     float* out = queue.directions + std::int64_t{header().ticket} * layout_.width;
-    team.each(layout_.width, [&](int c) { out[c] = static_cast<float>(direction()[c]); });
+    team.each(layout_.width, [&](int c) { out[c] = static_cast<float>(scanned[c]); });
   }
 
  private:
   const WorkingSetLayout& layout_;
   std::byte* fields_;
-  const float* rows_;
+  const Real* rows_;
 };
+
+using WorkingSet = BasicWorkingSet<float>;
 
 }  // namespace hullscope::detail

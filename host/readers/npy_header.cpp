@@ -143,11 +143,13 @@ NpyHeader take_npy_header(std::string_view& file) {
   return HeaderParser(take(file, length)).parse();
 }
 
-std::string format_npy_header(std::string_view descr, std::size_t count) {
+std::string format_npy_header(std::string_view descr, std::size_t count, std::size_t columns) {
   // The format asks for a multiple of 64 bytes in all, and any count fits in 128.
   constexpr std::size_t length = 128 - magic.size() - 4;
+  const std::string shape =
+      columns > 0 ? fmt::format("{}, {}", count / columns, columns) : fmt::format("{},", count);
   const std::string literal =
-      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({},), }}", descr, count);
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", descr, shape);
   return std::string(magic) + std::string{1, 0, char{length}, 0} +
          fmt::format("{:<{}}\n", literal, length - 1);
 }

@@ -29,7 +29,7 @@ struct NpyHeader {
 /// `InvalidInput` with a predicate, for the caller to put after the file's name.
 NpyHeader take_npy_header(std::string_view& file);
 
-/// The version 1 header of a one-axis array.
-std::string format_npy_header(std::string_view descr, std::size_t count);
+/// The version 1 header of a one-axis array, or of a matrix if it has `columns`.
+std::string format_npy_header(std::string_view descr, std::size_t count, std::size_t columns = 0);
 
 }  // namespace hullscope::detail

@@ -7,10 +7,10 @@ namespace hullscope {
 namespace {
 
 template <class T>
-void write_array(OutputFile& file, char kind, std::span<const T> values) {
+void write_array(OutputFile& file, char kind, std::span<const T> values, std::size_t columns = 0) {
   const char order = sizeof(T) == 1 ? '|' : detail::native_order;
-  file.write(
-      detail::format_npy_header(fmt::format("{}{}{}", order, kind, sizeof(T)), values.size()));
+  file.write(detail::format_npy_header(fmt::format("{}{}{}", order, kind, sizeof(T)), values.size(),
+                                       columns));
   file.write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
 }
 
@@ -23,6 +23,14 @@ void write_npy(OutputFile& file, std::span<const std::int64_t> values) {
 }
 
 void write_npy(OutputFile& file, std::span<const Status> values) { write_array(file, 'u', values); }
+
+void write_npy_matrix(OutputFile& file, std::span<const double> values, std::size_t columns) {
+  write_array(file, 'f', values, columns);
+}
+
+void write_npy_matrix(OutputFile& file, std::span<const std::int64_t> values, std::size_t columns) {
+  write_array(file, 'i', values, columns);
+}
 
 void write_npy_mask(OutputFile& file, std::span<const std::uint8_t> flags) {
   write_array(file, 'b', flags);

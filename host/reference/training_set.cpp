@@ -38,11 +38,7 @@ Dataset TrainingSet::load_queries(MatrixView view, const std::string& name, Metr
 }
 
 Hull& TrainingSet::hull(std::optional<int> components, std::optional<double> rank_tolerance) {
-  const double tolerance = rank_tolerance.value_or(Frame::default_rank_tolerance);
-  if (!(tolerance >= 0 && tolerance < 1)) {
-    throw InvalidInput(
-        fmt::format("rank_tolerance must be at least 0 and below 1, not {}", tolerance));
-  }
+  const double tolerance = checked_rank_tolerance(rank_tolerance);
   if (components && *components < 1) {
     throw InvalidInput(fmt::format("components must be at least 1, not {}", *components));
   }

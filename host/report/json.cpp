@@ -225,6 +225,15 @@ std::string to_json(const NoveltyResult& result) {
                                 {"undecided", result.undecided}}));
 }
 
+std::string to_json(const InterpolationResult& result) {
+  return text(with_run(result, {{"rows", result.rows},
+                                {"inside_count", result.inside_count},
+                                {"undecided", result.undecided},
+                                {"rank", result.rank},
+                                {"outputs", result.outputs},
+                                {"outside", name_of(result.outside)}}));
+}
+
 std::string to_json(const DeviceInfo& device) {
   return text({{"device", device.device},
                {"description", device.description},
@@ -280,6 +289,11 @@ std::string to_json(const ScalingOptions& options) {
                {"std_error", options.std_error},
                {"tolerance", or_null(options.tolerance)},
                {"rank_tolerance", or_null(options.rank_tolerance)}});
+}
+
+std::string to_json(const InterpolatorOptions& options, const QueryOptions& query_options) {
+  return text({{"rank_tolerance", or_null(options.rank_tolerance)},
+               {"outside", name_of(query_options.outside)}});
 }
 
 }  // namespace hullscope

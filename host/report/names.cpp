@@ -17,6 +17,7 @@ constexpr Names volume_methods{"auto", "exact", "monte_carlo"};
 constexpr Names statuses{"outside", "inside", "undecided"};
 constexpr std::array<std::string_view, 5> dimension_methods{"mle", "twonn", "gride", "mom", "mada"};
 constexpr std::array<std::string_view, 2> metrics{"euclidean", "cosine"};
+constexpr std::array<std::string_view, 2> outsides{"nan", "project"};
 
 template <class Enum>
 Enum parse(std::string_view option, std::span<const std::string_view> names,
@@ -44,6 +45,10 @@ std::string_view name_of(VolumeMethod method) {
 }
 
 std::string_view name_of(Status status) { return statuses.at(static_cast<std::size_t>(status)); }
+
+std::string_view name_of(Outside outside) { return outsides.at(static_cast<std::size_t>(outside)); }
+
+Outside parse_outside(std::string_view name) { return parse<Outside>("outside", outsides, name); }
 
 Pooling parse_pooling(std::string_view name) { return parse<Pooling>("pooling", poolings, name); }
 

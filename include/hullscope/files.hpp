@@ -27,6 +27,9 @@ struct ReadOptions {
   std::size_t memory_limit = 0;
   /// A header's names for columns of labels, which are left out like those named "label".
   std::vector<std::string> label_columns;
+  /// Whether the file holds values to fit. Numbers under a name such as "target" are then taken,
+  /// and so is a lone column whatever it holds.
+  bool targets = false;
 };
 
 /// A part of a file that is not in its matrix, such as "column 0 ('id')" or "line 1".

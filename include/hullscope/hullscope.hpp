@@ -7,6 +7,7 @@
 #include "hullscope/distributed.hpp"
 #include "hullscope/errors.hpp"
 #include "hullscope/extent.hpp"
+#include "hullscope/interpolation.hpp"
 #include "hullscope/json.hpp"
 #include "hullscope/matrix_view.hpp"
 #include "hullscope/membership.hpp"

@@ -7,6 +7,7 @@
 #include "hullscope/context.hpp"
 #include "hullscope/dimension.hpp"
 #include "hullscope/extent.hpp"
+#include "hullscope/interpolation.hpp"
 #include "hullscope/membership.hpp"
 #include "hullscope/neighbours.hpp"
 #include "hullscope/reference.hpp"
@@ -31,6 +32,7 @@ std::string to_json(const LocalDimensionResult& result);
 std::string to_json(const DiameterResult& result);
 std::string to_json(const SpectrumResult& result);
 std::string to_json(const ScalingResult& result);
+std::string to_json(const InterpolationResult& result);
 std::string to_json(const DeviceInfo& device);
 
 /// `status`, with `indices` and `weights` if that is inside, or `normal` and `offset` if outside.
@@ -44,6 +46,7 @@ std::string to_json(const VolumeOptions& options);
 std::string to_json(const AnalysisOptions& options);
 std::string to_json(const LocalDimensionOptions& options);
 std::string to_json(const ScalingOptions& options);
+std::string to_json(const InterpolatorOptions& options, const QueryOptions& query_options);
 
 /// A value's name in JSON and on the command line. `VolumeMethod::automatic` is "auto".
 std::string_view name_of(Pooling pooling);
@@ -51,11 +54,13 @@ std::string_view name_of(DimensionMethod method);
 std::string_view name_of(Metric metric);
 std::string_view name_of(VolumeMethod method);
 std::string_view name_of(Status status);
+std::string_view name_of(Outside outside);
 
 /// The inverses of `name_of`. They throw `InvalidInput` with the names that exist.
 Pooling parse_pooling(std::string_view name);
 DimensionMethod parse_dimension_method(std::string_view name);
 Metric parse_metric(std::string_view name);
+Outside parse_outside(std::string_view name);
 VolumeMethod parse_volume_method(std::string_view name);
 
 }  // namespace hullscope

@@ -39,6 +39,9 @@ void write_npy(OutputFile& file, std::span<const double> values);
 void write_npy(OutputFile& file, std::span<const std::int64_t> values);
 /// As uint8: 0 outside, 1 inside, 2 undecided.
 void write_npy(OutputFile& file, std::span<const Status> values);
+/// With two axes, from row-major values.
+void write_npy_matrix(OutputFile& file, std::span<const double> values, std::size_t columns);
+void write_npy_matrix(OutputFile& file, std::span<const std::int64_t> values, std::size_t columns);
 /// As bool, so that NumPy takes it as a mask. Each flag is 0 or 1.
 void write_npy_mask(OutputFile& file, std::span<const std::uint8_t> flags);
 

@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "hullscope/hullscope.hpp"
+#include "interpolator.hpp"
 #include "results.hpp"
 #include "source.hpp"
 #include "theory.hpp"
@@ -198,6 +199,7 @@ NB_MODULE(_core, module) {
   define_ranks(module);
   define_rows(module);
   define_source(module);
+  define_interpolator(module);
   define_theory(module);
   module.def("devices", describe_devices);
   module.def("release_idle", ContextLease::release_idle);

@@ -95,15 +95,18 @@ inline nb::dict describe(Status status, Certificate& certificate) {
   return fields;
 }
 
+inline nb::object status_names(std::vector<Status>& status) {
+  const nb::object names = nb::module_::import_("numpy").attr("array")(
+      nb::make_tuple(name_of(Status{0}), name_of(Status{1}), name_of(Status{2})));
+  return names[to_array(status, std::type_identity<std::uint8_t>())];
+}
+
 inline nb::dict beyond_json(MembershipResult& result) {
   nb::list certificates;
   for (std::size_t row = 0; row < result.certificates.size(); ++row) {
     certificates.append(describe(result.status[row], result.certificates[row]));
   }
-  const nb::object names = nb::module_::import_("numpy").attr("array")(
-      nb::make_tuple(name_of(Status{0}), name_of(Status{1}), name_of(Status{2})));
-  const nb::object codes = to_array(result.status, std::type_identity<std::uint8_t>());
-  return to_dict({{"status", names[codes]},
+  return to_dict({{"status", status_names(result.status)},
                   {"inside", to_array(result.inside, std::type_identity<bool>())},
                   {"distances", to_array_or_none(result.distances)},
                   {"residuals", to_array_or_none(result.residuals)},

@@ -89,6 +89,8 @@ class Source {
   }
 
  private:
+  friend class Interpolator;
+
   /// Runs `work` without the GIL, under the keywords that remain: `max_seconds`, and `poll`, which
   /// is None or a function of the progress.
   template <class Work>

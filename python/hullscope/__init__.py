@@ -25,6 +25,7 @@ from ._functions import (
     scaling,
     spectrum,
 )
+from ._interpolation import InterpolationResult, LocateResult, PredictResult, SimplexInterpolator
 from ._options import AnalysisOptions, CallOptions, RunOptions
 from ._progress import Progress
 from ._reference import Reference
@@ -59,19 +60,23 @@ __all__ = [
     "DimensionResult",
     "DistanceSummary",
     "Error",
+    "InterpolationResult",
     "KnnResult",
     "LocalDimensionResult",
+    "LocateResult",
     "MembershipResult",
     "MethodEstimate",
     "NoveltyResult",
     "OutOfMemory",
     "PowerLaw",
+    "PredictResult",
     "Progress",
     "ProjectedProbability",
     "Reference",
     "RunOptions",
     "ScalingResult",
     "Shards",
+    "SimplexInterpolator",
     "SpectrumResult",
     "TimeLimitExceeded",
     "VolumeResult",

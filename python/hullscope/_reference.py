@@ -1,14 +1,10 @@
 """A training set that is prepared once."""
 
-import os
-import threading
-import weakref
 from functools import partial
 from typing import Any, Literal, Unpack
 
 from . import _core
-from ._answers import Result, read_answer
-from ._arrays import as_rows, encode_labels
+from ._arrays import as_rows
 from ._options import (
     AnalysisOptions,
     Array,
@@ -20,8 +16,8 @@ from ._options import (
     Pooling,
     RunOptions,
     VolumeMethod,
-    split_placement,
 )
+from ._prepared import Prepared
 from ._progress import polled
 from ._results import (
     AnalysisResult,
@@ -35,7 +31,7 @@ from ._results import (
 from ._shape_results import DiameterResult, SpectrumResult
 
 
-class Reference:
+class Reference(Prepared):
     """A training set prepared once, for batch after batch of queries.
 
     Each method gives the result of the function of the same name, and keeps what it prepared for
@@ -47,13 +43,7 @@ class Reference:
 
     def __init__(self, train: Array, **run: Unpack[RunOptions]) -> None:
         self._train = train
-        self._defaults: dict[str, Any] = dict(run)
-        self._placement = split_placement(self._defaults)
-        self._lock = threading.RLock()
-        self._busy = False
-        self._on_cpu = False
-        self._source: _core.Source | None = self._prepare()
-        _references.add(self)
+        super().__init__(dict(run))
 
     def __repr__(self) -> str:
         return "Reference of {:,} rows and {:,} columns".format(*self._shape)
@@ -206,36 +196,3 @@ class Reference:
         with polled(dict(self._defaults)) as keywords:
             source.prepare(keywords)
         return source
-
-    def _call(
-        self, kind: type[Result], name: str, queries: _core.Rows | None, /, **options: Any
-    ) -> Result:
-        with self._lock, polled(self._defaults | encode_labels(options)) as keywords:
-            if self._busy:
-                raise RuntimeError("a Reference cannot be called from inside one of its own calls")
-            try:
-                self._busy = True
-                self._source = self._source or self._prepare()
-                result = read_answer(kind, *getattr(self._source, name)(queries, keywords))
-            finally:
-                self._busy = False
-        self._on_cpu = result.device == "cpu"
-        return result
-
-    def _after_fork(self) -> None:
-        """A child keeps the preparation only if it is whole and known to be in host memory."""
-        if self._busy or not self._on_cpu:
-            self._source = None
-        self._lock = threading.RLock()
-        self._busy = False
-
-
-_references: weakref.WeakSet[Reference] = weakref.WeakSet()
-
-
-def _after_fork() -> None:
-    for reference in _references:
-        reference._after_fork()
-
-
-os.register_at_fork(after_in_child=_after_fork)

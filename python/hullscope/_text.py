@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import _interpolation as interpolation
     from . import _results as results
     from . import _shape_results as shapes
 
@@ -124,6 +125,12 @@ def _novelty(result: results.NoveltyResult) -> Lines:
         yield "undecided", f"{result.undecided:,} queries"
 
 
+def _interpolation(result: interpolation.InterpolationResult) -> Lines:
+    yield "inside", f"{result.inside_count:,} of {result.rows:,} queries, at rank {result.rank}"
+    if result.undecided:
+        yield "undecided", f"{result.undecided:,} queries"
+
+
 def _analysis(result: results.AnalysisResult) -> Lines:
     yield from _dimension(result.dimension)
     if result.membership:
@@ -146,6 +153,8 @@ _LINES: dict[str, Any] = {
     "ScalingResult": _scaling,
     "MembershipResult": _membership,
     "VolumeResult": _volume,
+    "PredictResult": _interpolation,
+    "LocateResult": _interpolation,
     "NoveltyResult": _novelty,
     "AnalysisResult": _analysis,
 }

@@ -49,6 +49,18 @@ TEST(EveryKernel, StreamsRowsThatExceedTheLimit) {
   EXPECT_EQ(hull_membership(gpu, train, test).status, hull_membership(cpu, train, test).status);
 }
 
+TEST(EveryKernel, Interpolates) {
+  Context cpu({.device = "cpu"});
+  Context gpu({.device = "cuda"});
+  Random random(8);
+  for (const int width : {2, 12}) {
+    const Matrix x = random.gaussian(500, width);
+    const Matrix queries = random.mixtures(x, 20, 4);
+    EXPECT_EQ(SimplexInterpolator(gpu, x, x).locate(queries).indices,
+              SimplexInterpolator(cpu, x, x).locate(queries).indices);
+  }
+}
+
 TEST(EveryKernel, SolvesAndSamples) {
   Context cpu({.device = "cpu"});
   Context gpu({.device = "cuda"});

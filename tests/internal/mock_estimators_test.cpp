@@ -359,5 +359,21 @@ TEST_F(DeviceArrays, ThoseOfAnotherDeviceAreRefused) {
   EXPECT_THROW(knn(mock.context, device_train), InvalidInput);
 }
 
+TEST(MockInterpolation, ResumesBatchesOverBlocksAndOverflows) {
+  for (const std::size_t fast_bytes : {0, 1 << 20}) {
+    MockContext mock({.batch_bytes = 64 << 10, .fast_bytes = fast_bytes, .overflow_share = 0.2});
+    SolverLog log;
+    log.watch<LocateQuery>(mock.device);
+    Random random(9);
+    for (const int width : {2, 7}) {
+      const Matrix x = random.gaussian(300, width);
+      check_interpolation(mock.context, x,
+                          stack(random.mixtures(x, 20, 3), random.gaussian(6, width) * 2));
+    }
+    EXPECT_GT(log.batches, 8);
+    EXPECT_GT(log.resumptions, 8);
+  }
+}
+
 }  // namespace
 }  // namespace hullscope::test

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from suite import hull_peers, jobs, plots, report
+from suite import hull_peers, interpolation_peers, jobs, plots, report
 from suite.records import OURS, Job, Measurement, Outcome, Results, Target
 from suite.timing import CONTENDERS
 from suite.verdicts import agree, exit_status, judge_all, share_of_peak
@@ -95,6 +95,16 @@ def test_the_peers_programs_on_a_square():
         assert hull_peers.distance_by_nnls(system, query) == pytest.approx(distance, abs=1e-9)
         assert hull_peers.inside_by_nnls(system, query) == (distance == 0)
         assert hull_peers.inside_by_linprog(system, query) == (distance == 0)
+
+
+def test_the_lifted_program_interpolates_and_values_must_agree_closely():
+    # A kite, whose short diagonal is the Delaunay edge. The third row holds the values.
+    system = np.array([[-3, 3, 0, 0], [0, 0, -1, 1], [9, 9, 1, 3], [1, 1, 1, 1]], float)
+    assert interpolation_peers.value_by_linprog(system, np.zeros(3)) == pytest.approx(2)
+    assert np.isnan(interpolation_peers.value_by_linprog(system, np.full(3, 4.0)))
+    ours = timed(OURS, 1, rows=[2, np.nan])
+    for rows, agrees in (([2, np.nan], True), ([2 + 1e-8, np.nan], False), ([2, 0], False)):
+        assert agree("interpolation", ours, timed("peer", 1, rows=rows), True) is agrees
 
 
 def test_a_selection_brings_what_its_targets_need():

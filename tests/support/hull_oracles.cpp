@@ -69,22 +69,20 @@ Matrix non_negative_least_squares(const Matrix& rows, const Matrix& target) {
   throw std::runtime_error("non-negative least squares did not converge");
 }
 
-}  // namespace
-
-std::vector<double> glpk_gauges(const Matrix& train, const Matrix& queries) {
-  // Minimise sum(w) subject to sum(w_i (x_i - c)) = q - c and w >= 0. GLPK counts from 1.
-  const Matrix centre = centroid(train);
-  const Matrix padded = beside(Matrix(train.rows, 1), train - centre);
+/// For each target, the w >= 0 with w * rows = target that minimises w . costs; NaN if none does.
+Matrix cheapest_weights(const Matrix& rows, Row costs, const Matrix& targets) {
+  // GLPK counts from 1.
+  const Matrix padded = beside(Matrix(rows.rows, 1), rows);
   const std::unique_ptr<glp_prob, void (*)(glp_prob*)> owner(glp_create_prob(), glp_delete_prob);
   glp_prob* problem = owner.get();
-  glp_add_rows(problem, train.columns);
-  glp_add_cols(problem, train.rows);
-  std::vector<int> positions(train.columns + 1);
+  glp_add_rows(problem, rows.columns);
+  glp_add_cols(problem, rows.rows);
+  std::vector<int> positions(rows.columns + 1);
   std::iota(positions.begin(), positions.end(), 0);
-  for (int i = 0; i < train.rows; ++i) {
+  for (int i = 0; i < rows.rows; ++i) {
     glp_set_col_bnds(problem, i + 1, GLP_LO, 0, 0);
-    glp_set_obj_coef(problem, i + 1, 1);
-    glp_set_mat_col(problem, i + 1, train.columns, positions.data(), padded.row(i).data());
+    glp_set_obj_coef(problem, i + 1, costs[i]);
+    glp_set_mat_col(problem, i + 1, rows.columns, positions.data(), padded.row(i).data());
   }
   glp_smcp settings;
   glp_init_smcp(&settings);
@@ -92,18 +90,38 @@ std::vector<double> glpk_gauges(const Matrix& train, const Matrix& queries) {
   settings.meth = GLP_DUALP;
   settings.tol_bnd = settings.tol_dj = 1e-9;
 
-  std::vector<double> gauges;
-  for (int q = 0; q < queries.rows; ++q) {
-    for (int c = 0; c < train.columns; ++c) {
-      const double value = queries(q, c) - centre(0, c);
-      glp_set_row_bnds(problem, c + 1, GLP_FX, value, value);
+  Matrix weights(targets.rows, rows.rows);
+  for (int q = 0; q < targets.rows; ++q) {
+    for (int c = 0; c < rows.columns; ++c) {
+      glp_set_row_bnds(problem, c + 1, GLP_FX, targets(q, c), targets(q, c));
     }
     const int status = glp_simplex(problem, &settings) == 0 ? glp_get_status(problem) : GLP_UNDEF;
     if (status != GLP_OPT && status != GLP_NOFEAS) throw std::runtime_error("GLPK failed");
-    gauges.push_back(status == GLP_OPT ? glp_get_obj_val(problem)
-                                       : std::numeric_limits<double>::infinity());
+    for (int i = 0; i < rows.rows; ++i) {
+      weights(q, i) = status == GLP_OPT ? glp_get_col_prim(problem, i + 1) : std::nan("");
+    }
+  }
+  return weights;
+}
+
+}  // namespace
+
+std::vector<double> glpk_gauges(const Matrix& train, const Matrix& queries) {
+  const Matrix centre = centroid(train);
+  const Matrix ones = Matrix(train.rows, 1) + 1.0;
+  std::vector<double> gauges =
+      (cheapest_weights(train - centre, ones.values, queries - centre) * ones).values;
+  for (double& gauge : gauges) {
+    if (std::isnan(gauge)) gauge = std::numeric_limits<double>::infinity();
   }
   return gauges;
+}
+
+Matrix glpk_delaunay_weights(const Matrix& train, const Matrix& queries) {
+  std::vector<double> costs(train.rows);
+  for (int i = 0; i < train.rows; ++i) costs[i] = dot(train.row(i), train.row(i));
+  const auto with_one = [](const Matrix& x) { return beside(x, Matrix(x.rows, 1) + 1.0); };
+  return cheapest_weights(with_one(train), costs, with_one(queries));
 }
 
 std::vector<Status> glpk_membership(const Matrix& train, const Matrix& queries) {

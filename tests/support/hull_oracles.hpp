@@ -15,6 +15,9 @@ std::vector<double> glpk_gauges(const Matrix& train, const Matrix& queries);
 /// The verdicts that `glpk_gauges` implies, for queries that are not on the boundary.
 std::vector<Status> glpk_membership(const Matrix& train, const Matrix& queries);
 
+/// By GLPK, a weight for each training row in each query's Delaunay simplex; NaN outside the hull.
+Matrix glpk_delaunay_weights(const Matrix& train, const Matrix& queries);
+
 /// Each query moved along its ray from the centroid to the boundary of the hull.
 Matrix boundary_points(const Matrix& train, const Matrix& queries);
 

@@ -7,6 +7,7 @@ add_executable(hullscope_cli
   arguments.cpp command.cpp job.cpp json_report.cpp main.cpp row_files.cpp signal_watcher.cpp
   table.cpp terminal.cpp
   commands/devices.cpp
+  commands/interpolate.cpp
   commands/measures.cpp
   commands/theory.cpp
   commands/scaling.cpp scaling_plot.cpp
@@ -15,7 +16,8 @@ target_include_directories(hullscope_cli PRIVATE ${PROJECT_SOURCE_DIR})
 # These run once, and their libraries take twice as long to compile with optimisation.
 set_source_files_properties(arguments.cpp json_report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # These only declare options and format a report.
-set_source_files_properties(commands/scaling.cpp commands/shape.cpp scaling_plot.cpp
+set_source_files_properties(
+  commands/interpolate.cpp commands/scaling.cpp commands/shape.cpp scaling_plot.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(hullscope_cli PRIVATE
   hullscope::files CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

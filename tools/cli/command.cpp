@@ -67,6 +67,16 @@ Option& Command::input(std::string name, std::string role, std::string help) {
   return option;
 }
 
+void Command::targets(std::string name, std::string role, std::string help) {
+  text(std::move(name), "FILE", std::move(help),
+       [this, role = std::move(role)](const std::string& source) {
+         request.inputs.push_back({role, source, true});
+       })
+      .required = true;
+  text("--y-columns", "LIST", "The columns of Y, as for --columns",
+       [this](const std::string& list) { request.target_columns = split(list); });
+}
+
 Option& Command::labels(std::string help) {
   return text("--labels", "FILE", std::move(help), [this](const std::string& source) {
     if (source.empty()) throw InvalidInput("--labels needs a file");

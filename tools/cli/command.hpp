@@ -95,6 +95,9 @@ class Command {
   /// A required positional matrix, which becomes the next of `Job::inputs`.
   Option& input(std::string name, std::string role, std::string help);
 
+  /// The same for values to fit, with --y-columns in place of --columns.
+  void targets(std::string name, std::string role, std::string help);
+
   /// --labels, which becomes `Job::labels`.
   Option& labels(std::string help);
 

@@ -52,15 +52,33 @@ ReadOptions reading_without_labels(const Request& request) {
   return reading;
 }
 
+MatrixFile read_targets(const std::string& source, const Request& request) {
+  ReadOptions reading = request.reading;
+  reading.columns = request.target_columns;
+  reading.targets = true;
+  try {
+    return read_matrix(source, reading);
+  } catch (const InvalidInput& error) {
+    std::string message = error.what();
+    for (std::size_t at = 0; (at = message.find("--columns", at)) != std::string::npos;) {
+      message.insert(at + 2, "y-");
+    }
+    throw InvalidInput(message);
+  }
+}
+
 }  // namespace
 
 Job::Job(const Request& request) : request_(request), context_(request.context) {
   files_.open(request);
   const ReadOptions reading = reading_without_labels(request);
   for (const Request::Input& input : request.inputs) {
-    const MatrixFile& matrix = matrices_.emplace_back(read_matrix(input.source, reading));
-    require_same_columns(matrices_.front().column_names, matrix.column_names, input.source,
-                         !reading.columns.empty());
+    const MatrixFile& matrix = matrices_.emplace_back(
+        input.targets ? read_targets(input.source, request) : read_matrix(input.source, reading));
+    if (!input.targets) {
+      require_same_columns(matrices_.front().column_names, matrix.column_names, input.source,
+                           !reading.columns.empty());
+    }
     views_.push_back(matrix.view);
     // One matrix is no training set.
     table_.add_input(request.inputs.size() == 1 ? "data" : input.role, input.source, matrix);

@@ -16,6 +16,8 @@ struct Request {
     /// Its name in the table.
     std::string role;
     std::string source;
+    /// Whether it holds values to fit, whose columns `target_columns` selects.
+    bool targets = false;
   };
 
   /// The command as it was typed, such as "volume".
@@ -27,6 +29,7 @@ struct Request {
   /// The same for the second.
   std::string test_labels;
   ReadOptions reading;
+  std::vector<std::string> target_columns;
   /// Files for per-row results, by their option's name without the hyphens.
   std::map<std::string, std::string> outputs;
   ContextOptions context;

@@ -10,6 +10,19 @@
 #include "hullscope/shards.hpp"
 
 namespace hullscope::cli {
+namespace {
+
+template <class T>
+std::string as_text(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    // The spelling that NumPy, pandas and R all read.
+    return std::isnan(value) ? "NaN" : fmt::format("{}", value);
+  } else {
+    return fmt::format("{}", static_cast<std::int64_t>(value));
+  }
+}
+
+}  // namespace
 
 RowFiles::RowFiles()
     : watcher_([this] {
@@ -62,15 +75,25 @@ void RowFiles::write_column(const std::string& name, std::span<const T> values,
   if (file == nullptr) return;
   if (!text_.contains(name)) return write_binary(*file, values);
   file->write(name + '\n');
-  for (const T value : values) {
-    if constexpr (std::is_floating_point_v<T>) {
-      // The spelling that NumPy, pandas and R all read.
-      file->write(std::isnan(value) ? "NaN\n" : fmt::format("{}\n", value));
-    } else {
-      file->write(fmt::format("{}\n", static_cast<std::int64_t>(value)));
-    }
-  }
+  for (const T value : values) file->write(as_text(value) + '\n');
 }
+
+template <class T>
+void RowFiles::write(const std::string& name, std::span<const T> values, std::size_t columns) {
+  if (columns == 1) return write(name, values);
+  OutputFile* file = find(name);
+  if (file == nullptr) return;
+  if (!text_.contains(name)) return write_npy_matrix(*file, values, columns);
+  const bool commas = fnmatch("*.csv", file->path().c_str(), FNM_CASEFOLD) == 0;
+  const auto after = [&](std::size_t i) {
+    return (i + 1) % columns == 0 ? '\n' : commas ? ',' : '\t';
+  };
+  for (std::size_t c = 0; c < columns; ++c) file->write(fmt::format("{}_{}{}", name, c, after(c)));
+  for (std::size_t i = 0; i < values.size(); ++i) file->write(as_text(values[i]) + after(i));
+}
+
+template void RowFiles::write(const std::string&, std::span<const double>, std::size_t);
+template void RowFiles::write(const std::string&, std::span<const std::int64_t>, std::size_t);
 
 void RowFiles::write(const std::string& name, std::span<const double> values) {
   write_column(name, values, &write_npy);

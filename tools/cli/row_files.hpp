@@ -32,6 +32,9 @@ class RowFiles {
   void write(const std::string& name, std::span<const std::int64_t> values);
   void write(const std::string& name, std::span<const Status> values);
   void write_mask(const std::string& name, std::span<const std::uint8_t> flags);
+  /// The same for row-major values. Several columns are headed `name`_0, `name`_1 and so on.
+  template <class T>
+  void write(const std::string& name, std::span<const T> values, std::size_t columns);
 
   /// The file of option --`name`, for any other format. Null unless it was requested.
   OutputFile* find(const std::string& name);

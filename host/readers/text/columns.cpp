@@ -30,8 +30,7 @@ bool is_label_name(std::string_view name, const std::vector<std::string>& names)
          is_among(lower_case(name), "|y_true|y_pred|y_train|y_test|digit|");
 }
 
-std::vector<std::string_view> reasons_by_layout(const Layout& layout,
-                                                const std::vector<std::string>& label_columns) {
+std::vector<std::string_view> reasons_by_layout(const Layout& layout, const ReadOptions& options) {
   std::vector<std::string_view> reasons(layout.kinds.size());
   bool before_names = !layout.names.empty();
   for (std::size_t c = 0; c < reasons.size(); ++c) {
@@ -42,8 +41,8 @@ std::vector<std::string_view> reasons_by_layout(const Layout& layout,
       reasons[c] = "empty";
     } else if (before_names || (is_index_name(name) && kind != ColumnKind::fractional)) {
       reasons[c] = index_reason;
-    } else if (std::ranges::count(label_columns, name) > 0 ||
-               (is_label_name(name, layout.names) &&
+    } else if (std::ranges::count(options.label_columns, name) > 0 ||
+               (!options.targets && is_label_name(name, layout.names) &&
                 !(is_y(name) && kind == ColumnKind::fractional))) {
       reasons[c] = "labels";
     } else if (kind == ColumnKind::text) {

@@ -19,7 +19,6 @@ inline bool is_y(std::string_view name) { return name == "y" || name == "Y"; }
 inline constexpr std::string_view index_reason = "an index";
 
 /// Why the header and the first rows rule each column out; empty where they do not.
-std::vector<std::string_view> reasons_by_layout(const Layout& layout,
-                                                const std::vector<std::string>& label_columns);
+std::vector<std::string_view> reasons_by_layout(const Layout& layout, const ReadOptions& options);
 
 }  // namespace hullscope::detail

@@ -108,7 +108,7 @@ void apply_patterns(MatrixFile& file, const std::vector<Pattern>& patterns,
 
 Table read_table(std::string_view text, const ReadOptions& options) {
   const Layout layout = find_layout(text, options);
-  const std::vector<std::string_view> reasons = reasons_by_layout(layout, options.label_columns);
+  const std::vector<std::string_view> reasons = reasons_by_layout(layout, options);
   const auto width = std::ssize(reasons);
   const bool automatic = options.columns.empty();
   MatrixFile file{.format = "text", .left_out = layout.left_out};
@@ -154,14 +154,15 @@ MatrixFile choose_measurements(Table table, const ReadOptions& options) {
   std::vector<Pattern> patterns = find_patterns(file.view);
   if (were_float32(file.view)) narrow(file);
   if (options.columns.empty()) {
-    for (std::size_t i = 0; i < file.column_names.size(); ++i) {
+    if (options.targets && file.view.columns == 1) return file;
+    for (std::size_t i = 0; i < file.column_names.size() && !options.targets; ++i) {
       const std::string& name = file.column_names[i];
       if (is_y(name) && is_label_name(name, layout.names)) patterns[i] = Pattern::perhaps_target;
     }
     apply_patterns(file, patterns, positions, layout);
     return file;
   }
-  const std::vector<std::string_view> reasons = reasons_by_layout(layout, options.label_columns);
+  const std::vector<std::string_view> reasons = reasons_by_layout(layout, options);
   for (std::int64_t i = 0; i < file.view.columns; ++i) {
     const bool numbers_rows =
         patterns[i] == Pattern::row_numbers || patterns[i] == Pattern::perhaps_row_numbers;

@@ -90,4 +90,14 @@ inline VolumeResult check_volume(Context& context, const Polytope& body, int int
   return found;
 }
 
+/// Queries outside the hull must get the CPU's values for their nearest points.
+inline void check_interpolation(Context& context, const Matrix& x, const Matrix& queries) {
+  const Matrix y = Random(0).gaussian(x.rows, 1);
+  SimplexInterpolator model(context, x, y);
+  expect_near(model.predict(queries).values, (glpk_delaunay_weights(x, queries) * y).values, 1e-9);
+  Context cpu = cpu_context();
+  expect_near(model.predict(queries, {Outside::project}).values,
+              SimplexInterpolator(cpu, x, y).predict(queries, {Outside::project}).values, 1e-9);
+}
+
 }  // namespace hullscope::test

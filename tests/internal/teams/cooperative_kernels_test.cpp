@@ -26,6 +26,12 @@ void run_hull_kernels(Context& context) {
   EXPECT_EQ(hull_membership(context, plane, random.mixtures(plane, 100, 3)).inside_count, 100);
 }
 
+void run_interpolation_kernels(Context& context) {
+  Random random(4);
+  const Matrix x = random.gaussian(90, 3);
+  check_interpolation(context, x, stack(random.mixtures(x, 2, 3), Matrix::of({{4, 4, 1}})));
+}
+
 void run_volume_kernels(Context& context) { check_volume(context, simplex(4), 70); }
 
 void run_streaming_kernels(Context& context) {
@@ -59,6 +65,7 @@ TEST_P(CooperativeKernels, AreAllRightAndFreeOfRaces) {
   const CooperativeRunner runner(mock.device, GetParam().size, GetParam().launches);
   run_neighbour_kernels(mock.context);
   run_hull_kernels(mock.context);
+  run_interpolation_kernels(mock.context);
   run_volume_kernels(mock.context);
   mock.device.set_memory_limit(160 << 10);
   run_streaming_kernels(mock.context);

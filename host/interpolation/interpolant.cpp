@@ -1,0 +1,271 @@
+#include "host/interpolation/interpolant.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "host/frame/outliers.hpp"
+#include "host/hull/verdicts.hpp"
+#include "host/interpolation/nearest_points.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+std::vector<double> values_of(const Dataset& rows) {
+  const int width = rows.width();
+  return Mapper(rows.backend(),
+                {std::vector(width, 0.0), std::vector(width, 1.0), {}, width, width})
+      .collect(rows, &CoordinateOutputs::exact, width);
+}
+
+Dataset dataset_over(Backend& backend, const std::vector<double>& values, std::int64_t rows) {
+  Dataset data(backend, {values.data(), rows, std::ssize(values) / rows}, "x");
+  data.expect_many_calls();
+  return data;
+}
+
+Subspace affine_hull_of(const Dataset& x, std::optional<double> rank_tolerance) {
+  const Frame frame(x);
+  if (rank_tolerance) return frame.affine_hull(checked_rank_tolerance(rank_tolerance));
+  // Flattening a thin triangle would put its apex on its long edge.
+  Subspace space = frame.affine_hull(0);
+  if (space.rank() == x.width()) return space;
+  space = frame.affine_hull(Frame::default_rank_tolerance);
+  require_no_overwhelming_rows(x, space);
+  return space;
+}
+
+}  // namespace
+
+/// One call's queries, on their way through ever slower means of finding their simplices.
+class Interpolant::Search {
+ public:
+  Search(Interpolant& model, const Dataset& queries, InterpolationResult& result)
+      : model_(model),
+        queries_(queries),
+        rank_(model.sites_.rank()),
+        result_(result),
+        points_(rank_ > 0 ? Mapper(model.backend_, model.sites_.map)
+                                .collect(queries, &CoordinateOutputs::exact, rank_)
+                          : std::vector<double>(),
+                queries.rows(), rank_) {}
+
+  Points run() {
+    result_.status.assign(queries_.rows(), Status::undecided);
+    std::vector<std::int64_t> open(queries_.rows());
+    std::iota(open.begin(), open.end(), 0);
+    try {
+      // In few dimensions, a simplex is found sooner than a verdict.
+      const bool nearby_first = rank_ == queries_.width() && rank_ <= 3;
+      if (nearby_first) model_.locator_->search_nearby(points_, open, first_seeds());
+      drop_outsiders(open);
+      settle(open, nearby_first ? 4 * first_seeds() : first_seeds());
+      for (const std::int64_t query : open) {
+        if (points_.outcomes[query] == Location::missed) result_.status[query] = Status::outside;
+      }
+      if (result_.outside == Outside::project) project();
+    } catch (const TimeLimitExceeded&) {
+      // The queries that have no answer yet are undecided.
+    }
+    conclude();
+    return std::move(points_);
+  }
+
+ private:
+  /// About as many sites as lie in a ball around a query that holds its circumsphere.
+  [[nodiscard]] int first_seeds() const { return 4 << std::min(rank_, 8); }
+
+  void drop_outsiders(std::vector<std::int64_t>& open) {
+    if (open.empty()) return;
+    const std::vector<Status> verdicts =
+        std::ssize(open) == queries_.rows()
+            ? decide(model_.hull_, queries_, std::nullopt, false).status
+            : decide(model_.hull_, queries_.subset(open, "queries"), std::nullopt, false).status;
+    for (std::size_t i = 0; i < open.size(); ++i) {
+      if (verdicts[i] == Status::outside) result_.status[open[i]] = Status::outside;
+    }
+    std::erase_if(open, [&](auto query) { return result_.status[query] == Status::outside; });
+  }
+
+  /// Leaves in `open` the points that it cannot find.
+  void settle(std::vector<std::int64_t>& open, int seeds) {
+    if (rank_ == 0) {
+      for (const std::int64_t query : open) {
+        points_.outcomes[query] = Location::found;
+        points_.weights[query] = 1;
+      }
+      return open.clear();
+    }
+    Locator& locator = *model_.locator_;
+    // A seed costs about as much as scanning this many sites does.
+    const int sites_per_seed = 100;
+    for (; rank_ <= 5 && seeds <= std::min(model_.sites_.count() / sites_per_seed, 1024);
+         seeds *= 4) {
+      locator.search_nearby(points_, open, seeds);
+    }
+    locator.search(points_, open, 0);
+    if (open.empty()) return;
+    // The whitened hull holds the ball whose radius is 1 over that of the ball that holds it.
+    const Subspace& space = model_.hull_.space();
+    const double rounding =
+        std::max(space.input_rounding(model_.data_), space.input_rounding(queries_));
+    const double farthest =
+        std::clamp(4 * rounding * model_.hull_.whitened().largest_norm(), 0x1p-30, 0.5);
+    for (double nudge = 0x1p-40; nudge < farthest; nudge *= 1024)
+      locator.search(points_, open, nudge);
+    locator.search(points_, open, farthest);
+  }
+
+  /// Moves each query that is outside to its nearest point of the hull, and finds that.
+  void project() {
+    std::vector<std::int64_t> outside;
+    for (std::int64_t query = 0; query < queries_.rows(); ++query) {
+      if (result_.status[query] == Status::outside) outside.push_back(query);
+    }
+    if (outside.empty()) return;
+    const Sites& sites = model_.sites_;
+    const std::vector<NearestPoint> nearest =
+        nearest_points(model_.hull_, model_.x_, values_of(queries_.subset(outside, "queries")));
+    std::vector<std::int64_t> open;
+    for (std::size_t i = 0; i < outside.size(); ++i) {
+      const NearestPoint& point = nearest[i];
+      if (point.rows.empty()) continue;
+      result_.distances[outside[i]] = point.distance;
+      if (point.whole_face && std::ssize(point.rows) <= rank_ + 1) {
+        for (std::size_t j = 0, at = outside[i] * (rank_ + 1); j <= std::size_t(rank_); ++j) {
+          const bool used = j < point.rows.size();
+          points_.vertices[at + j] = used ? sites.site_of_row[point.rows[j]] : -1;
+          points_.weights[at + j] = used ? point.weights[j] : 0;
+        }
+        points_.outcomes[outside[i]] = Location::found;
+        continue;
+      }
+      const auto corner = [&](std::size_t j) { return sites.at(sites.site_of_row[point.rows[j]]); };
+      for (int c = 0; c < rank_; ++c) {
+        double shift = 0;
+        for (std::size_t j = 1; j < point.rows.size(); ++j) {
+          shift += point.weights[j] * (corner(j)[c] - corner(0)[c]);
+        }
+        points_.coordinates[outside[i] * rank_ + c] = corner(0)[c] + shift;
+      }
+      open.push_back(outside[i]);
+    }
+    settle(open, first_seeds());
+  }
+
+  void conclude() {
+    const bool projects = result_.outside == Outside::project;
+    for (std::size_t query = 0; query < result_.status.size(); ++query) {
+      Status& status = result_.status[query];
+      if (points_.outcomes[query] != Location::found) {
+        if (projects) status = Status::undecided;
+      } else if (status != Status::outside) {
+        status = Status::inside;
+      }
+      if (projects && status != Status::outside) {
+        result_.distances[query] = status == Status::inside ? 0 : not_a_number;
+      }
+    }
+    result_.inside_count = std::ranges::count(result_.status, Status::inside);
+    result_.undecided = std::ranges::count(result_.status, Status::undecided);
+  }
+
+  Interpolant& model_;
+  const Dataset& queries_;
+  int rank_;
+  InterpolationResult& result_;
+  Points points_;
+};
+
+Interpolant::Interpolant(Placement placement, MatrixView x, MatrixView y,
+                         const InterpolatorOptions& options)
+    : placement_(std::move(placement)),
+      backend_(*placement_.backend),
+      outputs_(static_cast<int>(y.columns)),
+      x_(values_of(Dataset(backend_, x, "x"))),
+      y_(values_of(Dataset(backend_, y, "y"))),
+      data_(dataset_over(backend_, x_, x.rows)),
+      hull_(data_, affine_hull_of(data_, options.rank_tolerance)),
+      sites_(find_sites(data_, hull_.space())) {
+  if (x.rows != y.rows) {
+    throw InvalidInput(fmt::format("x has {} rows, but y has {}", x.rows, y.rows));
+  }
+  require_consistent_repeats();
+  if (sites_.rank() > 0) locator_.emplace(backend_, sites_);
+}
+
+void Interpolant::require_consistent_repeats() const {
+  const std::int64_t width = data_.width();
+  for (std::int64_t row = 0; row < data_.rows(); ++row) {
+    const int site = sites_.site_of_row[row];
+    const double* own = &y_[row * outputs_];
+    const auto [value, other] = std::mismatch(own, own + outputs_, value_at(site));
+    if (value == own + outputs_) continue;
+    const double* position = &x_[row * width];
+    const bool equal = std::equal(position, position + width, &x_[sites_.rows[site] * width]);
+    throw InvalidInput(fmt::format(
+        "rows {} and {} of x (counting from 0) are equal{}, but column {} of y has {} for one and "
+        "{} for the other; no function fits both, so drop one or average them",
+        sites_.rows[site], row, equal ? "" : " except along directions in which x is flat",
+        value - own, *other, *value));
+  }
+}
+
+Points Interpolant::answer(MatrixView queries, const QueryOptions& options,
+                           InterpolationResult& result) {
+  if (queries.columns != data_.width()) {
+    throw InvalidInput(fmt::format("the widths differ: x has {} columns, but queries has {}",
+                                   data_.width(), queries.columns));
+  }
+  const Dataset asked(backend_, queries, "queries");
+  asked.require_within_reach_of(data_);
+  result.rows = asked.rows();
+  result.rank = sites_.rank();
+  result.outputs = outputs_;
+  result.outside = options.outside;
+  if (options.outside == Outside::project) result.distances.resize(asked.rows());
+  return Search(*this, asked, result).run();
+}
+
+PredictResult Interpolant::predict(const LocateResult& located) const {
+  const std::size_t corners = sites_.rank() + 1;
+  const auto is_row = [&](std::int64_t row) { return row >= -1 && row < data_.rows(); };
+  if (located.indices.size() != located.rows * corners || located.outputs != outputs_ ||
+      located.weights.size() != located.indices.size() ||
+      !std::ranges::all_of(located.indices, is_row)) {
+    throw InvalidInput("these simplices are not from this interpolator's locate");
+  }
+  PredictResult result{located, std::vector<double>(located.rows * outputs_)};
+  for (std::size_t i = 0; i < located.indices.size(); ++i) {
+    // A query with no answer has NaN weights.
+    const double* known = &y_[std::max<std::int64_t>(located.indices[i], 0) * outputs_];
+    double* value = &result.values[i / corners * outputs_];
+    for (int c = 0; c < outputs_; ++c) value[c] += located.weights[i] * known[c];
+  }
+  return result;
+}
+
+LocateResult Interpolant::locate(MatrixView queries, const QueryOptions& options) {
+  LocateResult result;
+  const Points points = answer(queries, options, result);
+  const std::size_t corners = sites_.rank() + 1;
+  result.indices.assign(points.vertices.size(), -1);
+  result.weights.assign(points.vertices.size(), not_a_number);
+  std::vector<std::size_t> order(corners);
+  for (std::size_t query = 0; query < points.outcomes.size(); ++query) {
+    if (points.outcomes[query] != Location::found) continue;
+    std::iota(order.begin(), order.end(), query * corners);
+    std::ranges::sort(order, {},
+                      [&](std::size_t i) { return static_cast<unsigned>(points.vertices[i]); });
+    for (std::size_t i = 0; i < corners; ++i) {
+      const int site = points.vertices[order[i]];
+      if (site >= 0) result.indices[query * corners + i] = sites_.rows[site];
+      result.weights[query * corners + i] = points.weights[order[i]];
+    }
+  }
+  placement_.describe(result);
+  return result;
+}
+
+}  // namespace hullscope::detail

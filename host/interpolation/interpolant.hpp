@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/context/engine.hpp"
+#include "host/hull/hull.hpp"
+#include "host/interpolation/locator.hpp"
+#include "hullscope/interpolation.hpp"
+
+namespace hullscope::detail {
+
+/// What a `SimplexInterpolator` owns.
+class Interpolant {
+ public:
+  Interpolant(Placement placement, MatrixView x, MatrixView y, const InterpolatorOptions& options);
+
+  [[nodiscard]] Watch& watch() const { return backend_.watch(); }
+  [[nodiscard]] const Placement& placement() const { return placement_; }
+  [[nodiscard]] const Sites& sites() const { return sites_; }
+  [[nodiscard]] int outputs() const { return outputs_; }
+  /// The row of y for a site.
+  [[nodiscard]] const double* value_at(int site) const { return &y_[sites_.rows[site] * outputs_]; }
+
+  [[nodiscard]] PredictResult predict(const LocateResult& located) const;
+  LocateResult locate(MatrixView queries, const QueryOptions& options);
+
+ private:
+  class Search;
+
+  /// Fills in all of `result` but its `RunInfo`.
+  Points answer(MatrixView queries, const QueryOptions& options, InterpolationResult& result);
+  void require_consistent_repeats() const;
+
+  Placement placement_;
+  Backend& backend_;
+  int outputs_;
+  std::vector<double> x_;
+  std::vector<double> y_;
+  Dataset data_;
+  Hull hull_;
+  Sites sites_;
+  /// None at rank 0.
+  std::optional<Locator> locator_;
+};
+
+}  // namespace hullscope::detail

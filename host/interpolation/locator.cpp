@@ -1,0 +1,188 @@
+#include "host/interpolation/locator.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/hull/pricing_loop.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+Dataset rows_in(Backend& backend, const Buffer<double>& values, std::int64_t count, int rank) {
+  Dataset rows(backend, {values.data(), count, rank, backend.traits().cuda_device}, "x");
+  rows.expect_many_calls();
+  return rows;
+}
+
+double squared_distance(const double* site, const std::vector<double>& centre) {
+  double squared = 0;
+  for (std::size_t c = 0; c < centre.size(); ++c) squared += square(site[c] - centre[c]);
+  return squared;
+}
+
+}  // namespace
+
+Locator::Locator(Backend& backend, Sites& sites)
+    : backend_(backend),
+      sites_(sites),
+      coordinates_(backend, sites.coordinates),
+      rows_(rows_in(backend, coordinates_, sites.count(), sites.rank())),
+      neighbours_(rows_, sites.count(), std::min(sites.count() - 1, 16)) {
+  backend.watch().begin_stage("neighbours");
+  NeighbourStore nearest(backend, {0, sites.count()}, std::min(sites.count() - 1, 2));
+  neighbours_.join(nearest);
+  sites.perturbations = tie_breakers(sites, nearest.download(nearest.queries()).distances);
+  perturbations_ = Buffer<double>(backend, sites.perturbations);
+
+  const int rank = sites.rank();
+  for (const Column& column : rows_.columns()) centre_.push_back(column.mean);
+  double highest = 0;
+  for (int site = 0; site < sites.count(); ++site) {
+    const double cost = squared_distance(sites.at(site), centre_);
+    highest = std::max(highest, cost);
+    lifting_.mean_cost += cost / sites.count();
+  }
+  // The scan's error is relative to a row's length, so its columns get like sizes.
+  const double size = 1024 / std::sqrt(rank + 1.0);
+  for (const Column& column : rows_.columns()) scales_.push_back(size / column.deviation);
+  lifting_.cost_scale = size / highest;
+  lifting_.radius = std::sqrt(highest);
+  std::vector<double> both = centre_;
+  both.insert(both.end(), scales_.begin(), scales_.end());
+  centre_and_scales_ = Buffer<double>(backend, both);
+  lifting_.centre = centre_and_scales_.data();
+  lifting_.scales = lifting_.centre + rank;
+}
+
+const PricedRows& Locator::lifted() {
+  if (lifted_) return *lifted_;
+  const int rank = sites_.rank();
+  lifted_values_.clear();
+  lifted_values_.reserve(std::size_t{1} * sites_.count() * (rank + 1));
+  for (int site = 0; site < sites_.count(); ++site) {
+    const double* own = sites_.at(site);
+    for (int c = 0; c < rank; ++c) lifted_values_.push_back((own[c] - centre_[c]) * scales_[c]);
+    lifted_values_.push_back((squared_distance(own, centre_) - lifting_.mean_cost) *
+                             lifting_.cost_scale);
+  }
+  lifted_rows_.emplace(backend_, MatrixView(lifted_values_.data(), sites_.count(), rank + 1), "x");
+  lifted_rows_->expect_many_calls();
+  lifted_.emplace(
+      *lifted_rows_,
+      AffineMap{std::vector(rank + 1, 0.0), std::vector(rank + 1, 1.0), {}, rank + 1, rank + 1});
+  if (lifted_->streams()) {
+    lifted_.reset();
+    throw OutOfMemory("an interpolator's rows must fit in the memory of " +
+                      backend_.traits().device + ", within memory_limit");
+  }
+  return *lifted_;
+}
+
+LocateQuery Locator::kernel_for(int seeds, int capacity, double nudge) const {
+  return {LocateLayout(sites_.rank(), capacity, sites_.count()),
+          {coordinates_.data(), perturbations_.data(), sites_.rank()},
+          lifting_,
+          nullptr,
+          nullptr,
+          nullptr,
+          std::min(seeds, sites_.count()),
+          nudge,
+          nullptr,
+          nullptr,
+          nullptr,
+          {}};
+}
+
+std::size_t Locator::point_bytes(int seeds) const {
+  // Twice the lists, to leave the neighbour search some room.
+  return 2 * sizeof(KeyedRow) * seeds + 3 * sizeof(double) * (sites_.rank() + 1);
+}
+
+template <class Solve>
+void Locator::in_batches(Points& points, std::vector<std::int64_t>& open, LocateQuery kernel,
+                         int size, Solve solve) {
+  const Watch::Interruptible interruptible(backend_.watch());
+  const std::size_t rank = sites_.rank();
+  for (std::size_t first = 0; first < open.size(); first += size) {
+    const auto picks =
+        std::span(open).subspan(first).first(std::min<std::size_t>(size, open.size() - first));
+    const int count = static_cast<int>(picks.size());
+    std::vector<double> gathered(count * rank);
+    for (int i = 0; i < count; ++i) {
+      std::copy_n(&points.coordinates[picks[i] * rank], rank, &gathered[i * rank]);
+    }
+    const Buffer<double> queries(backend_, gathered);
+    NeighbourStore seeds(backend_, {0, count}, kernel.seeds);
+    backend_.watch().begin_stage("neighbours");
+    neighbours_.find(rows_in(backend_, queries, count, sites_.rank()), seeds);
+    const NeighbourStore::Window window = seeds.window(seeds.queries());
+    Buffer<Location> outcomes(backend_, count);
+    Buffer<int> vertices(backend_, count * (rank + 1));
+    Buffer<double> weights(backend_, count * (rank + 1));
+    outcomes.zero();
+    vertices.zero();
+    weights.zero();
+    kernel.queries = queries.data();
+    kernel.nearest = window.lists.rows;
+    kernel.distances = window.lists.distances;
+    kernel.outcomes = outcomes.data();
+    kernel.vertices = vertices.data();
+    kernel.weights = weights.data();
+
+    const auto collect = [&] {
+      const std::vector<Location> ends = outcomes.download();
+      const std::vector<int> corners = vertices.download();
+      const std::vector<double> shares = weights.download();
+      for (int i = 0; i < count; ++i) {
+        points.outcomes[picks[i]] = ends[i];
+        std::copy_n(&corners[i * (rank + 1)], rank + 1, &points.vertices[picks[i] * (rank + 1)]);
+        std::copy_n(&shares[i * (rank + 1)], rank + 1, &points.weights[picks[i] * (rank + 1)]);
+      }
+    };
+    backend_.watch().begin_stage("simplices");
+    try {
+      solve(kernel, count, [&](double left) {
+        backend_.watch().report((static_cast<double>(first) + count - left) /
+                                static_cast<double>(open.size()));
+      });
+    } catch (const TimeLimitExceeded&) {
+      collect();
+      throw;
+    }
+    collect();
+  }
+  std::erase_if(open, [&](std::int64_t i) { return points.outcomes[i] == Location::found; });
+}
+
+void Locator::search_nearby(Points& points, std::vector<std::int64_t>& open, int seeds) {
+  const int size = backend_.batch_size(std::ssize(open), point_bytes(seeds));
+  in_batches(points, open, kernel_for(seeds, seeds, 0), size,
+             [&](const LocateQuery& kernel, int count, const auto& progress) {
+               progress(count);
+               backend_.launch(kernel, {count, kernel.layout.states.item_bytes, seeds});
+             });
+}
+
+void Locator::search(Points& points, std::vector<std::int64_t>& open, double nudge) {
+  if (open.empty()) return;
+  const PricedRows& rows = lifted();
+  const int rank = sites_.rank();
+  // A list must reach past the sites that the scan's error puts on the circumsphere.
+  const int blurred = static_cast<int>(std::min(3e-4 * sites_.count(), 512.0));
+  const PricingPlan plan(sites_.count(), rank + 1, 2 * rank + 20 + blurred, 0, 5 * rank + 32);
+  const LocateQuery shape = kernel_for(3 * rank + 14, plan.capacity, nudge);
+  const LocateLayout& layout = shape.layout;
+  const int size =
+      backend_.batch_size(std::ssize(open), PricingLoop::bytes_per_item(rows, plan, layout.states) +
+                                                point_bytes(shape.seeds));
+  PricingLoop loop(rows, plan, layout.simplex.working, layout.states, size,
+                   [&](const AdmitRows& request, const Launch& launch) {
+                     backend_.launch(AdmitSites{request, shape.sites, layout.viewpoint}, launch);
+                   });
+  in_batches(points, open, shape, size,
+             [&](const LocateQuery& kernel, int count, const auto& progress) {
+               loop.run(kernel, count, progress);
+             });
+}
+
+}  // namespace hullscope::detail

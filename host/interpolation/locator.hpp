@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/hull/priced_rows.hpp"
+#include "host/interpolation/sites.hpp"
+#include "host/kernels/locate.hpp"
+#include "host/neighbours/search.hpp"
+
+namespace hullscope::detail {
+
+/// Points in the sites' coordinates, and what is known of their simplices.
+struct Points {
+  Points(std::vector<double> coordinates, std::size_t count, int rank)
+      : coordinates(std::move(coordinates)),
+        outcomes(count, Location::open),
+        vertices(count * (rank + 1)),
+        weights(count * (rank + 1)) {}
+
+  std::vector<double> coordinates;
+  std::vector<Location> outcomes;
+  /// Rank + 1 sites and weights for each point that is found; a face is padded with -1 and 0.
+  std::vector<int> vertices;
+  std::vector<double> weights;
+};
+
+/// Finds points' simplices among sites of rank 1 or more. Each search takes the points listed in
+/// `open`, and removes from the list those that it finds. The time limit interrupts it.
+class Locator {
+ public:
+  /// Gives `sites`, which must outlive this, their perturbations.
+  Locator(Backend& backend, Sites& sites);
+
+  /// From each point's `seeds` nearest sites alone.
+  void search_nearby(Points& points, std::vector<std::int64_t>& open, int seeds);
+  /// From all the sites. See `LocateQuery::nudge`.
+  void search(Points& points, std::vector<std::int64_t>& open, double nudge);
+
+ private:
+  /// Calls solve(kernel, count) on batches of `size` points.
+  template <class Solve>
+  void in_batches(Points& points, std::vector<std::int64_t>& open, LocateQuery kernel, int size,
+                  Solve solve);
+  [[nodiscard]] LocateQuery kernel_for(int seeds, int capacity, double nudge) const;
+  [[nodiscard]] std::size_t point_bytes(int seeds) const;
+  const PricedRows& lifted();
+
+  Backend& backend_;
+  const Sites& sites_;
+  Buffer<double> coordinates_;
+  Dataset rows_;
+  NeighbourSearch neighbours_;
+  Buffer<double> perturbations_;
+  std::vector<double> centre_;
+  std::vector<double> scales_;
+  Buffer<double> centre_and_scales_;
+  Lifting lifting_{};
+  /// The sites in the scan's coordinates, once a search has needed them.
+  std::vector<double> lifted_values_;
+  std::optional<Dataset> lifted_rows_;
+  std::optional<PricedRows> lifted_;
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,247 @@
+#pragma once
+
+// A query's Delaunay simplex is the optimal basis of: minimise sum(w_j cost_j) over the weights
+// w >= 0 that sum to 1 and reproduce the query. Half of the duals is the centre of the basis's
+// circumsphere, and a site gains by as much as it is inside that sphere.
+
+#include "host/kernels/local_sites.hpp"
+#include "host/kernels/simplex.hpp"
+
+namespace hullscope::detail {
+
+enum class Location : int {
+  /// Stopped by the time limit, or the nearest sites were not enough.
+  open = 0,
+  found,
+  /// No simplex holds the target.
+  missed,
+  /// Rounding stopped the solver.
+  failed,
+};
+
+/// The coordinates in which sites are scanned: each of (x - centre) * scales, and then
+/// (|x - centre|^2 - mean_cost) * cost_scale.
+struct Lifting {
+  const double* centre;
+  const double* scales;
+  double mean_cost;
+  double cost_scale;
+  /// No site is farther from the centre.
+  double radius;
+};
+
+struct LocateLayout {
+  BasicSimplexLayout<double> simplex;
+  Field<Viewpoint> viewpoint;
+  Field<double> target, nudged_weights, weights;
+  StateArray states;
+
+  LocateLayout(int rank, int working_capacity, std::int64_t sites) {
+    StatePlanner planner;
+    const SimplexProblem problem{rank, true, true, 0, 8 * float64_roundoff};
+    simplex = BasicSimplexLayout<double>(planner, problem, working_capacity, sites);
+    viewpoint = planner.add<Viewpoint>();
+    for (Field<double>* vector : {&target, &nudged_weights, &weights}) {
+      *vector = planner.add<double>(simplex.stride);
+    }
+    states = simplex.working.states<double>(planner);
+  }
+};
+
+/// Each item runs one query's solver, which starts with its nearest sites, until it ends or needs
+/// pricing. If the layout has no states, it works in `scratch` and stops there instead.
+struct LocateQuery {
+  LocateLayout layout;
+  SiteArrays sites;
+  Lifting lifting;
+  const double* queries;
+  /// Each query's `seeds` nearest sites, of which there are at least two, and their distances.
+  const std::int64_t* nearest;
+  const double* distances;
+  int seeds;
+  /// The target is this share of the way from the query to the centre, which takes a query on the
+  /// hull's boundary into the hull.
+  double nudge;
+  Location* outcomes;
+  /// Rank + 1 of each for a query that is found.
+  int* vertices;
+  double* weights;
+  Round round;
+
+  template <class Team>
+  HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
+    const int index = round.state_of(item);
+    const StateArray& states = layout.states;
+    std::byte* home = states.data != nullptr ? states.at(index) : scratch;
+    auto* rows = reinterpret_cast<double*>(home + states.field_bytes);
+    const bool staged = states.data != nullptr && states.staged_bytes > 0;
+    // The first round writes the rows, so only the fields are staged.
+    if (staged && !round.is_first()) copy_state(team, scratch, home, states.field_bytes);
+    Solver<Team>(team, *this, index, staged ? scratch : home, rows).advance();
+    if (staged) copy_state(team, home, scratch, states.field_bytes);
+  }
+
+  template <class Team>
+  class Solver {
+   public:
+    HULLSCOPE_PORTABLE Solver(Team& team, const LocateQuery& kernel, int index, std::byte* fields,
+                              double* rows)
+        : team_(team),
+          kernel_(kernel),
+          index_(index),
+          rank_(kernel.sites.rank),
+          query_(kernel.queries + std::int64_t{index} * rank_),
+          reach_(kernel.distances[std::int64_t{index + 1} * kernel.seeds - 1]),
+          zoom_(1 / power_of_two_below(larger(reach_, 1e-60))),
+          fields_(fields),
+          rows_(rows),
+          simplex_(team, kernel.layout.simplex, fields, rows, kernel.round.is_first()) {}
+
+    HULLSCOPE_PORTABLE void advance() {
+      // This allows circumspheres so many times wider than the data. Simplices as thin as that are
+      // left to a pass with a nudge, since the cost's rounding hides the others' for a while.
+      const double size = kernel_.lifting.radius * zoom_;
+      simplex_.set_artificial_cost(size * (8 * size + (kernel_.nudge > 0 ? 1e14 : 1e6)));
+      if (kernel_.round.is_first()) start();
+      const SimplexStatus status = simplex_.solve();
+      Location outcome = Location::open;
+      if (status == SimplexStatus::failed) {
+        outcome = Location::failed;
+      } else if (status == SimplexStatus::optimal || seeds_suffice()) {
+        outcome = simplex_.artificials() > 0 ? Location::missed : finish();
+      } else if (kernel_.layout.states.data != nullptr) {
+        request_pricing();
+        simplex_.save();
+      }
+      team_.once([&] { kernel_.outcomes[index_] = outcome; });
+    }
+
+   private:
+    HULLSCOPE_PORTABLE static double power_of_two_below(double value) {
+      return bits_as<double>(bits_as<std::uint64_t>(value) >> 52U << 52U);
+    }
+
+    [[nodiscard]] HULLSCOPE_PORTABLE double* at(Field<double> field) const {
+      return field.in(fields_);
+    }
+
+    HULLSCOPE_PORTABLE void start() {
+      const BasicWorkingSet<double>& set = simplex_.working_set();
+      const int capacity = kernel_.layout.simplex.working.capacity;
+      const int seeds = kernel_.seeds;
+      const std::int64_t* nearest = kernel_.nearest + std::int64_t{index_} * seeds;
+      LocalSites{kernel_.sites, query_, zoom_}.store(
+          team_, rows_, capacity, seeds, [=](int i) { return nearest[i]; },
+          [](int i) { return i; });
+      // SIMD teams read up to the next multiple of the padding.
+      if (const int padding = round_up(seeds, float_vector_padding) - seeds; padding > 0) {
+        team_.each_cell(rank_ + 1, padding,
+                        [&](int c, int i) { rows_[c * capacity + seeds + i] = 0; });
+      }
+      team_.each(seeds, [&](int i) { set.row_numbers()[i] = nearest[i]; });
+      team_.once([&] {
+        set.header().size = seeds;
+        set.header().cursor = seeds % capacity;
+      });
+      aim(kernel_.nudge);
+      simplex_.set_target(at(kernel_.layout.target));
+    }
+
+    HULLSCOPE_PORTABLE void aim(double nudge) {
+      team_.each(kernel_.layout.simplex.stride, [&, target = at(kernel_.layout.target)](int c) {
+        target[c] = c < rank_ ? nudge * (kernel_.lifting.centre[c] - query_[c]) * zoom_
+                              : static_cast<double>(c == rank_);
+      });
+    }
+
+    /// Whether the circumsphere lies in the ball around the query that holds only the seeds.
+    HULLSCOPE_PORTABLE bool seeds_suffice() {
+      if (!kernel_.round.is_first() || simplex_.artificials() > 0) return false;
+      const double* duals = simplex_.duals();
+      const double squared = team_.dot(duals, duals, rank_) / 4;
+      return std::sqrt(squared) + std::sqrt(squared + duals[rank_]) < reach_ * zoom_ * (1 - 1e-9);
+    }
+
+    /// Expanding |x - query|^2 about the centre makes a score linear in the scan's coordinates.
+    /// Those leave out the perturbations, which only lower it.
+    HULLSCOPE_PORTABLE void request_pricing() {
+      const BasicWorkingSet<double>& set = simplex_.working_set();
+      const Lifting& lifting = kernel_.lifting;
+      const double* local = set.direction();
+      const double lift = local[rank_] * zoom_ * zoom_;
+      const auto from_centre = [&](int c) { return query_[c] - lifting.centre[c]; };
+      double* scanned = at(kernel_.layout.weights);
+      team_.each(rank_ + 1, [&](int c) {
+        scanned[c] = c < rank_ ? (local[c] * zoom_ - 2 * lift * from_centre(c)) / lifting.scales[c]
+                               : lift / lifting.cost_scale;
+      });
+      const double gain = std::sqrt(team_.dot(scanned, scanned, rank_ + 1));
+      team_.each(rank_ + 1, [&](int c) { scanned[c] /= gain; });
+      const double offset = lift * lifting.mean_cost + team_.sum(rank_, [&](int c) {
+        return from_centre(c) * (lift * from_centre(c) - local[c] * zoom_);
+      });
+      // The scan's coordinates are at most about 1,024, so this covers the rounding here.
+      const double rounding = 1e-9 * gain + 1e-13 * std::fabs(offset);
+      team_.once([&] {
+        *kernel_.layout.viewpoint.in(fields_) = {query_, zoom_, gain, offset + rounding};
+      });
+      const Wanted wanted = simplex_.wanted(slack);
+      const double threshold = (wanted.threshold - offset - 2 * rounding) / gain;
+      set.request(team_, kernel_.round.queue, index_, {threshold, wanted.target, 1e30}, scanned);
+    }
+
+    /// The weights are those of the simplex's first point on the way from the query to the target.
+    HULLSCOPE_PORTABLE Location finish() {
+      const int count = rank_ + 1;
+      double* own = at(kernel_.layout.weights);
+      double* nudged = kernel_.nudge > 0 ? at(kernel_.layout.nudged_weights) : own;
+      double* target = at(kernel_.layout.target);
+      simplex_.express(nudged, target);
+      const auto is_sound = [=](int r) { return nudged[r] > -1e-11; };
+      if (team_.count(count, is_sound) < count) return Location::failed;
+      double share = 0;
+      if (kernel_.nudge > 0) {
+        aim(0);
+        simplex_.express(own, target);
+        team_.each(count, [=](int r) {
+          target[r] = own[r] < -1e-13 ? own[r] / (own[r] - larger(nudged[r], 0.0)) : 0;
+        });
+        share = team_.maximum(target, count).value;
+      }
+
+      const BasicWorkingSet<double>& set = simplex_.working_set();
+      const std::int64_t first_seed = std::int64_t{index_} * kernel_.seeds;
+      const std::int64_t twin =
+          kernel_.distances[first_seed] == 0 ? kernel_.nearest[first_seed] : -1;
+      const auto site = [&](int r) { return set.row_numbers()[simplex_.basic_slots()[r]]; };
+      const bool at_vertex = team_.count(count, [&](int r) { return site(r) == twin; }) > 0;
+      team_.each(count, [&](int r) {
+        target[r] = at_vertex ? static_cast<double>(site(r) == twin)
+                              : larger(own[r] + share * (nudged[r] - own[r]), 0.0);
+      });
+      const double total = team_.sum(count, [=](int r) { return target[r]; });
+      team_.each(count, [&, first = std::int64_t{index_} * count](int r) {
+        kernel_.vertices[first + r] = static_cast<int>(site(r));
+        kernel_.weights[first + r] = target[r] / total;
+      });
+      return Location::found;
+    }
+
+    /// Pricing also brings the sites that are this near to gaining.
+    static constexpr double slack = 0.5;
+
+    Team& team_;
+    const LocateQuery& kernel_;
+    int index_;
+    int rank_;
+    const double* query_;
+    /// The distance of the farthest seed, and about its reciprocal.
+    double reach_;
+    double zoom_;
+    std::byte* fields_;
+    double* rows_;
+    Simplex<Team, double> simplex_;
+  };
+};
+
+}  // namespace hullscope::detail

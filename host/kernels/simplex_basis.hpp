@@ -1,0 +1,258 @@
+#pragma once
+
+// The simplex solver's basis, with its explicit inverse, and the pivots that change it.
+
+#include "host/kernels/simplex_state.hpp"
+
+namespace hullscope::detail {
+
+template <class Team, class Real>
+class SimplexBasis {
+ public:
+  [[nodiscard]] HULLSCOPE_PORTABLE const BasicWorkingSet<Real>& working_set() const { return set_; }
+  /// The optimum's gradient with respect to the target.
+  [[nodiscard]] HULLSCOPE_PORTABLE double* duals() const { return at(layout_.duals); }
+  [[nodiscard]] HULLSCOPE_PORTABLE double* weights() const { return at(layout_.weights); }
+  /// The working-set slot of each weight; negative for an artificial column.
+  [[nodiscard]] HULLSCOPE_PORTABLE int* basic_slots() const { return at(layout_.basic_slots); }
+
+  HULLSCOPE_PORTABLE int artificials() {
+    return team_.count(count_, [slots = basic_slots()](int r) { return slots[r] < 0; });
+  }
+
+ protected:
+  static constexpr bool precise = sizeof(Real) == sizeof(double);
+
+  HULLSCOPE_PORTABLE SimplexBasis(Team& team, const BasicSimplexLayout<Real>& layout,
+                                  std::byte* fields, const Real* rows, bool fresh)
+      : team_(team),
+        layout_(layout),
+        artificial_cost_(layout.problem.artificial_cost),
+        fields_(fields),
+        set_(layout.working, fields, rows),
+        count_(layout.problem.constraints()),
+        progress_(fresh ? SimplexProgress{} : *at(layout.progress)) {
+    if (fresh) set_.clear(team_, -1);
+  }
+
+  template <class T>
+  [[nodiscard]] HULLSCOPE_PORTABLE T* at(Field<T> field) const {
+    return field.in(fields_);
+  }
+
+  [[nodiscard]] HULLSCOPE_PORTABLE double* inverse_row(int r) const {
+    return at(layout_.inverse) + r * layout_.stride;
+  }
+
+  [[nodiscard]] HULLSCOPE_PORTABLE double tolerance() const {
+    return precise ? progress_.tolerance : layout_.problem.tolerance;
+  }
+
+  /// Artificial columns are feasible, so the primal method starts from them. Slack ones cost
+  /// nothing, so if no cost is negative the dual method does, and it needs no large numbers.
+  HULLSCOPE_PORTABLE void start_from(int kind) {
+    const double* target = at(layout_.target);
+    team_.each(layout_.working.capacity, [&](int slot) { set_.pinned()[slot] = 0; });
+    team_.each_cell(count_, layout_.stride, [&](int r, int c) {
+      inverse_row(r)[c] = r == c ? std::copysign(1.0, target[r]) : 0;
+    });
+    team_.each(count_, [&](int r) {
+      basic_slots()[r] = kind;
+      at(layout_.basic_costs)[r] = kind == slack_slot ? 0 : artificial_cost_;
+    });
+    progress_.pivots = 0;
+    progress_.feasible = kind != slack_slot;
+    progress_.has_basis = true;
+  }
+
+  /// Dual pivots until the weights are feasible, then primal ones until the running gains are
+  /// spent. Returns false if that breaks down.
+  HULLSCOPE_PORTABLE bool iterate() {
+    const int limit = 100 * count_ + 1000;
+    while (++progress_.pivots < limit) {
+      int leaving = -1;
+      int slot = -1;
+      if (!progress_.feasible) {
+        leaving = most_infeasible_row();
+        // Ties among the gains can stall the dual method; the primal one is not affected.
+        if (progress_.pivots > (precise ? 50 : 5) * count_ + 20) return false;
+        progress_.feasible = leaving < 0;
+      }
+      if (progress_.feasible) {
+        slot = primal_budget_ == 0 ? -1 : most_gainful_slot();
+        if (slot < 0) return true;
+        --primal_budget_;
+      } else {
+        load_alphas(leaving);
+        slot = dual_ratio_test();
+      }
+      const double gain = slot < 0 ? load_artificial(leaving) : load_column(slot);
+      if (progress_.feasible) {
+        if (gain <= tolerance() / 2) {
+          team_.once([&] { at(layout_.gains)[slot] = 0; });
+          continue;
+        }
+        leaving = primal_ratio_test();
+        if (leaving < 0) return false;
+        load_alphas(leaving);
+      } else if (!(at(layout_.column)[leaving] < 0)) {
+        return false;
+      }
+      const bool costly = slot < 0 || basic_slots()[leaving] == artificial_slot;
+      pivot(leaving, slot, gain);
+      // An artificial column's cost has left its rounding in the running prices.
+      if (precise && costly && artificials() <= (slot < 0 ? 1 : 0)) return true;
+    }
+    return false;
+  }
+
+  /// Dual steepest edge; -1 if no weight is negative and no slack is left.
+  HULLSCOPE_PORTABLE int most_infeasible_row() {
+    double* ratios = at(layout_.ratios);
+    team_.squared_norms(ratios, inverse_row(0), count_, layout_.stride);
+    constexpr double least = precise ? 1e-27 : 1e-24;
+    team_.each(count_, [=, current = weights(), slots = basic_slots()](int r) {
+      const bool slack = precise && slots[r] == slack_slot;
+      ratios[r] = square(slack ? current[r] : smaller(current[r], 0.0)) / ratios[r] +
+                  (slack ? 2 * least : 0);
+    });
+    const Maximum<double> worst = team_.maximum(ratios, count_);
+    if (!(worst.value > least)) return -1;
+    // A slack column may have either sign, so its weight can always be made negative.
+    if (precise && weights()[worst.index] > 0) {
+      team_.each(count_, [row = inverse_row(worst.index)](int c) { row[c] = -row[c]; });
+      team_.once([&] { weights()[worst.index] *= -1; });
+    }
+    return worst.index;
+  }
+
+  /// Devex pricing; -1 if no gain is left.
+  HULLSCOPE_PORTABLE int most_gainful_slot() {
+    const auto least = static_cast<Real>(tolerance());
+    return best_unpinned(
+        [=, gains = at(layout_.gains), references = at(layout_.references)](int s) {
+          const Real merit = square(gains[s]) / references[s];
+          return gains[s] >= least ? merit : 0;
+        });
+  }
+
+  /// The small addend favours large pivots among near ties, as Harris's test does.
+  HULLSCOPE_PORTABLE int dual_ratio_test() {
+    return best_unpinned([gains = at(layout_.gains), alphas = at(layout_.alphas)](int s) {
+      const Real merit = -alphas[s] / (larger<Real>(-gains[s], 0) + Real(precise ? 1e-14 : 1e-6));
+      return alphas[s] < Real(precise ? -1e-9 : -1e-4) ? merit : 0;
+    });
+  }
+
+  template <class Merit>
+  HULLSCOPE_PORTABLE int best_unpinned(Merit merit) {
+    Real* merits = at(layout_.merits);
+    team_.each(set_.size(), [=, pinned = set_.pinned()](int slot) {
+      const Real value = merit(slot);
+      merits[slot] = pinned[slot] != 0 ? 0 : value;
+    });
+    const Maximum<Real> best = team_.maximum(merits, set_.size());
+    return best.value > 0 ? best.index : -1;
+  }
+
+  HULLSCOPE_PORTABLE int primal_ratio_test() {
+    double* ratios = at(layout_.ratios);
+    team_.each(count_, [=, column = at(layout_.column), current = weights()](int r) {
+      const double ratio = column[r] / (larger(current[r], 0.0) + 1e-13);
+      ratios[r] = column[r] > 1e-9 ? ratio : 0;
+    });
+    const Maximum<double> tightest = team_.maximum(ratios, count_);
+    return tightest.value > 0 ? tightest.index : -1;
+  }
+
+  [[nodiscard]] HULLSCOPE_PORTABLE double cost(int slot) const {
+    if (slot < 0) return artificial_cost_;
+    return layout_.problem.has_costs ? set_.value(slot, layout_.problem.dimension) : 1;
+  }
+
+  /// Expresses a slot's row in the basis, and returns its gain in float64.
+  HULLSCOPE_PORTABLE double load_column(int slot) {
+    double* entering = at(layout_.entering);
+    team_.each(layout_.stride, [&](int c) {
+      entering[c] =
+          c < layout_.problem.dimension ? set_.value(slot, c) : static_cast<double>(c < count_);
+    });
+    team_.multiply(at(layout_.column), inverse_row(0), count_, layout_.stride, entering);
+    return team_.dot(duals(), entering, layout_.stride) - cost(slot);
+  }
+
+  /// The same for the artificial column that the dual ratio test picks. One enters when the working
+  /// set's cone misses the target, and the next pricing finds the rows that replace it.
+  HULLSCOPE_PORTABLE double load_artificial(int leaving) {
+    const double* row = inverse_row(leaving);
+    const auto gain = [&](int c) {
+      return (row[c] < 0 ? duals()[c] : -duals()[c]) - artificial_cost_;
+    };
+    double* ratios = at(layout_.ratios);
+    team_.each(count_,
+               [&](int c) { ratios[c] = std::fabs(row[c]) / (larger(-gain(c), 0.0) + 1e-6); });
+    const int axis = team_.maximum(ratios, count_).index;
+    team_.each(count_, [&, sign = row[axis] < 0 ? 1.0 : -1.0](int r) {
+      at(layout_.column)[r] = sign * inverse_row(r)[axis];
+    });
+    return gain(axis);
+  }
+
+  /// One row of the tableau, over the working set.
+  HULLSCOPE_PORTABLE void load_alphas(int r) {
+    const int dimension = layout_.problem.dimension;
+    Real* rounded = at(layout_.rounded_row);
+    Real* alphas = at(layout_.alphas);
+    team_.each(layout_.stride,
+               [=, row = inverse_row(r)](int c) { rounded[c] = static_cast<Real>(row[c]); });
+    team_.combine(alphas, set_.rows(), dimension, layout_.working.capacity, rounded, set_.size());
+    if (layout_.problem.sum_to_one) {
+      team_.each(set_.size(), [=](int slot) { alphas[slot] += rounded[dimension]; });
+    }
+  }
+
+  HULLSCOPE_PORTABLE void pivot(int leaving, int slot, double gain) {
+    double* column = at(layout_.column);
+    double* pivot_row = at(layout_.pivot_row);
+    Real* references = at(layout_.references);
+    const double reciprocal = 1 / column[leaving];
+    const double primal_step = larger(weights()[leaving] * reciprocal, 0.0);
+    const auto dual_step = static_cast<Real>(gain * reciprocal);
+    const Real reference =
+        progress_.feasible ? references[slot] * static_cast<Real>(square(reciprocal)) : 0;
+
+    team_.each(set_.size(), [=, gains = at(layout_.gains), alphas = at(layout_.alphas)](int s) {
+      gains[s] -= dual_step * alphas[s];
+      references[s] = larger(references[s], smaller(square(alphas[s]) * reference, Real(1e8)));
+    });
+    team_.each(layout_.stride, [=, row = inverse_row(leaving), dual = duals()](int c) {
+      pivot_row[c] = row[c] * reciprocal;
+      dual[c] -= gain * pivot_row[c];
+      row[c] = 0;
+    });
+    team_.each(count_, [=, current = weights()](int r) {
+      current[r] = r == leaving ? primal_step : current[r] - primal_step * column[r];
+      // The leaving row was zeroed, so the update below writes the pivot row into it.
+      column[r] = r == leaving ? -1 : column[r];
+    });
+    team_.subtract_outer(inverse_row(0), count_, layout_.stride, column, pivot_row);
+    team_.once([&] {
+      const int old = basic_slots()[leaving];
+      if (old >= 0) set_.pinned()[old] = 0;
+      if (slot >= 0) set_.pinned()[slot] = 1;
+      basic_slots()[leaving] = slot;
+      at(layout_.basic_costs)[leaving] = cost(slot);
+    });
+  }
+
+  Team& team_;
+  const BasicSimplexLayout<Real>& layout_;
+  double artificial_cost_;
+  std::byte* fields_;
+  BasicWorkingSet<Real> set_;
+  int count_;
+  int primal_budget_ = 0;
+  SimplexProgress progress_;
+};
+
+}  // namespace hullscope::detail

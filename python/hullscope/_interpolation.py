@@ -1,0 +1,131 @@
+"""Simplex-wise linear interpolation."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
+
+from . import _core
+from ._arrays import as_rows
+from ._options import Array, CallOptions, RunOptions
+from ._prepared import Prepared
+from ._progress import polled
+from ._results import RunInfo
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from ._prediction import Prediction
+
+Outside: TypeAlias = Literal["nan", "project"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class InterpolationResult(RunInfo):
+    """What `predict` and `locate` both report."""
+
+    status: NDArray[np.str_]
+    """For each query: "inside", "outside", or "undecided" if it has no answer."""
+    distances: NDArray[np.float64] | None
+    """With `outside="project"`, each query's distance to the hull: 0 inside, NaN if undecided."""
+    rows: int
+    inside_count: int
+    undecided: int
+    rank: int
+    """The dimension of the hull."""
+    outputs: int
+    outside: Outside
+
+    @property
+    def inside(self) -> NDArray[np.bool_]:
+        """Whether each query is inside the hull."""
+        inside: NDArray[np.bool_] = self.status == "inside"
+        return inside
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PredictResult(InterpolationResult):
+    """What a `Prediction` carries."""
+
+    values: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LocateResult(InterpolationResult):
+    """Each query's simplex."""
+
+    indices: NDArray[np.int64]
+    """rows x (rank + 1): the rows of `x` at its corners, ascending; -1 if there is no answer.
+    A projected query may have only the corners of its face, followed by -1 with weight 0."""
+    weights: NDArray[np.float64]
+    """Their barycentric weights, which are at least 0 and sum to 1; NaN if there is no answer."""
+
+
+class SimplexInterpolator(Prepared):
+    """The continuous function that equals `y` at the rows of `x`, and is linear within each simplex
+    of their Delaunay triangulation. It finds each query's simplex without building the others.
+
+    `y` has a value or a row of values for each row of `x`. Equal rows of `x` must have equal ones.
+    Pickling and forking read `x` and `y` again, so they should not change meanwhile.
+
+    rank_tolerance: a direction that varies by less than this share of the columns' spread is flat.
+        By default none is if float64 can resolve them all, and otherwise this is 1e-5.
+
+    The other keywords are as for `Reference`.
+    """
+
+    rank: int
+    """The dimension of the hull of `x`."""
+
+    def __init__(
+        self, x: Array, y: Array, rank_tolerance: float | None = None, **run: Unpack[RunOptions]
+    ) -> None:
+        self._x, self._y, self._rank_tolerance = x, y, rank_tolerance
+        super().__init__(dict(run))
+
+    def __repr__(self) -> str:
+        rows, columns = self._shape
+        return f"SimplexInterpolator of {rows:,} rows and {columns:,} columns, of rank {self.rank}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        make = partial(SimplexInterpolator, **self._placement, **self._defaults)
+        return make, (self._x, self._y, self._rank_tolerance)
+
+    def predict(
+        self, queries: Array, outside: Outside = "nan", **call: Unpack[CallOptions]
+    ) -> Prediction:
+        """The value at each query, as an array with as many axes as `y`.
+
+        Outside the hull it is NaN, or with `outside="project"` the value at the nearest point of
+        the hull. The array also has a result's fields, such as `.status` and `.distances`. A query
+        that the time limit leaves undecided has NaN too, so that raises a `RuntimeWarning`.
+        """
+        from ._prediction import Prediction
+
+        asked = as_rows(queries, "queries")
+        result = self._call(PredictResult, "predict", asked, outside=outside, **call)
+        if result.undecided:
+            message = f"{result.undecided:,} queries are undecided and have NaN; see .status"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return Prediction(replace(result, values=result.values[:, 0]) if self._scalar else result)
+
+    def locate(
+        self, queries: Array, outside: Outside = "nan", **call: Unpack[CallOptions]
+    ) -> LocateResult:
+        """Each query's simplex and barycentric weights, or those of its nearest point."""
+        asked = as_rows(queries, "queries")
+        return self._call(LocateResult, "locate", asked, outside=outside, **call)
+
+    def _prepare(self) -> _core.Interpolator:
+        import numpy as np
+
+        x, y = as_rows(self._x, "x"), as_rows(self._y, "y")
+        self._shape = x.shape
+        self._scalar = y.shape[1] == 1 and np.ndim(self._y) < 2
+        with polled(self._defaults | {"rank_tolerance": self._rank_tolerance}) as keywords:
+            model = _core.Interpolator(_core.Source(x, self._placement), y, keywords)
+        self.rank = model.rank
+        return model

@@ -1,0 +1,70 @@
+"""What the classes that keep prepared rows share."""
+
+import os
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from . import _core
+from ._answers import Result, read_answer
+from ._arrays import encode_labels
+from ._options import split_placement
+from ._progress import polled
+
+
+class Prepared:
+    """Keeps what `_prepare` makes, for one call at a time, and makes it again after a fork."""
+
+    def __init__(self, run: dict[str, Any]) -> None:
+        self._defaults = run
+        self._placement = split_placement(self._defaults)
+        self._lock = threading.RLock()
+        self._busy = False
+        self._on_cpu = False
+        self._source: Any = self._prepare()
+        _instances.add(self)
+
+    def _prepare(self) -> Any:
+        raise NotImplementedError
+
+    @contextmanager
+    def _turn(self, options: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+        """The sole use of the preparation, and a call's keywords for it."""
+        with self._lock, polled(self._defaults | options) as keywords:
+            if self._busy:
+                name = type(self).__name__
+                raise RuntimeError(f"a {name} cannot be called from inside one of its own calls")
+            try:
+                self._busy = True
+                self._source = self._source or self._prepare()
+                yield self._source, keywords
+            finally:
+                self._busy = False
+
+    def _call(
+        self, kind: type[Result], name: str, queries: _core.Rows | None, /, **options: Any
+    ) -> Result:
+        with self._turn(encode_labels(options)) as (source, keywords):
+            result = read_answer(kind, *getattr(source, name)(queries, keywords))
+        self._on_cpu = result.device == "cpu"
+        return result
+
+    def _after_fork(self) -> None:
+        """A child keeps the preparation only if it is whole and known to be in host memory."""
+        if self._busy or not self._on_cpu:
+            self._source = None
+        self._lock = threading.RLock()
+        self._busy = False
+
+
+_instances: weakref.WeakSet[Prepared] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for instance in _instances:
+        instance._after_fork()
+
+
+os.register_at_fork(after_in_child=_after_fork)
