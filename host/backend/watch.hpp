@@ -20,6 +20,8 @@ class Watch {
  public:
   std::function<bool(const Progress&)> callback;
   std::optional<double> max_seconds;
+  /// If set, every poll calls it.
+  std::function<void()> on_poll;
 
   /// While one of these lives, `poll` throws once the time limit has passed. Outside it, work that
   /// a partial answer needs (preparation, collecting results) runs to its end.
@@ -74,6 +76,7 @@ class Watch {
 
   /// Throws `Cancelled` or `TimeLimitExceeded` when the call should stop.
   void poll() {
+    if (on_poll) on_poll();
     const double now = seconds();
     if (callback && now >= next_report_) {
       next_report_ = now + report_interval;

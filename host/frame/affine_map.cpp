@@ -128,10 +128,18 @@ Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type)
 
 std::vector<double> download_rows(Backend& backend, const RowBlock& rows) {
   const int width = rows.width;
-  const Buffer<double> values(backend, std::size_t{1} * rows.count * width);
-  Mapper(backend, {std::vector(width, 0.0), std::vector(width, 1.0), {}, width, width})
-      .apply(rows, {.exact = values.data()});
-  return values.download();
+  const Mapper mapper(backend,
+                      {std::vector(width, 0.0), std::vector(width, 1.0), {}, width, width});
+  std::vector<double> values(std::size_t{1} * rows.count * width);
+  const int size = backend.batch_size(rows.count, 2 * sizeof(double) * width);
+  for (int first = 0; first < rows.count; first += size) {
+    const RowBlock part = slice(rows, first, std::min(size, rows.count - first));
+    const Buffer<double> held(backend, std::size_t{1} * part.count * width);
+    mapper.apply(part, {.exact = held.data()});
+    backend.copy(&values[std::size_t{1} * first * width], held.data(),
+                 sizeof(double) * held.size());
+  }
+  return values;
 }
 
 }  // namespace hullscope::detail

@@ -13,6 +13,7 @@ constexpr int gathering = -1;
 constexpr int waiting = -2;
 constexpr int reply = -3;
 constexpr int failure = -4;
+constexpr int alive = -5;
 
 enum class Fault : int { other, input, device, memory, cancelled, time };
 
@@ -64,6 +65,13 @@ Ranks::Ranks(distributed::Communicator& communicator, Watch* watch)
     throw InvalidInput(fmt::format("the communicator says it is rank {} of {}", rank_, size_));
   }
   gathered_.resize(size_);
+  received_.resize(size_);
+  kinds_.assign(size_, alive);
+  if (watch_ != nullptr && !alone()) watch_->on_poll = [this] { show_life(); };
+}
+
+Ranks::~Ranks() {
+  if (watch_ != nullptr) watch_->on_poll = nullptr;
 }
 
 Range Ranks::share(std::int64_t total, int rank) const {
@@ -71,24 +79,41 @@ Range Ranks::share(std::int64_t total, int rank) const {
   return {first, total * (rank + 1) / size_ - first};
 }
 
+void Ranks::transmit(Kind kind, std::vector<Message> messages) {
+  if (std::exchange(ended_, true)) throw Error("another rank has failed");
+  for (Message& message : messages) append(message, kind);
+  messages = communicator_->exchange(std::move(messages));
+  transmitted_at_ = std::chrono::steady_clock::now();
+  if (kind == failure) return;
+  const auto is_short = [](const Message& message) { return message.size() < sizeof(Kind); };
+  if (std::ssize(messages) != size_ || std::ranges::any_of(messages, is_short)) {
+    throw Error("the communicator lost a message");
+  }
+  for (int rank = 0; rank < size_; ++rank) {
+    Message& message = messages[rank];
+    std::memcpy(&kind, &message[message.size() - sizeof(Kind)], sizeof(Kind));
+    message.resize(message.size() - sizeof(Kind));
+    if (kind == failure) throw_described(rank, message);
+    if (kind == alive) continue;
+    kinds_[rank] = kind;
+    received_[rank] = std::move(message);
+  }
+  ended_ = false;
+}
+
+void Ranks::show_life() {
+  if (std::chrono::steady_clock::now() - transmitted_at_ < std::chrono::seconds(2)) return;
+  transmit(alive, std::vector<Message>(size_));
+}
+
 std::vector<Ranks::Kind> Ranks::exchange(Kind kind, std::vector<Message>& messages) {
   // What a rank tells itself needs no transport.
   Message own = std::exchange(messages[rank_], {});
-  for (Message& message : messages) append(message, kind);
-  ended_ = true;
-  messages = communicator_->exchange(std::move(messages));
-  if (std::ssize(messages) != size_) throw Error("the communicator lost a message");
-  std::vector<Kind> kinds(size_);
-  for (int rank = 0; rank < size_ && kind != failure; ++rank) {
-    Message& message = messages[rank];
-    if (message.size() < sizeof(Kind)) throw Error("the communicator lost a message");
-    std::memcpy(&kinds[rank], &message[message.size() - sizeof(Kind)], sizeof(Kind));
-    message.resize(message.size() - sizeof(Kind));
-    if (kinds[rank] == failure) throw_described(rank, message);
-  }
-  ended_ = kind == failure;
+  transmit(kind, std::move(messages));
+  while (std::ranges::count(kinds_, alive) > 0) transmit(alive, std::vector<Message>(size_));
+  messages = std::exchange(received_, std::vector<Message>(size_));
   messages[rank_] = std::move(own);
-  return kinds;
+  return std::exchange(kinds_, std::vector(size_, alive));
 }
 
 Ranks::Step Ranks::step(Kind kind, std::vector<Message>& messages) {
@@ -143,8 +168,7 @@ std::vector<double> Ranks::sum(std::vector<double> own) {
 
 void Ranks::fail(const std::exception_ptr& thrown) {
   if (alone() || ended_) return;
-  std::vector<Message> messages(size_, describe(thrown));
-  exchange(failure, messages);
+  transmit(failure, std::vector(size_, describe(thrown)));
 }
 
 Ranks::Service::Service(Ranks& ranks, Answer answer)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <functional>
@@ -24,13 +25,16 @@ struct Range {
 ///
 /// All ranks make the same *gathers* in the same order. Between two, each goes its own way and may
 /// put any number of questions to a `Service`. A rank answers the others whenever it asks or
-/// gathers, so batches, time limits and empty shards need no agreement.
+/// gathers, so batches, time limits and empty shards need no agreement. One that computes for long
+/// says so every few seconds, so that the transport's timeout is never near, and failures are
+/// heard.
 class Ranks {
  public:
   Ranks() = default;
   Ranks(distributed::Communicator& communicator, Watch* watch);
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
+  ~Ranks();
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
@@ -108,6 +112,9 @@ class Ranks {
   Step step(Kind kind, std::vector<Message>& messages);
   /// Replaces the messages by those received, and returns their kinds.
   std::vector<Kind> exchange(Kind kind, std::vector<Message>& messages);
+  /// One use of the transport. It keeps every message that is not just a sign of life.
+  void transmit(Kind kind, std::vector<Message> messages);
+  void show_life();
   [[nodiscard]] std::vector<Message> answer(const std::vector<Kind>& kinds,
                                             std::vector<Message> questions) const;
 
@@ -119,6 +126,10 @@ class Ranks {
   bool ended_ = false;
   int next_service_ = 0;
   std::map<int, Answer> services_;
+  /// From the ranks that have reached the next exchange.
+  std::vector<Message> received_;
+  std::vector<Kind> kinds_;
+  std::chrono::steady_clock::time_point transmitted_at_ = std::chrono::steady_clock::now();
   /// From the ranks that have reached the next gather.
   std::vector<Message> gathered_;
 };

@@ -97,6 +97,16 @@ TEST_P(Streaming, GivesTheSameVerdictsAndDistances) {
   }
 }
 
+TEST_P(Streaming, ServesManyBatchesOfQueriesWithOnePass) {
+  Context tight = open({.memory_limit = tight_limit});
+  const Matrix train = random.sphere(16000, 12);
+  const Matrix test = stack(random.sphere(1200, 12) * 0.9, random.sphere(100, 12) * 0.5);
+  const MembershipResult found = hull_membership(tight, train, test, {.certificates = true});
+  expect_same(found, hull_membership(context, train, test));
+  EXPECT_EQ(certificate_fault(train, test, found), "");
+  EXPECT_GT(std::min(found.inside_count, test.rows - found.inside_count), 50);
+}
+
 TEST_P(Streaming, MeasuresAVolumeWhoseProjectionDoesNotFit) {
   Context tight = open({.memory_limit = 2 << 20});
   const Polytope body = cross_polytope(4);
@@ -267,6 +277,34 @@ TEST_P(Distributed, OneRanksTimeLimitLeavesItsRowsUndecided) {
     EXPECT_EQ(found.inside_count, 10);
     EXPECT_EQ(found.undecided, 10);
     EXPECT_FALSE(distributed::hull_volume(one, ranks, shard).converged);
+  });
+}
+
+TEST_P(Distributed, ARankThatIsBusyForSecondsKeepsInTouch) {
+  const Matrix x = random.gaussian(600, 5);
+  const DimensionResult wanted = intrinsic_dimension(context, x);
+  struct Counting final : Communicator {
+    explicit Counting(Communicator& inner) : inner(inner) {}
+    [[nodiscard]] int rank() const override { return inner.rank(); }
+    [[nodiscard]] int size() const override { return inner.size(); }
+    std::vector<distributed::Message> exchange(std::vector<distributed::Message> out) override {
+      ++exchanges;
+      return inner.exchange(std::move(out));
+    }
+    Communicator& inner;
+    int exchanges = 0;
+  };
+  divide(x, {0.5, 0.5}, 0, [&](Context& one, Communicator& ranks, MatrixView shard) {
+    Counting quick(ranks);
+    Counting slow(ranks);
+    distributed::intrinsic_dimension(one, quick, shard);
+    bool slept = ranks.rank() == 0;
+    one.set_progress([&](const Progress&) {
+      if (!std::exchange(slept, true)) std::this_thread::sleep_for(std::chrono::milliseconds(2050));
+      return true;
+    });
+    expect_same(distributed::intrinsic_dimension(one, slow, shard), wanted);
+    EXPECT_GT(slow.exchanges, quick.exchanges);
   });
 }
 

@@ -124,6 +124,7 @@ TEST_F(DeviceArrays, WorkWaitsForASlowProducerOnTheCallersStream) {
 
 TEST(CrowdedCard, BatchesShrinkToWhatIsFree) {
   Context gpu({.device = "cuda"});
+  Context cpu({.device = "cpu"});
   Random random(2);
   const Matrix train = random.gaussian(30000, 48);
   const Matrix test = random.gaussian(30000, 48) * 0.4;
@@ -137,7 +138,15 @@ TEST(CrowdedCard, BatchesShrinkToWhatIsFree) {
   const DeviceMemory training_job = allocate(free - (std::size_t{400} << 20U));
   EXPECT_EQ(hull_membership(gpu, train, test).status, expected.status);
   EXPECT_EQ(intrinsic_dimension(gpu, train).value, dimension);
-  EXPECT_THROW(knn(gpu, train, {.k = 20000}), OutOfMemory);
+
+  // These rows are larger than what is free, so they are streamed.
+  const std::vector<MatrixView> copies(50, train.view());
+  const Matrix few = slice(test, 0, 200);
+  EXPECT_EQ(hull_membership(gpu, concatenate(copies), few).status,
+            std::vector(expected.status.begin(), expected.status.begin() + few.rows));
+  EXPECT_EQ(knn(gpu, concatenate(copies), few, {.k = 1}).indices,
+            knn(cpu, train, few, {.k = 1}).indices);
+  EXPECT_THROW(spectrum(gpu, random.gaussian(2, 8192)), OutOfMemory);
   EXPECT_EQ(intrinsic_dimension(gpu, train).value, dimension);
 }
 
