@@ -24,6 +24,8 @@ LIMIT = "128M"
 MOST_RATIO = 1.5
 MOST_BYTES = 1e9
 
+Draw = Callable[[np.random.Generator, int], Any]
+
 
 class Run(NamedTuple):
     seconds: float
@@ -31,7 +33,7 @@ class Run(NamedTuple):
     answer: Any
 
 
-def blends(rows: Any) -> Callable[[np.random.Generator, int], Any]:
+def blends(rows: Any) -> Draw:
     """Rows like these: each lies near one of them, towards another, with a little noise."""
 
     def draw(random: np.random.Generator, count: int) -> Any:
@@ -46,7 +48,7 @@ def gaussian(random: np.random.Generator, count: int) -> Any:
     return random.standard_normal((count, WIDTH), np.float32)
 
 
-def written(path: Path, count: int, draw: Callable[[np.random.Generator, int], Any]) -> str:
+def written(path: Path, count: int, draw: Draw) -> str:
     if not path.exists():
         partial = path.with_suffix(".partial")
         random = np.random.default_rng(count)
@@ -86,7 +88,8 @@ def main() -> int:
     print(f"| job | {FITS:,} rows in memory | under {LIMIT} | ratio | {LARGE:,} rows |")
     print("| --- | --- | --- | --- | --- |")
     met = True
-    for kind, (train, test) in {"trained": trained, "Gaussian": [gaussian] * 2}.items():
+    kinds: dict[str, list[Draw]] = {"trained": trained, "Gaussian": [gaussian] * 2}
+    for kind, (train, test) in kinds.items():
         queries = written(given.folder / f"{kind}_queries.npy", 1000, test)
         for command, more in {"dimension": ["--anchors", "10000"], "membership": [queries]}.items():
             if not re.search(given.jobs, f"{command}, {kind}"):
