@@ -18,5 +18,5 @@ endif()
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hullscope)
 install(EXPORT hullscope NAMESPACE hullscope:: FILE hullscopeConfig.cmake
         DESTINATION ${package_folder})
-write_basic_package_version_file(hullscopeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(hullscopeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/hullscopeConfigVersion.cmake DESTINATION ${package_folder})
