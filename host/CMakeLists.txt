@@ -24,6 +24,7 @@ add_library(hullscope SHARED
   hull/pricer.cpp hull/pricing_loop.cpp hull/projector.cpp hull/verdicts.cpp
   interpolation/api.cpp interpolation/interpolant.cpp interpolation/locator.cpp
   interpolation/nearest_points.cpp interpolation/sites.cpp
+  interpolation/network.cpp interpolation/network_layers.cpp interpolation/triangulation.cpp
   neighbours/diameter.cpp neighbours/dimension.cpp neighbours/filter.cpp neighbours/joins.cpp
   neighbours/lists.cpp neighbours/methods.cpp neighbours/neighbourhoods.cpp neighbours/pooling.cpp
   neighbours/queries.cpp neighbours/retries.cpp neighbours/search.cpp

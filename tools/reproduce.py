@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Run the paper's experiments, and write each one's figure (NAME.png) and numbers (NAME.json).
+"""Run the experiments, and write each one's figure (NAME.png) and numbers (NAME.json).
 
-It needs the Python package: pip install '.[torch,plot]'. docs/paper.md describes the experiments.
+It needs the Python package: pip install '.[torch,plot]'. docs/paper.md describes the paper's
+experiments, and docs/network.md the one named interpolation.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from make_embeddings import positive
 
 import hullscope
 
-EXPERIMENTS = ["figure2", "figure3", "figure4", "figure5", "figure6", "theorem62"]
+EXPERIMENTS = ["figure2", "figure3", "figure4", "figure5", "figure6", "theorem62", "interpolation"]
 
 
 def measure(name: str, settings: Settings, folder: Path) -> None:
@@ -46,7 +47,7 @@ def draw(name: str, folder: Path) -> None:
 
 
 def experiment(name: str) -> ModuleType:
-    """Imported late, for only Figures 2 and 6 need PyTorch."""
+    """Imported late, for only some need PyTorch."""
     return importlib.import_module(f"experiments.{name}")
 
 

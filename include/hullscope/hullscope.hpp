@@ -12,6 +12,7 @@
 #include "hullscope/matrix_view.hpp"
 #include "hullscope/membership.hpp"
 #include "hullscope/neighbours.hpp"
+#include "hullscope/network.hpp"
 #include "hullscope/npy.hpp"
 #include "hullscope/output_file.hpp"
 #include "hullscope/reference.hpp"

@@ -8,6 +8,7 @@
 #include "hullscope/context.hpp"
 #include "hullscope/matrix_view.hpp"
 #include "hullscope/membership.hpp"
+#include "hullscope/network.hpp"
 
 namespace hullscope {
 
@@ -80,6 +81,10 @@ class SimplexInterpolator {
   LocateResult locate(MatrixView queries, const QueryOptions& options = {});
   /// The values for queries that this interpolator has already located.
   [[nodiscard]] PredictResult predict(const LocateResult& located) const;
+
+  /// Affine layers and ReLUs that equal `predict` on the hull. This needs every simplex, and throws
+  /// `InvalidInput` if they are too many.
+  [[nodiscard]] Network to_network(const NetworkOptions& options = {}) const;
 
  private:
   std::unique_ptr<detail::Interpolant> interpolant_;

@@ -6,6 +6,7 @@
 
 #include "hullscope/hullscope.hpp"
 #include "interpolator.hpp"
+#include "network.hpp"
 #include "results.hpp"
 #include "source.hpp"
 #include "theory.hpp"
@@ -200,6 +201,7 @@ NB_MODULE(_core, module) {
   define_rows(module);
   define_source(module);
   define_interpolator(module);
+  define_network(module);
   define_theory(module);
   module.def("devices", describe_devices);
   module.def("release_idle", ContextLease::release_idle);

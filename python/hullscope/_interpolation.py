@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from ._network import Network
     from ._prediction import Prediction
+    from .torch import SimplexNetwork
 
 Outside: TypeAlias = Literal["nan", "project"]
 
@@ -118,6 +121,43 @@ class SimplexInterpolator(Prepared):
         """Each query's simplex and barycentric weights, or those of its nearest point."""
         asked = as_rows(queries, "queries")
         return self._call(LocateResult, "locate", asked, outside=outside, **call)
+
+    def to_torch(
+        self, *, max_simplices: int | None = None, **call: Unpack[CallOptions]
+    ) -> SimplexNetwork:
+        """A trainable module of affine layers and ReLUs that equals `predict` on the hull.
+
+        max_simplices: the network has units for every simplex, and more than these raise
+            `ValueError`. The default is 100,000, or 10,000,000 / (rank + 1)^2 if that is less.
+        """
+        from .torch import SimplexNetwork
+
+        return SimplexNetwork(self._network({"max_simplices": max_simplices, **call}))
+
+    def to_onnx(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        max_simplices: int | None = None,
+        grouped: bool = True,
+        **call: Unpack[CallOptions],
+    ) -> None:
+        """Writes `to_torch`'s network as an ONNX model from `x` to `y`, in float64.
+
+        grouped: a Scan runs the layers on a few queries at a time, which bounds their memory.
+            False gives the bare layers, for tools that take no loop.
+        """
+        from ._onnx import write
+
+        write(self._network({"max_simplices": max_simplices, **call}), path, grouped)
+
+    def _network(self, options: dict[str, Any]) -> Network:
+        from ._network import Layer, Network
+
+        with self._turn(options) as (model, keywords):
+            parts = _core.network(model, keywords)
+        parts["layers"] = [Layer(**layer) for layer in parts["layers"]]
+        return Network(**parts, scalar=self._scalar)
 
     def _prepare(self) -> _core.Interpolator:
         import numpy as np

@@ -1,4 +1,4 @@
-"""The paper's experiments. `tools/reproduce.py` runs them, and docs/paper.md shows the results.
+"""Experiments that `tools/reproduce.py` runs. docs/paper.md and docs/network.md show the results.
 
 Each experiment is a module with two functions. `measure(settings)` yields its numbers so far, as
 often as they are worth saving, and `draw(numbers)` makes the figure from those numbers alone.

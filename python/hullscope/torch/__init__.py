@@ -6,5 +6,6 @@ except ImportError as error:
     raise ImportError("hullscope.torch needs PyTorch: pip install 'hullscope[torch]'") from error
 
 from ._monitor import GeometryMonitor
+from ._network import SimplexNetwork, SparseLinear
 
-__all__ = ["GeometryMonitor"]
+__all__ = ["GeometryMonitor", "SimplexNetwork", "SparseLinear"]
