@@ -12,25 +12,57 @@
 namespace hullscope::detail {
 namespace {
 
-/// For each row of a set, the first row that is found to equal it. It is a gather.
-std::vector<int> first_copies(const Dataset& data) {
-  Backend& backend = data.backend();
-  std::vector<double> weights;
-  for (const Column& column : data.columns()) {
-    weights.push_back(std::sin(static_cast<double>(weights.size() + 1)) /
-                      std::max(column.magnitude, 1e-290));
+/// Runs `MatchRows`.
+class Matcher {
+ public:
+  explicit Matcher(const Dataset& data) : backend_(data.backend()) {
+    std::vector<double> weights;
+    for (const Column& column : data.columns()) {
+      weights.push_back(std::sin(static_cast<double>(weights.size() + 1)) /
+                        std::max(column.magnitude, 1e-290));
+    }
+    weights_ = Buffer<double>(backend_, weights);
   }
-  const Buffer<double> uploaded(backend, weights);
-  const auto match = [&](const RowBlock& rows, const RowBlock& others, const Buffer<int>& picks) {
-    const Buffer<double> out(backend, rows.count);
-    backend.launch(MatchRows{rows, others, picks.data(), uploaded.data(), out.data()},
-                   {rows.count});
-    return out.download();
-  };
 
+  [[nodiscard]] std::vector<double> operator()(const RowBlock& rows, const RowBlock& others = {},
+                                               const Buffer<int>& picks = {}) const {
+    const Buffer<double> out(backend_, rows.count);
+    backend_.launch(MatchRows{rows, others, picks.data(), weights_.data(), out.data()},
+                    {rows.count});
+    return out.download();
+  }
+
+ private:
+  Backend& backend_;
+  Buffer<double> weights_;
+};
+
+/// If an eighth of the rows are repeats, a sample this large has about six or more. It is a gather.
+bool sample_has_repeats(const Dataset& data, const Matcher& match) {
+  std::vector<std::int64_t> picks(static_cast<std::size_t>(7 * std::sqrt(data.rows())));
+  std::minstd_rand random(data.rows());
+  std::ranges::generate(picks, [&] { return static_cast<std::int64_t>(random()) % data.rows(); });
+  picks = DistinctNumbers(picks).distinct;
+  std::erase_if(
+      picks, [own = data.own()](std::int64_t row) { return row < own.first || row >= own.end(); });
+  const std::size_t size =
+      data.backend().batch_size(std::ssize(picks), element_size(data.type()) * data.width() + 32);
+  std::vector<double> hashes;
+  for (std::size_t first = 0; first < picks.size(); first += size) {
+    const HeldRows rows = data.take_own({&picks[first], std::min(size, picks.size() - first)});
+    std::ranges::copy(match(rows.block), std::back_inserter(hashes));
+  }
+  hashes = data.ranks().concatenate(std::move(hashes));
+  std::ranges::sort(hashes);
+  return hashes.end() - std::unique(hashes.begin(), hashes.end()) >= 3;
+}
+
+/// For each row, the first row that is found to equal it. It is a gather.
+std::vector<int> first_copies(const Dataset& data, const Matcher& match) {
+  Backend& backend = data.backend();
   std::vector<double> hashes;
   data.in_slices(sizeof(double), [&](const RowBlock& rows) {
-    std::ranges::copy(match(rows, {}, {}), std::back_inserter(hashes));
+    std::ranges::copy(match(rows), std::back_inserter(hashes));
   });
   hashes = data.ranks().concatenate(std::move(hashes));
   std::vector<std::pair<double, int>> keyed(hashes.size());
@@ -55,31 +87,20 @@ std::vector<int> first_copies(const Dataset& data) {
   return data.ranks().concatenate(std::move(firsts));
 }
 
-int count_repeats(const std::vector<int>& firsts) {
-  int count = 0;
-  for (int row = 0; row < std::ssize(firsts); ++row) count += firsts[row] != row ? 1 : 0;
-  return count;
-}
-
 }  // namespace
 
 std::optional<Repeats> find_many_repeats(const Dataset& data) {
   const auto rows = static_cast<int>(data.rows());
-  // If an eighth of the rows are repeats, a sample this large has about six or more.
-  std::vector<std::int64_t> picks(static_cast<std::size_t>(7 * std::sqrt(rows)));
-  std::minstd_rand random(rows);
-  std::ranges::generate(picks, [&] { return static_cast<int>(random() % rows); });
-  const Dataset sample = data.subset(DistinctNumbers(picks).distinct, "a sample");
-  if (count_repeats(first_copies(sample)) < 3) return std::nullopt;
-
-  const std::vector<int> firsts = first_copies(data);
-  if (count_repeats(firsts) < rows / 8) return std::nullopt;
+  const Matcher match(data);
+  if (!sample_has_repeats(data, match)) return std::nullopt;
+  const std::vector<int> firsts = first_copies(data, match);
   Repeats repeats;
   for (int row = 0; row < rows; ++row) {
     repeats.places.push_back(firsts[row] < row ? repeats.places[firsts[row]]
                                                : static_cast<int>(repeats.originals.size()));
     if (firsts[row] == row) repeats.originals.push_back(row);
   }
+  if (rows - std::ssize(repeats.originals) < rows / 8) return std::nullopt;
   return repeats;
 }
 
