@@ -137,6 +137,16 @@ def test_theorem_6_2_matches_the_measurements(output):
         np.testing.assert_allclose(case["probability"], case["exact"], atol=0.07)
 
 
+def test_training_on_starts_from_the_interpolants_error(output):
+    result = numbers(output, "interpolation")
+    for race in result["races"]:
+        (few,), (many,) = race["simplex_error"]
+        assert many < few / 2
+    (run,) = result["training_on"]
+    errors = run["curves"]["exported, rate 0.001"]["error"]
+    assert errors[-1] < errors[0] == pytest.approx(run["exported_error"])
+
+
 def test_an_interrupted_run_keeps_its_numbers_and_the_earlier_ones(output, tmp_path, monkeypatch):
     def interrupted(settings):
         yield {"bodies": {}}
