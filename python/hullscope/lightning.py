@@ -67,7 +67,9 @@ class GeometryCallback(Callback):
         state = self.state_dict()
         model: Any = pl_module
         options = self._options
-        if self._is_divided(trainer):
+        if isinstance(trainer.strategy.model, DistributedDataParallel) and self._is_divided(
+            trainer
+        ):
             model = trainer.strategy.model
             options = {"threads": own_threads(trainer.num_devices)} | options
         self._monitor = GeometryMonitor(model, self._layers, **options)
@@ -86,8 +88,9 @@ class GeometryCallback(Callback):
         pl_module.log_dict(named, rank_zero_only=True)
 
     def _is_divided(self, trainer: Trainer) -> bool:
-        wrapped = isinstance(trainer.strategy.model, DistributedDataParallel)
-        return wrapped and self._options.get("distributed") is not False
+        if (asked := self._options.get("distributed")) is not None:
+            return bool(asked)
+        return isinstance(trainer.strategy.model, DistributedDataParallel)
 
 
 def _choose(given: Any, trainers: Any, option: str) -> Any:
