@@ -98,15 +98,17 @@ class Interpolant::Search {
       return open.clear();
     }
     Locator& locator = *model_.locator_;
-    // A seed costs about as much as scanning this many sites does.
-    const int sites_per_seed = 100;
+    // A seed costs about as much as scanning this many sites does, and in more dimensions a
+    // ball that holds the circumsphere has too many.
+    constexpr int sites_per_seed = 100;
     for (; rank_ <= 5 && seeds <= std::min(model_.sites_.count() / sites_per_seed, 1024);
          seeds *= 4) {
       locator.search_nearby(points_, open, seeds);
     }
     locator.search(points_, open, 0);
     if (open.empty()) return;
-    // The whitened hull holds the ball whose radius is 1 over that of the ball that holds it.
+    // These are on the boundary, or within rounding of it. A whitened hull of radius R holds the
+    // ball of radius 1 / R, so the last nudge undoes a few roundings.
     const Subspace& space = model_.hull_.space();
     const double rounding =
         std::max(space.input_rounding(model_.data_), space.input_rounding(queries_));

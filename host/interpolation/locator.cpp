@@ -79,18 +79,11 @@ const PricedRows& Locator::lifted() {
 }
 
 LocateQuery Locator::kernel_for(int seeds, int capacity, double nudge) const {
-  return {LocateLayout(sites_.rank(), capacity, sites_.count()),
-          {coordinates_.data(), perturbations_.data(), sites_.rank()},
-          lifting_,
-          nullptr,
-          nullptr,
-          nullptr,
-          std::min(seeds, sites_.count()),
-          nudge,
-          nullptr,
-          nullptr,
-          nullptr,
-          {}};
+  return {.layout = LocateLayout(sites_.rank(), capacity, sites_.count()),
+          .sites = {coordinates_.data(), perturbations_.data(), sites_.rank()},
+          .lifting = lifting_,
+          .seeds = std::min(seeds, sites_.count()),
+          .nudge = nudge};
 }
 
 std::size_t Locator::point_bytes(int seeds) const {

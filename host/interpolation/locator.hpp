@@ -38,10 +38,11 @@ class Locator {
   void search(Points& points, std::vector<std::int64_t>& open, double nudge);
 
  private:
-  /// Calls solve(kernel, count) on batches of `size` points.
+  /// Calls solve(kernel, count, progress) on batches of `size` points.
   template <class Solve>
   void in_batches(Points& points, std::vector<std::int64_t>& open, LocateQuery kernel, int size,
                   Solve solve);
+  /// Without its queries and outputs.
   [[nodiscard]] LocateQuery kernel_for(int seeds, int capacity, double nudge) const;
   [[nodiscard]] std::size_t point_bytes(int seeds) const;
   const PricedRows& lifted();

@@ -1,6 +1,8 @@
 #include "host/interpolation/nearest_points.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <span>
 
 #include "host/frame/linear_algebra.hpp"
 #include "host/hull/projector.hpp"
@@ -9,9 +11,9 @@ namespace hullscope::detail {
 namespace {
 
 /// The solver saw float32 rows. One step of least squares on its face, from the caller's own
-/// values, removes that rounding.
-void polish(NearestPoint& point, const std::vector<double>& x, const double* query, int width,
-            double scale) {
+/// values, removes that rounding. Returns the query minus the point, times `scale`.
+Vector polish(NearestPoint& point, const std::vector<double>& x, const double* query, int width,
+              double scale) {
   const auto count = std::ssize(point.rows);
   const auto row = [&](Eigen::Index i) {
     return Eigen::Map<const Vector>(&x[point.rows[i] * width], width);
@@ -31,46 +33,83 @@ void polish(NearestPoint& point, const std::vector<double>& x, const double* que
     if (better.allFinite() && better.minCoeff() >= 0 && better.sum() <= 1) shares = better;
   }
   weights << std::max(1 - shares.sum(), 0.0), shares;
-  point.distance = residual(shares).stableNorm() / scale;
+  Vector gap = residual(shares);
+  point.distance = gap.stableNorm() / scale;
+  return gap;
 }
 
-/// One scan along the normals shows which faces have no other row on or near their hyperplane.
-/// `points` has a null for each projection that has no normal.
-void mark_whole_faces(const PricedRows& rows, const std::vector<double>& x,
-                      const ProjectionBatch& batch, const std::vector<NearestPoint*>& points) {
-  if (rows.streams()) return;
-  Backend& backend = rows.backend();
-  const std::size_t width = rows.width();
-  const std::vector<double> normals = batch.normals.download();
-  std::vector<float> directions(points.size() * width);
-  std::vector<float> floors(points.size(), largest_scan_value);
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    if (points[i] == nullptr) continue;
-    double level = 0;
-    for (std::size_t c = 0; c < width; ++c) {
-      const double value = x[points[i]->rows[0] * width + c];
-      level += normals[i * width + c] * (value - rows.map().centre[c]) * rows.map().scale[c];
-      directions[i * width + c] = static_cast<float>(normals[i * width + c]);
+/// The hyperplane through a nearest point, square to its query, in the scan's coordinates.
+class Hyperplane {
+ public:
+  Hyperplane(const PricedRows& rows, const std::vector<double>& x, NearestPoint& point,
+             const Vector& offset)
+      : rows_(&rows), x_(x.data()), point_(&point), normal_(offset.stableNormalized()) {
+    double lowest = infinity;
+    double highest = -infinity;
+    for (const std::int64_t row : point.rows) {
+      lowest = std::min(lowest, height(row));
+      highest = std::max(highest, height(row));
     }
-    // Far more than float32 moved any row, so the face's own rows are all above this.
-    floors[i] = float_below(level - 1e-5 * rows.largest_norm());
+    // Tilting it to pass through the point's own rows must not bring in any other.
+    floor_ = lowest - 1e3 * (highest - lowest) - 1e-10 * rows.largest_norm();
   }
 
-  const Buffer<float> queries(backend, directions);
+  [[nodiscard]] const Vector& normal() const { return normal_; }
+  [[nodiscard]] float threshold() const { return float_below(floor_); }
+
+  /// Takes a block's list, and clears `whole_face` unless that rules out any other row on the face.
+  void check(const PricedBlock& block, std::span<const int> listed, float ceiling) const {
+    const auto is_rival = [&](int place) {
+      const std::int64_t row = block.number(place);
+      return height(row) >= floor_ && std::ranges::count(point_->rows, row) == 0;
+    };
+    if (!(ceiling < floor_) || std::ranges::any_of(listed, is_rival)) point_->whole_face = false;
+  }
+
+ private:
+  [[nodiscard]] double height(std::int64_t row) const {
+    using Values = Eigen::Map<const Vector>;
+    const AffineMap& map = rows_->map();
+    const int width = map.width();
+    return normal_.dot((Values(x_ + row * width, width) - Values(map.centre.data(), width)) *
+                       map.scale[0]);
+  }
+
+  const PricedRows* rows_;
+  const double* x_;
+  NearestPoint* point_;
+  Vector normal_;
+  double floor_;
+};
+
+/// Beyond a face's own rows, a list holds this many that the scan's error puts on its hyperplane.
+constexpr int spare_rows = 64;
+
+/// One scan along the normals shows which faces have other rows on or near their hyperplanes.
+void check_faces(const PricedRows& rows, const std::vector<Hyperplane>& planes, int most_corners) {
+  if (planes.empty()) return;
+  Backend& backend = rows.backend();
+  std::vector<float> normals;
+  std::vector<float> floors;
+  for (const Hyperplane& plane : planes) {
+    for (const double value : plane.normal()) normals.push_back(static_cast<float>(value));
+    floors.push_back(plane.threshold());
+  }
+  const Buffer<float> queries(backend, normals);
   const Buffer<float> thresholds(backend, floors);
-  const int count = static_cast<int>(points.size());
-  const ListBuffers lists(backend, count, round_up(batch.support_capacity + 1, 4));
-  std::vector<double> near(count);
+  const int count = static_cast<int>(planes.size());
+  const ListBuffers buffers(backend, count, round_up(most_corners + spare_rows, 4));
+  const ScanLists lists = buffers.view();
+  std::vector<int> listed(planes.size() * lists.keep);
   std::vector<float> ceilings(count);
   for (const PricedRows::Block& block : rows.blocks()) {
-    block.scanner->scan({queries.data(), count, thresholds.data(), nullptr, 0, lists.view()});
-    const std::vector<int> listed = lists.counts().download();
-    backend.copy(ceilings.data(), lists.view().ceilings, sizeof(float) * count);
-    for (int i = 0; i < count; ++i) near[i] += ceilings[i] <= floors[i] ? listed[i] : infinity;
-  }
-  for (int i = 0; i < count; ++i) {
-    if (points[i] == nullptr) continue;
-    points[i]->whole_face = near[i] == static_cast<double>(points[i]->rows.size());
+    block.scanner->scan({queries.data(), count, thresholds.data(), nullptr, 0, lists});
+    const std::vector<int> sizes = buffers.counts().download();
+    backend.copy(listed.data(), lists.rows, sizeof(int) * listed.size());
+    backend.copy(ceilings.data(), lists.ceilings, sizeof(float) * count);
+    for (std::size_t i = 0; i < planes.size(); ++i) {
+      planes[i].check(block.view, std::span(listed).subspan(i * lists.keep, sizes[i]), ceilings[i]);
+    }
   }
 }
 
@@ -90,9 +129,9 @@ std::vector<NearestPoint> nearest_points(Hull& hull, const std::vector<double>& 
     ProjectionJob job;
     job.inside_radius = 1e-13 * rows.typical_norm();
     job.queries = coordinates.data();
-    job.wants_support = job.wants_normals = true;
-    job.consumer_bytes =
-        sizeof(float) * (width + 1) + ListBuffers::bytes_per_query(backend, width, width + 4);
+    job.wants_support = true;
+    job.consumer_bytes = sizeof(float) * (width + 1) +
+                         ListBuffers::bytes_per_query(backend, width, width + spare_rows);
     job.progress = [&](double share) {
       backend.watch().report((static_cast<double>(slice.first) + share * slice.count) /
                              static_cast<double>(asked.rows()));
@@ -100,7 +139,7 @@ std::vector<NearestPoint> nearest_points(Hull& hull, const std::vector<double>& 
     job.consume = [&](const ProjectionBatch& batch) {
       const std::vector<std::int64_t> support = batch.support_rows.download();
       const std::vector<double> weights = batch.support_weights.download();
-      std::vector<NearestPoint*> separated(batch.picks.size());
+      std::vector<Hyperplane> planes;
       for (std::size_t i = 0; i < batch.picks.size(); ++i) {
         if (batch.outcomes[i] != Outcome::inside && batch.outcomes[i] != Outcome::separated)
           continue;
@@ -111,10 +150,12 @@ std::vector<NearestPoint> nearest_points(Hull& hull, const std::vector<double>& 
           point.rows.push_back(support[j]);
           point.weights.push_back(weights[j]);
         }
-        polish(point, x, &queries[query * width], width, hull.data().scan_scale());
-        if (batch.outcomes[i] == Outcome::separated) separated[i] = &point;
+        const Vector offset =
+            polish(point, x, &queries[query * width], width, hull.data().scan_scale());
+        point.whole_face = point.distance > 0 && !rows.streams();
+        if (point.whole_face) planes.emplace_back(rows, x, point, offset);
       }
-      mark_whole_faces(rows, x, batch, separated);
+      check_faces(rows, planes, batch.support_capacity);
     };
     std::vector<int> picks(slice.count);
     std::iota(picks.begin(), picks.end(), 0);
