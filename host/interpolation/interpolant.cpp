@@ -117,6 +117,10 @@ class Interpolant::Search {
     for (double nudge = 0x1p-40; nudge < farthest; nudge *= 1024)
       locator.search(points_, open, nudge);
     locator.search(points_, open, farthest);
+    // On a small face of a wide hull, weights as slight as those nudges can be lost in rounding.
+    for (const double nudge : {0x1p-22, 0x1p-17, 0x1p-12}) {
+      if (nudge > farthest) locator.search_deeper(points_, open, nudge, farthest);
+    }
   }
 
   /// Moves each query that is outside to its nearest point of the hull, and finds that.

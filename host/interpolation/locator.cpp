@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "host/hull/pricing_loop.hpp"
 
@@ -176,6 +177,37 @@ void Locator::search(Points& points, std::vector<std::int64_t>& open, double nud
              [&](const LocateQuery& kernel, int count, const auto& progress) {
                loop.run(kernel, count, progress);
              });
+}
+
+void Locator::search_deeper(Points& points, std::vector<std::int64_t>& open, double nudge,
+                            double allowed) {
+  const std::size_t rank = sites_.rank();
+  // On copies, so that the time limit leaves nothing unchecked.
+  Points trial({}, open.size(), sites_.rank());
+  for (const std::int64_t point : open) {
+    const double* own = &points.coordinates[point * rank];
+    trial.coordinates.insert(trial.coordinates.end(), own, own + rank);
+  }
+  std::vector<std::int64_t> all(open.size());
+  std::iota(all.begin(), all.end(), 0);
+  search(trial, all, nudge);
+  for (std::size_t i = 0; i < open.size(); ++i) {
+    const int* vertices = &trial.vertices[i * (rank + 1)];
+    const double* weights = &trial.weights[i * (rank + 1)];
+    bool holds = trial.outcomes[i] == Location::found;
+    for (std::size_t c = 0; c < rank && holds; ++c) {
+      double miss = 0;
+      for (std::size_t j = 0; j <= rank; ++j) {
+        miss += weights[j] * (sites_.at(vertices[j])[c] - trial.coordinates[i * rank + c]);
+      }
+      holds = std::fabs(miss) <= allowed * rows_.columns()[c].deviation;
+    }
+    if (!holds) continue;
+    points.outcomes[open[i]] = Location::found;
+    std::copy_n(vertices, rank + 1, &points.vertices[open[i] * (rank + 1)]);
+    std::copy_n(weights, rank + 1, &points.weights[open[i] * (rank + 1)]);
+  }
+  std::erase_if(open, [&](std::int64_t i) { return points.outcomes[i] == Location::found; });
 }
 
 }  // namespace hullscope::detail

@@ -36,6 +36,9 @@ class Locator {
   void search_nearby(Points& points, std::vector<std::int64_t>& open, int seeds);
   /// From all the sites. See `LocateQuery::nudge`.
   void search(Points& points, std::vector<std::int64_t>& open, double nudge);
+  /// The same with a nudge so large that the simplex may miss the point. It is taken only if its
+  /// weights come within `allowed` of each column's spread; otherwise the outcome stays as it was.
+  void search_deeper(Points& points, std::vector<std::int64_t>& open, double nudge, double allowed);
 
  private:
   /// Calls solve(kernel, count, progress) on batches of `size` points.

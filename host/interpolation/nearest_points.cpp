@@ -4,49 +4,23 @@
 #include <numeric>
 #include <span>
 
-#include "host/frame/linear_algebra.hpp"
 #include "host/hull/projector.hpp"
+#include "host/interpolation/face.hpp"
 
 namespace hullscope::detail {
 namespace {
 
-/// The solver saw float32 rows. One step of least squares on its face, from the caller's own
-/// values, removes that rounding. Returns the query minus the point, times `scale`.
-Vector polish(NearestPoint& point, const std::vector<double>& x, const double* query, int width,
-              double scale) {
-  const auto count = std::ssize(point.rows);
-  const auto row = [&](Eigen::Index i) {
-    return Eigen::Map<const Vector>(&x[point.rows[i] * width], width);
-  };
-  Matrix edges(width, count - 1);
-  for (Eigen::Index i = 1; i < count; ++i) edges.col(i - 1) = (row(i) - row(0)) * scale;
-  const Vector offset = (Eigen::Map<const Vector>(query, width) - row(0)) * scale;
-  Eigen::Map<Vector> weights(point.weights.data(), count);
-  const auto residual = [&](const Vector& shares) -> Vector {
-    return offset - edges.lazyProduct(shares);
-  };
-  Vector shares = weights.tail(count - 1);
-  if (count > 1) {
-    const Matrix transposed = edges.transpose();
-    const Vector slope = transposed.lazyProduct(residual(shares));
-    const Vector better = shares + inverse(product(transposed, edges)).lazyProduct(slope);
-    if (better.allFinite() && better.minCoeff() >= 0 && better.sum() <= 1) shares = better;
-  }
-  weights << std::max(1 - shares.sum(), 0.0), shares;
-  Vector gap = residual(shares);
-  point.distance = gap.stableNorm() / scale;
-  return gap;
-}
-
 /// The hyperplane through a nearest point, square to its query, in the scan's coordinates.
 class Hyperplane {
  public:
-  Hyperplane(const PricedRows& rows, const std::vector<double>& x, NearestPoint& point,
-             const Vector& offset)
-      : rows_(&rows), x_(x.data()), point_(&point), normal_(offset.stableNormalized()) {
+  Hyperplane(const PricedRows& rows, const std::vector<double>& x, Face face)
+      : rows_(&rows),
+        x_(x.data()),
+        face_(std::move(face)),
+        normal_(face_.gap().stableNormalized()) {
     double lowest = infinity;
     double highest = -infinity;
-    for (const std::int64_t row : point.rows) {
+    for (const std::int64_t row : face_.point().rows) {
       lowest = std::min(lowest, height(row));
       highest = std::max(highest, height(row));
     }
@@ -58,12 +32,17 @@ class Hyperplane {
   [[nodiscard]] float threshold() const { return float_below(floor_); }
 
   /// Takes a block's list, and clears `whole_face` unless that rules out any other row on the face.
-  void check(const PricedBlock& block, std::span<const int> listed, float ceiling) const {
-    const auto is_rival = [&](int place) {
-      const std::int64_t row = block.number(place);
-      return height(row) >= floor_ && std::ranges::count(point_->rows, row) == 0;
-    };
-    if (!(ceiling < floor_) || std::ranges::any_of(listed, is_rival)) point_->whole_face = false;
+  /// Such rows may bring the point nearer.
+  void check(const PricedBlock& block, std::span<const int> listed, float ceiling) {
+    NearestPoint& point = face_.point();
+    std::vector<std::int64_t> near;
+    for (const int place : listed) {
+      if (height(block.number(place)) >= floor_) near.push_back(block.number(place));
+    }
+    const auto is_own = [&](std::int64_t row) { return std::ranges::count(point.rows, row) > 0; };
+    if (ceiling < floor_ && std::ranges::all_of(near, is_own)) return;
+    point.whole_face = false;
+    face_.extend(near);
   }
 
  private:
@@ -77,7 +56,7 @@ class Hyperplane {
 
   const PricedRows* rows_;
   const double* x_;
-  NearestPoint* point_;
+  Face face_;
   Vector normal_;
   double floor_;
 };
@@ -86,7 +65,7 @@ class Hyperplane {
 constexpr int spare_rows = 64;
 
 /// One scan along the normals shows which faces have other rows on or near their hyperplanes.
-void check_faces(const PricedRows& rows, const std::vector<Hyperplane>& planes, int most_corners) {
+void check_faces(const PricedRows& rows, std::vector<Hyperplane>& planes, int most_corners) {
   if (planes.empty()) return;
   Backend& backend = rows.backend();
   std::vector<float> normals;
@@ -150,10 +129,9 @@ std::vector<NearestPoint> nearest_points(Hull& hull, const std::vector<double>& 
           point.rows.push_back(support[j]);
           point.weights.push_back(weights[j]);
         }
-        const Vector offset =
-            polish(point, x, &queries[query * width], width, hull.data().scan_scale());
+        Face face(point, x.data(), &queries[query * width], width, hull.data().scan_scale());
         point.whole_face = point.distance > 0 && !rows.streams();
-        if (point.whole_face) planes.emplace_back(rows, x, point, offset);
+        if (point.whole_face) planes.emplace_back(rows, x, std::move(face));
       }
       check_faces(rows, planes, batch.support_capacity);
     };

@@ -24,7 +24,8 @@ TEST_P(Interpolation, MatchesTheLiftedProgram) {
   for (const int width : {1, 2, 3, 6, 32}) {
     const Matrix x = random.gaussian(400, width);
     const Matrix y = random.gaussian(400, 2);
-    const Matrix queries = stack(random.mixtures(x, 12, 5), random.gaussian(8, width) * 2);
+    // A mixture of few rows would lie on the boundary, where GLPK is less exact.
+    const Matrix queries = stack(random.mixtures(x, 12, width + 2), random.gaussian(8, width) * 2);
     SimplexInterpolator model(context, x, y);
     expect_values(model.predict(queries).values, glpk_delaunay_weights(x, queries) * y, 1e-9);
     EXPECT_EQ(model.locate(queries).status, glpk_membership(x, queries));

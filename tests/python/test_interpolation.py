@@ -56,6 +56,18 @@ def test_it_matches_highs_in_32_dimensions(random):
         np.testing.assert_allclose(np.bincount(indices, weights, len(x)), best, rtol=0, atol=1e-9)
 
 
+def test_small_faces_of_a_wide_hull_are_inside(random):
+    x = random.normal(size=(400, 32))
+    queries = mixtures(random, x, 300, 5)
+    found = SimplexInterpolator(x, x).predict(queries)
+    np.testing.assert_allclose(found, queries, rtol=0, atol=1e-8)
+
+
+def test_a_query_just_beyond_the_boundary_is_outside():
+    model = SimplexInterpolator(lattice(2, 2), np.zeros(4))
+    assert model.locate([[0.3, -1e-11], [0.3, -1e-8]]).status.tolist() == ["inside", "outside"]
+
+
 @pytest.mark.parametrize("width", [1, 2, 3, 7, 40])
 def test_training_error_is_zero(random, width):
     x, y = random.standard_cauchy(size=(300, width)), random.normal(size=300)
@@ -186,6 +198,16 @@ def test_projection_onto_a_lattice_is_clipping(random):
     found = model.predict(queries, outside="project")
     np.testing.assert_allclose(found, model.predict(clipped), atol=1e-9, equal_nan=False)
     np.testing.assert_allclose(found.distances, np.linalg.norm(queries - clipped, axis=1))
+
+
+@pytest.mark.parametrize("width", [1e-4, 1e-9])
+def test_projection_minds_a_narrow_column(random, width):
+    x, queries = (
+        np.vstack([lattice(2, 2), random.random((200, 2))]),
+        random.uniform(-1, 2, (300, 2)),
+    )
+    found = SimplexInterpolator(x * [1, width], x).predict(queries * [1, width], "project")
+    np.testing.assert_allclose(found, np.clip(queries, 0, 1), rtol=0, atol=1e-6)
 
 
 def test_repeated_rows(rows, queries):
