@@ -32,8 +32,15 @@ Dataset Dataset::subset(std::span<const std::int64_t> rows, std::string name) co
 
 Dataset Dataset::replica(std::span<const std::int64_t> rows, std::string name) const {
   if (ranks().alone()) return subset(rows, std::move(name));
-  const auto held = std::make_shared<const HeldRows>(rows_->take(rows));
-  Dataset copy(*backend_, RowStore(*backend_, held->view(*backend_), name, held), name);
+  const std::size_t row_bytes = element_size(type()) * width();
+  const auto values = std::make_shared<std::vector<std::byte>>(row_bytes * rows.size());
+  const std::size_t size = backend_->batch_size(std::ssize(rows), 2 * row_bytes);
+  for (std::size_t first = 0; first < rows.size(); first += size) {
+    const HeldRows part = rows_->take(rows.subspan(first, std::min(size, rows.size() - first)));
+    backend_->copy(&(*values)[row_bytes * first], part.copy.data(), part.copy.size());
+  }
+  const MatrixView view(values->data(), type(), std::ssize(rows), width());
+  Dataset copy(*backend_, RowStore(*backend_, view, name, values), name);
   if (normalised_) copy.normalise();
   return copy;
 }
@@ -57,8 +64,8 @@ void Dataset::normalise() {
   zeros = ranks().concatenate(std::move(zeros));
   if (!zeros.empty()) {
     throw InvalidInput(fmt::format(
-        "row {} of {} (counting from 0){} is zero, so it has no direction for the cosine metric",
-        zeros.front(), name_, place_of(zeros.front())));
+        "row {} of {} (counting from 0){}{} is zero, so it has no direction for the cosine metric",
+        zeros.front(), name_, place_of(zeros.front()), ranks().alone() ? "" : ","));
   }
   // The extremes are now the directions', but the rounding is still that of the stored values.
   const std::vector<Column> stored = std::exchange(columns_, {});
@@ -171,7 +178,7 @@ bool Dataset::keeps(std::size_t row_bytes, Use use) const {
 }
 
 bool Dataset::keeps_everything() const {
-  return ranks().alone() && keeps(2 * scanned_row_bytes(width()), Use::once);
+  return ranks().alone() && keeps(scanned_row_bytes(width()), Use::once);
 }
 
 RowBlock slice(const RowBlock& block, int first, int count, int step) {

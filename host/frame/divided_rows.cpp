@@ -59,9 +59,16 @@ DividedRows::Lookup::Lookup(const DividedRows& rows, std::size_t row_bytes, Prov
       provider_(std::move(provider)),
       service_(*rows.ranks_, one_by_one([this](const Message& question) {
         const auto wanted = Unpacker(question).vector<std::int64_t>();
-        const Buffer<std::byte> values(rows_.backend_, row_bytes_ * wanted.size());
-        provider_(wanted, values.data());
-        return values.download();
+        Backend& backend = rows_.backend_;
+        Message reply(row_bytes_ * wanted.size());
+        const std::size_t size = backend.batch_size(std::ssize(wanted), row_bytes_ + sizeof(int));
+        for (std::size_t first = 0; first < wanted.size(); first += size) {
+          const std::size_t count = std::min(size, wanted.size() - first);
+          const Buffer<std::byte> values(backend, row_bytes_ * count);
+          provider_({&wanted[first], count}, values.data());
+          backend.copy(&reply[row_bytes_ * first], values.data(), values.size());
+        }
+        return reply;
       })) {}
 
 void DividedRows::Lookup::fetch(std::span<const std::int64_t> rows, std::byte* out) const {

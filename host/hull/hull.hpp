@@ -22,6 +22,8 @@ class Hull {
   /// For distances, likewise.
   const PricedRows& euclidean() { return prepared(euclidean_, space_.isometry, whitened_); }
 
+  [[nodiscard]] bool is_prepared() const { return whitened_ || euclidean_; }
+
   /// Frees the coordinates.
   void release() {
     whitened_.reset();

@@ -1,7 +1,6 @@
 #include "host/hull/pricer.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <set>
 #include <utility>
 
@@ -97,6 +96,7 @@ class Pricer::Market {
 Pricer::Pricer(const PricedRows& rows)
     : rows_(rows),
       streams_(std::ranges::max(rows.data().ranks().collect(rows.streams() ? 1 : 0)) == 1),
+      least_room_(std::ranges::min(rows.data().ranks().collect(rows.backend().room()))),
       service_(rows.data().ranks(),
                [this](const std::vector<Message>& questions) { return answer(questions); }) {}
 
@@ -107,19 +107,32 @@ std::size_t Pricer::request_bytes(int keep) const {
 }
 
 Offers Pricer::offer(const Requests& requests, std::function<void(double)> progress) {
-  const Ranks& ranks = rows_.data().ranks();
-  std::vector<Offers> parts;
   progress_ = std::move(progress);
-  if (ranks.alone()) {
-    parts.push_back(own_offers(requests));
+  std::vector<Offers> parts(rows_.data().ranks().size());
+  if (parts.size() == 1) {
+    parts.front() = own_offers(requests);
   } else {
-    std::vector<Message> questions(ranks.size(), requests.packed());
-    std::ranges::transform(requests.thorough ? service_.ask_last(std::move(questions))
-                                             : service_.ask(std::move(questions)),
-                           std::back_inserter(parts), Offers::unpack);
+    ask_ranks(requests, parts);
   }
   progress_ = nullptr;
   return Offers::best_of(parts, requests);
+}
+
+void Pricer::ask_ranks(const Requests& requests, std::vector<Offers>& parts) const {
+  const std::size_t size = rows_.backend().part_size(
+      std::ssize(requests.each), least_room_ / 3 / request_bytes(requests.keep));
+  for (std::size_t first = 0; first < requests.size(); first += size) {
+    Requests some{requests.width, requests.keep, requests.quota, requests.thorough};
+    for (std::size_t i = first; i < std::min(first + size, requests.size()); ++i)
+      some.add(requests, i);
+    std::vector<Message> messages(parts.size(), some.packed());
+    messages = requests.thorough ? service_.ask_last(std::move(messages))
+                                 : service_.ask(std::move(messages));
+    for (std::size_t rank = 0; rank < parts.size(); ++rank) {
+      const Offers offers = Offers::unpack(messages[rank]);
+      for (std::size_t i = 0; i < some.size(); ++i) parts[rank].add(offers.bounds[i], offers.of(i));
+    }
+  }
 }
 
 std::vector<Message> Pricer::answer(const std::vector<Message>& questions) {

@@ -24,6 +24,9 @@ class Pricer {
  private:
   class Market;
 
+  /// Appends each rank's offers to its part, in batches that the one with the least memory can
+  /// hold.
+  void ask_ranks(const Requests& requests, std::vector<Offers>& parts) const;
   [[nodiscard]] std::vector<Message> answer(const std::vector<Message>& questions);
   /// From this rank's rows.
   [[nodiscard]] Offers own_offers(const Requests& requests);
@@ -35,6 +38,7 @@ class Pricer {
 
   const PricedRows& rows_;
   bool streams_;
+  std::size_t least_room_;
   std::function<void(double)> progress_;
   /// Ascending.
   std::vector<std::int64_t> learnt_rows_;

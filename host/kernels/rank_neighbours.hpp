@@ -103,8 +103,9 @@ struct RankNeighbours {
       merge_candidates(team, search, item);
       if (!proven(team, item, search.limit(k).key)) return;
     } else {
-      // Rows come in order and ties go to the lower one, so k rows at distance 0 end the search.
-      for (int first = 0; first < rows.count && search.limit(k).key > 0; first += candidates.keep) {
+      // Ties go to the lower row, so k earlier rows at distance 0 end the search.
+      for (int first = 0; first < rows.count && KeyedRow{0, rows.first + first} < search.limit(k);
+           first += candidates.keep) {
         merge(team, search, nullptr, first, smaller(candidates.keep, rows.count - first));
       }
     }

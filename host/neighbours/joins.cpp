@@ -73,6 +73,7 @@ class NeighbourSearch::Visits {
   void pay(const std::vector<std::uint8_t>* wanted) {
     Ranks& ranks = data_.ranks();
     const int size = ranks.size();
+    const int most = std::ranges::min(ranks.collect(search_.block_rows(data_.rows(), lists_)));
     for (int step = 1; step <= (mutual_ ? size / 2 : size - 1); ++step) {
       const int rank = (ranks.rank() + step) % size;
       Range visitors = data_.own();
@@ -84,7 +85,7 @@ class NeighbourSearch::Visits {
       }
       if (hosts.count == 0) continue;
       // Half at most, so that no rank ever has all the rows.
-      const int block = search_.block_rows(divide_up<std::int64_t>(visitors.count, 2), lists_);
+      const int block = data_.backend().part_size(divide_up<std::int64_t>(visitors.count, 2), most);
       for (std::int64_t first = visitors.first; first < visitors.end(); first += block) {
         visit(rank, hosts, {first, std::min<std::int64_t>(block, visitors.end() - first)}, wanted);
       }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "host/frame/limits.hpp"
+
 namespace hullscope::detail {
 
 HostLists HostLists::within(const std::vector<double>& reach, int k) {
@@ -56,6 +58,12 @@ void HostLists::merge(const HostLists& others) {
       taken += nearer ? 1 : 0;
     }
   }
+}
+
+std::size_t NeighbourStore::checked_size(std::int64_t queries, int k) {
+  require_host_memory(1.0 * sizeof(KeyedRow) * k * static_cast<double>(queries),
+                      "the neighbour lists");
+  return queries * k;
 }
 
 NeighbourStore::Window NeighbourStore::window(Range part, bool blank) const {

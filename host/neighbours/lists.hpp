@@ -42,7 +42,7 @@ class NeighbourStore {
   };
 
   NeighbourStore(Backend& backend, Range queries, int k)
-      : distances(backend, queries.count * k),
+      : distances(backend, checked_size(queries.count, k)),
         rows(backend, queries.count * k),
         queries_(queries),
         k_(k) {}
@@ -70,6 +70,8 @@ class NeighbourStore {
   Paged<std::int64_t> rows;
 
  private:
+  /// Lists that exceed the budget go to the host, so they must fit there.
+  static std::size_t checked_size(std::int64_t queries, int k);
   [[nodiscard]] std::size_t place_of(std::int64_t query) const {
     return (query - queries_.first) * k_;
   }

@@ -21,8 +21,7 @@ const Dataset& TrainingSet::rows(Metric metric) {
 }
 
 const NeighbourSearch& TrainingSet::search(Metric metric, std::int64_t queries, int k) {
-  const auto found = searches_.find(metric);
-  make_room(found != searches_.end() ? &found->second : nullptr);
+  if (!searches_.contains(metric)) make_room(nullptr);
   const NeighbourSearch& search =
       searches_
           .try_emplace(metric, rows(metric), data_.expects_many_calls() ? data_.rows() : queries, k)

@@ -16,14 +16,13 @@ namespace hullscope::detail {
 TrainingSet::TrainingSet(Placement placement, Dataset rows)
     : placement_(std::move(placement)), data_(std::move(rows)) {}
 
-void TrainingSet::make_room(const void* needed) {
+void TrainingSet::make_room(const Hull* needed) {
   if (data_.keeps_everything()) return;
   for (auto& [key, hull] : hulls_) {
     if (&hull != needed) hull.release();
   }
-  if (std::erase_if(searches_, [&](const auto& entry) { return &entry.second != needed; }) > 0) {
-    distinct_.reset();
-  }
+  distinct_.reset();
+  searches_.clear();
 }
 
 Dataset TrainingSet::load_queries(MatrixView view, const std::string& name, Metric metric) {
@@ -45,7 +44,7 @@ Hull& TrainingSet::hull(std::optional<int> components, std::optional<double> ran
   // As many components as columns is no projection at all.
   const int count = components.value_or(data_.width()) < data_.width() ? *components : 0;
   if (const auto found = hulls_.find({count, rank_tolerance}); found != hulls_.end()) {
-    make_room(&found->second);
+    if (!found->second.is_prepared()) make_room(nullptr);
     return found->second;
   }
   make_room(nullptr);

@@ -39,7 +39,7 @@ class TrainingSet {
   [[nodiscard]] Dataset load_queries(MatrixView view, const std::string& name,
                                      Metric metric = Metric::euclidean);
   /// Frees what is prepared, apart from `needed`, if memory is short.
-  void make_room(const void* needed);
+  void make_room(const Hull* needed);
   AnalysisResult analyze(const Dataset* queries, const AnalysisOptions& options);
   const Dataset& rows(Metric metric);
   const NeighbourSearch& search(Metric metric, std::int64_t queries, int k);

@@ -216,6 +216,33 @@ TEST_P(Distributed, GivesTheSameNeighboursAndDimension) {
   }
 }
 
+TEST_P(Distributed, TiesAmongManyCopiesGoToTheLowerRow) {
+  Matrix x = random.gaussian(4000, 48);
+  for (int row = 0; row < x.rows; row += 10) std::fill_n(&x(row, 0), x.columns, 0.0);
+  const KnnResult wanted = knn(context, x, {.k = 3});
+  ASSERT_EQ(wanted.indices.at(std::size_t{3} * 3990), 0);
+  Context tight = open({.memory_limit = tight_limit});
+  expect_same(knn(tight, x, {.k = 3}), wanted);
+  divide(x, {0.5, 0.5}, 0, [&](Context& one, Communicator& ranks, MatrixView shard) {
+    expect_same(distributed::knn(one, ranks, shard, {.k = 3}), wanted);
+  });
+}
+
+TEST_P(Distributed, ARoomyRankAsksNoMoreThanATightOneHolds) {
+  const Matrix train = random.gaussian(16000, 32);
+  const Matrix test = random.gaussian(2000, 32);
+  const DimensionOptions many{.anchors = 5000};
+  const DimensionResult of_all = intrinsic_dimension(context, train);
+  const DimensionResult of_many = intrinsic_dimension(context, train, many);
+  const MembershipResult verdicts = hull_membership(context, train, test);
+  divide(train, {0.5, 0.5}, 0, [&](Context& /*roomy*/, Communicator& ranks, MatrixView shard) {
+    Context one = open({.threads = 1, .memory_limit = std::size_t(ranks.rank()) << 20U});
+    expect_same(distributed::intrinsic_dimension(one, ranks, shard), of_all);
+    expect_same(distributed::intrinsic_dimension(one, ranks, shard, many), of_many);
+    expect_same(distributed::hull_membership(one, ranks, shard, test), verdicts);
+  });
+}
+
 TEST_P(Distributed, AnchorsLeaveOutRowsWithHundredsOfCopies) {
   const Matrix distinct = random.gaussian(3000, 3);
   Matrix x = distinct;
