@@ -260,8 +260,10 @@ Matrix barycentric_map(const Matrix& points, std::span<const int> simplex) {
 
 Triangulation triangulate(const LiftedSites& sites, std::int64_t most_simplices, Watch& watch) {
   // Rows that are coplanar but for rounding leave slivers on the boundary, whose own facets float64
-  // may not resolve. A wider margin leaves them out.
-  for (const double margin : {1e-10, 1e-8, 1e-6}) {
+  // may not resolve. The first margin is just above the rows' last digits, and a wider one leaves
+  // more out.
+  const double offset = sites.centre.cwiseProduct(sites.scale).lpNorm<Eigen::Infinity>();
+  for (const double margin : {std::min(1e-13 * (1 + offset), 1e-10), 1e-10, 1e-8, 1e-6}) {
     if (auto found = Walk(sites, most_simplices, margin).run(watch)) return std::move(*found);
   }
   throw Error("the rows are too nearly degenerate for float64 to list their simplices");

@@ -127,6 +127,14 @@ def test_a_rounded_lattices_simplices_fill_its_hull_once(offset, random):
     assert volumes.sum() == pytest.approx(64, abs=1e-5)
 
 
+def test_it_is_linear_within_the_slivers_that_float32_leaves_on_a_lattice(random):
+    x, y = turned(random, lattice(5, 5, 5)).astype(np.float32), random.normal(size=125)
+    network = SimplexInterpolator(x, y).to_torch()
+    simplices = network.simplices.numpy()
+    centres = x[simplices].mean(axis=1, dtype=float)
+    np.testing.assert_allclose(run_torch(network, centres), y[simplices].mean(axis=1), atol=1e-3)
+
+
 def test_the_last_hidden_layer_holds_the_barycentric_weights(random):
     x = np.repeat(random.random((30, 2)), 2, axis=0)
     model = SimplexInterpolator(x, x[:, 0])
