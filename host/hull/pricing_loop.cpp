@@ -47,11 +47,12 @@ std::size_t PricingLoop::bytes_per_item(const PricedRows& rows, const PricingPla
 
 int PricingLoop::batch_size(const PricedRows& rows, std::int64_t wanted, std::size_t item_bytes) {
   Backend& backend = rows.backend();
-  if (rows.pricer() == nullptr || !rows.pricer()->streams()) {
-    return backend.batch_size(wanted, item_bytes);
-  }
-  // Each batch costs passes over the rows, which outweigh the loss of cache.
-  const std::size_t bytes = std::min(backend.room() * 3 / 2, backend.traits().prepared_bytes / 2);
+  if (rows.pricer() == nullptr) return backend.batch_size(wanted, item_bytes);
+  // Each batch costs exchanges, or passes over the rows, which outweigh the loss of cache.
+  const std::size_t bytes =
+      rows.pricer()->streams()
+          ? std::min(backend.room() * 3 / 2, backend.traits().prepared_bytes / 2)
+          : std::min(backend.room(), backend.traits().prepared_bytes / 4);
   return backend.part_size(wanted, bytes / item_bytes);
 }
 
