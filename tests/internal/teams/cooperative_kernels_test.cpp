@@ -29,7 +29,9 @@ void run_hull_kernels(Context& context) {
 void run_interpolation_kernels(Context& context) {
   Random random(4);
   const Matrix x = random.gaussian(90, 3);
-  check_interpolation(context, x, stack(random.mixtures(x, 2, 3), Matrix::of({{4, 4, 1}})));
+  // Just inside a facet, the circumsphere reaches past the nearest rows, which calls for pricing.
+  const Matrix shallow = boundary_points(x, random.gaussian(2, 3)) * 0.99 + centroid(x) * 0.01;
+  check_interpolation(context, x, stack(shallow, Matrix::of({{0, 0, 0}, {4, 4, 1}})));
 }
 
 void run_volume_kernels(Context& context) { check_volume(context, simplex(4), 70); }
