@@ -114,7 +114,8 @@ class Interpolant::Search {
         std::max(space.input_rounding(model_.data_), space.input_rounding(queries_));
     const double farthest =
         std::clamp(4 * rounding * model_.hull_.whitened().largest_norm(), 0x1p-30, 0.5);
-    for (double nudge = 0x1p-40; nudge < farthest; nudge *= 1024)
+    // A nudge that is large enough to matter is at most twice what the query needs.
+    for (double nudge = 0x1p-40; nudge < farthest; nudge *= nudge < 0x1p-20 ? 1024 : 2)
       locator.search(points_, open, nudge);
     locator.search(points_, open, farthest);
     // On a small face of a wide hull, weights as slight as those nudges can be lost in rounding.
@@ -221,8 +222,10 @@ void Interpolant::require_consistent_repeats() const {
 Points Interpolant::answer(MatrixView queries, const QueryOptions& options,
                            InterpolationResult& result) {
   if (queries.columns != data_.width()) {
-    throw InvalidInput(fmt::format("the widths differ: x has {} columns, but queries has {}",
-                                   data_.width(), queries.columns));
+    throw InvalidInput(fmt::format(
+        "the widths differ: x has {} columns, but queries has {}{}", data_.width(), queries.columns,
+        queries.columns == 1 && queries.rows == data_.width() ? "; a single query must be a row"
+                                                              : ""));
   }
   const Dataset asked(backend_, queries, "queries");
   asked.require_within_reach_of(data_);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "host/hull/pricing_loop.hpp"
+#include "host/kernels/random.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -37,6 +38,12 @@ Locator::Locator(Backend& backend, Sites& sites)
 
   const int rank = sites.rank();
   for (const Column& column : rows_.columns()) centre_.push_back(column.mean);
+  // The mean of a symmetric set lies on many faces, and a nudge along one would never leave it.
+  for (std::uint32_t step = 0; step < 8; ++step) {
+    const auto [place, share] = RandomStream{0, 1, 0, 0}.uniforms(step);
+    const double* site = sites.at(static_cast<std::int64_t>(place * sites.count()));
+    for (int c = 0; c < rank; ++c) centre_[c] += share / 32 * (site[c] - centre_[c]);
+  }
   double highest = 0;
   for (int site = 0; site < sites.count(); ++site) {
     const double cost = squared_distance(sites.at(site), centre_);

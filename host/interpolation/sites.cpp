@@ -6,14 +6,11 @@
 
 #include "host/frame/linear_algebra.hpp"
 #include "host/frame/random_rows.hpp"
+#include "host/interpolation/lattice.hpp"
 #include "host/kernels/random.hpp"
 
 namespace hullscope::detail {
 namespace {
-
-/// Beside the square of a column that is more binary digits wider than this, float64 keeps too
-/// little of a column's own square to break ties. Such a column is stretched to the widest's size.
-constexpr int most_narrowing = 18;
 
 AffineMap site_map(const Dataset& x, const Subspace& space) {
   const int width = x.width();
@@ -101,6 +98,21 @@ bool lie_on_a_sphere(const Sites& sites) {
   return true;
 }
 
+void even_out_lattice(const Dataset& x, Sites& sites) {
+  std::vector<int> varying;
+  for (int c = 0; c < x.width(); ++c) {
+    if (x.columns()[c].deviation > 0) varying.push_back(c);
+  }
+  if (std::ssize(varying) != sites.rank()) return;
+  const std::vector<double> stretch = lattice_stretch(sites, varying);
+  for (std::size_t c = 0; c < stretch.size(); ++c) {
+    sites.map.scale[varying[c]] *= stretch[c];
+    for (std::size_t i = c; i < sites.coordinates.size(); i += stretch.size()) {
+      sites.coordinates[i] *= stretch[c];
+    }
+  }
+}
+
 }  // namespace
 
 Sites find_sites(const Dataset& x, const Subspace& space) {
@@ -133,6 +145,7 @@ Sites find_sites(const Dataset& x, const Subspace& space) {
     sites.site_of_row.push_back(table[place]);
   }
   sites.coordinates.resize(sites.count() * rank);
+  even_out_lattice(x, sites);
   return sites;
 }
 

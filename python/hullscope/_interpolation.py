@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
 from . import _core
-from ._arrays import as_rows
+from ._arrays import as_rows, float64_blocks
 from ._options import Array, CallOptions, RunOptions
 from ._prepared import Prepared
 from ._progress import polled
@@ -72,7 +72,6 @@ class SimplexInterpolator(Prepared):
     of their Delaunay triangulation. It finds each query's simplex without building the others.
 
     `y` has a value or a row of values for each row of `x`. Equal rows of `x` must have equal ones.
-    Pickling and forking read `x` and `y` again, so they should not change meanwhile.
 
     rank_tolerance: a direction that varies by less than this share of the columns' spread is flat.
         By default none is if float64 can resolve them all, and otherwise this is 1e-5.
@@ -86,8 +85,14 @@ class SimplexInterpolator(Prepared):
     def __init__(
         self, x: Array, y: Array, rank_tolerance: float | None = None, **run: Unpack[RunOptions]
     ) -> None:
+        import numpy as np
+
         self._x, self._y, self._rank_tolerance = x, y, rank_tolerance
         super().__init__(dict(run))
+        # Pickling and forking prepare these again, whatever the caller has done to its own.
+        self._x, self._y = (np.concatenate([*float64_blocks(rows)]) for rows in (x, y))
+        if self._scalar:
+            self._y = self._y[:, 0]
 
     def __repr__(self) -> str:
         rows, columns = self._shape
@@ -100,7 +105,7 @@ class SimplexInterpolator(Prepared):
     def predict(
         self, queries: Array, outside: Outside = "nan", **call: Unpack[CallOptions]
     ) -> Prediction:
-        """The value at each query, as an array with as many axes as `y`.
+        """The value at each query, as an array with one axis if `y` has one, and otherwise two.
 
         Outside the hull it is NaN, or with `outside="project"` the value at the nearest point of
         the hull. The array also has a result's fields, such as `.status` and `.distances`. A query

@@ -1,5 +1,6 @@
 """What `SimplexInterpolator.predict` returns. It is apart because it imports NumPy."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,10 @@ class Prediction(np.ndarray[Any, np.dtype[np.float64]]):
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        result = copy.deepcopy(self.result, memo)
+        return np.array(self) if result is None else Prediction(result)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return (

@@ -1,5 +1,6 @@
 """`SimplexInterpolator` against SciPy's triangulation, HiGHS and closed forms."""
 
+import copy
 import itertools
 import pickle
 from pathlib import Path
@@ -106,6 +107,57 @@ def test_a_lattice_has_one_triangulation(random, sides, change):
     model = SimplexInterpolator(x, np.zeros(len(x)))
     queries = np.vstack([mixtures(random, x, 500, terms) for terms in (2, 3, 9)])
     assert_one_triangulation(model, x, queries, random)
+
+
+def grid(*levels):
+    return np.array(list(itertools.product(*levels)), float)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ([0, 1e-6, 1], [0, 100]),
+        (np.logspace(-6, -1, 6), 2 ** np.arange(4, 10), [0, 0.1, 0.3, 0.5]),
+        (np.logspace(-5, -1, 4), [16, 64, 512], [0, 0.1, 0.5], [0, 1e-6, 1e-4, 1e-2]),
+    ],
+)
+def test_an_uneven_lattice_is_linear_within_each_simplex(random, levels):
+    x = grid(*levels)
+    y = random.normal(size=len(x))
+    model = SimplexInterpolator(x, y)
+    # Every cell is as likely as any other.
+    cells = [np.interp(random.random(600), np.linspace(0, 1, len(own)), own) for own in levels]
+    corners = model.locate(np.column_stack(cells)).indices
+    weights = random.dirichlet(np.ones(len(levels) + 1), 600)
+    found = model.predict(np.einsum("qt,qtc->qc", weights, x[corners]))
+    np.testing.assert_allclose(found, (weights * y[corners]).sum(axis=1), atol=1e-6)
+
+
+def test_a_lattice_too_uneven_for_float64_is_refused():
+    x = grid(np.logspace(-8, 0, 9), [1, 2], np.logspace(-8, 0, 9))
+    with pytest.raises(ValueError, match=r"columns 0 and 2.*logarithm"):
+        SimplexInterpolator(x, np.zeros(len(x)))
+
+
+def test_queries_beside_an_edge_through_the_centre_have_values():
+    x = grid(1_700_000_000 + 3600 * np.arange(20), range(10))
+    queries = grid(*np.linspace(x.min(axis=0), x.max(axis=0), 100).T)
+    np.testing.assert_allclose(SimplexInterpolator(x, x[:, 1]).predict(queries), queries[:, 1])
+
+
+def test_a_query_one_rounding_outside_moves_by_a_few():
+    x = grid(np.linspace(47.6, 47.601, 11), np.linspace(-122.3, -122.299, 11)).astype(np.float32)
+    query = np.array([[47.60033, np.nextafter(x[:, 1].max(), np.float32(0))]], np.float32)
+    moved = SimplexInterpolator(x, x).predict(query) - query
+    assert np.abs(moved).max() <= 2 * np.spacing(np.float32(122.3))
+
+
+def test_copies_keep_the_rows_that_were_given():
+    y = np.array([1.0, 2.0])
+    model = SimplexInterpolator([0.0, 1.0], y)
+    y *= 10
+    found = copy.deepcopy(copy.deepcopy(model).predict([0.5]))
+    assert (found.tolist(), found.status.tolist()) == ([1.5], ["inside"])
 
 
 @pytest.mark.parametrize("shape", ["circle", "sphere", "rings"])
