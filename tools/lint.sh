@@ -2,7 +2,7 @@
 # Runs clang-format, ruff, mypy and clang-tidy, and changes no source.
 # usage: tools/lint.sh [BUILD [PATTERN]]
 #   BUILD    a folder configured with the tests on (default: build)
-#   PATTERN  a regular expression for the sources that clang-tidy reads (default: all)
+#   PATTERN  a regular expression for the sources, or their groups, that clang-tidy reads (default: all)
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
@@ -23,7 +23,7 @@ with_sources() {
 
 # tidy FOLDER PATTERN: runs clang-tidy. GCC's options and warnings are GCC's to judge.
 tidy() {
-  run-clang-tidy -p "$1" -j "$(nproc)" -quiet -extra-arg=-w "(?=.*($2)).*\.cpp$" \
+  run-clang-tidy -p "$1" -j "$(nproc)" -quiet -extra-arg=-w "(?=.*($2)).*\.c(pp|xx)$" \
     >"$1/clang-tidy.log" 2>&1 && return
   grep -v -e '^[^ ]*clang-tidy[^ ]* ' -e 'warnings* generated' "$1/clang-tidy.log"
   return 1

@@ -17,9 +17,8 @@
 #include "hullscope/errors.hpp"
 
 namespace hullscope::detail {
-namespace {
 
-struct Job {
+struct PoolJob {
   std::int64_t count;
   const std::function<void(std::int64_t)>& task;
   std::atomic<std::int64_t> next{0};
@@ -46,8 +45,6 @@ void spin_briefly_until(Condition condition) {
   while (!condition() && std::chrono::steady_clock::now() < end) std::this_thread::yield();
 }
 
-}  // namespace
-
 int available_cores() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
@@ -62,7 +59,7 @@ class ThreadPool::Crew {
     }
   }
 
-  void run(Job& job, const std::function<void(double)>& poll) {
+  void run(PoolJob& job, const std::function<void(double)>& poll) {
     {
       const std::lock_guard lock(mutex_);
       job_ = &job;
@@ -84,7 +81,7 @@ class ThreadPool::Crew {
       std::unique_lock lock(mutex_);
       if (!posted_.wait(lock, stop, [&] { return generation_ != seen; })) return;
       seen = generation_;
-      Job* job = job_;
+      PoolJob* job = job_;
       if (job == nullptr) continue;
       ++busy_;
       lock.unlock();
@@ -97,7 +94,7 @@ class ThreadPool::Crew {
   std::mutex mutex_;
   std::condition_variable_any posted_;
   std::condition_variable finished_;
-  Job* job_ = nullptr;
+  PoolJob* job_ = nullptr;
   std::atomic<std::uint64_t> generation_{0};
   std::atomic<int> busy_{0};
   std::vector<std::jthread> threads_;
@@ -116,7 +113,7 @@ void ThreadPool::forget_crew_after_fork() {
 
 void ThreadPool::run(std::int64_t count, const std::function<void(std::int64_t)>& task,
                      const std::function<void(double)>& poll) {
-  Job job{count, task};
+  PoolJob job{count, task};
   if (threads_ == 1 || count <= 1) {
     job.work(&poll);
   } else {

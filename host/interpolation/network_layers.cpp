@@ -16,7 +16,7 @@ namespace hullscope::detail {
 namespace {
 
 /// M over its bound, which can be tight: a term then stays below the hat in spite of rounding.
-constexpr double slack = 1.25;
+constexpr double bound_margin = 1.25;
 
 /// For each vertex, the corners at it.
 using Stars = std::vector<std::vector<int>>;
@@ -85,7 +85,7 @@ Layer term_layer(const Matrix& points, const Triangulation& triangulation, const
         // No point of the hull is beyond a boundary facet. An M above 1 serves only to keep the
         // hats between 0 and 1 outside the hull, and to bring them to 0 far from it.
         const double needed = triangulation.on_boundary[other] ? 1 : std::max(1.0, bound);
-        connect(layer, 2 * other + 1, -slack * needed);
+        connect(layer, 2 * other + 1, -bound_margin * needed);
       }
     }
     watch.poll();

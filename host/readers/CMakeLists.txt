@@ -31,3 +31,4 @@ set_target_properties(hullscope_files PROPERTIES
 set_source_files_properties(
   formats.cpp labels.cpp safetensors.cpp shards.cpp text/dialect.cpp text/first_line.cpp
   text/layout.cpp PROPERTIES COMPILE_OPTIONS -O1)
+compile_in_groups(hullscope_files 8)

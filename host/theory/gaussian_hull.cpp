@@ -20,7 +20,6 @@ namespace {
 using Complex = std::complex<double>;
 using std::numbers::ln2, std::numbers::pi, std::numbers::sqrt2;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 /// A share of a sum that is below its rounding.
 constexpr double negligible = 1e-18;
 
@@ -122,7 +121,7 @@ double log_g_negative(double k, double variance) {
 }  // namespace
 
 LogProbabilities gaussian_hull_log_probabilities(std::int64_t n, std::int64_t d, double variance) {
-  if (n <= d) return {.inside = -infinity, .outside = 0};
+  if (n <= d) return {.inside = -std::numeric_limits<double>::infinity(), .outside = 0};
   const auto log_term = [&](std::int64_t index) {
     const auto k = static_cast<double>(index);
     const auto rest = static_cast<double>(n - index);

@@ -11,3 +11,4 @@ target_link_libraries(hullscope_api_tests PRIVATE
 # The time is spent in the library and the oracles; optimising the assertions only slows the build.
 target_compile_options(hullscope_api_tests PRIVATE -O0)
 add_test(NAME api COMMAND hullscope_api_tests)
+compile_in_groups(hullscope_api_tests 7)

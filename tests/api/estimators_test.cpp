@@ -19,7 +19,7 @@ BACK_END_SUITE(EstimatorErrorBars, fastest_cpu());
 
 constexpr std::array all_methods{mle, twonn, gride, mom, mada};
 
-Matrix cloud(Random& random, int rows) { return random.low_rank(rows, 24, 7, 0.01); }
+Matrix sample_cloud(Random& random, int rows) { return random.low_rank(rows, 24, 7, 0.01); }
 
 Matrix unit_rows(Matrix x) {
   for (int row = 0; row < x.rows; ++row) {
@@ -111,7 +111,7 @@ KnnResult lists_of(const KnnResult& lists, const std::vector<std::int64_t>& rows
 }
 
 TEST_P(Estimators, EachMethodFollowsItsFormula) {
-  const Matrix x = cloud(random, 403);
+  const Matrix x = sample_cloud(random, 403);
   for (const int k : {4, 9, 20}) {
     const KnnResult lists = brute_force_knn(x, k);
     const DimensionResult all = intrinsic_dimension(context, x, {.k = k, .all_methods = true});
@@ -129,7 +129,7 @@ TEST_P(Estimators, EachMethodFollowsItsFormula) {
 }
 
 TEST_P(Estimators, GrideLeavesOutAPairThatIsFarTooClose) {
-  const Matrix base = cloud(random, 300);
+  const Matrix base = sample_cloud(random, 300);
   const Matrix x = stack(base, slice(base, 0, 1) + 2e-3);
   const DimensionResult result = intrinsic_dimension(context, x, {.k = 2, .method = gride});
   EXPECT_EQ(result.duplicates, 0);
@@ -137,7 +137,7 @@ TEST_P(Estimators, GrideLeavesOutAPairThatIsFarTooClose) {
 }
 
 TEST_P(Estimators, RepeatsChangeNoMethod) {
-  const Matrix x = cloud(random, 300);
+  const Matrix x = sample_cloud(random, 300);
   const Matrix repeated = stack(stack(x, slice(x, 0, 90) + 1e-7), select(x, std::vector(50, 7)));
   const KnnResult lists = brute_force_knn(x, 20);
   const DimensionResult result = intrinsic_dimension(context, repeated, {.all_methods = true});
@@ -221,8 +221,8 @@ TEST_P(Estimators, TiesByChanceStayInAFit) {
 TEST_P(Estimators, CosineIsEuclideanOnUnitRows) {
   // With the offset, all angles are below 1e-3, and float32 products would rank them at random.
   for (const double offset : {0.0, 3000.0}) {
-    const Stored x(cloud(random, 500) + offset, ElementType::float32);
-    const Stored queries(cloud(random, 40) + offset, ElementType::float32);
+    const Stored x(sample_cloud(random, 500) + offset, ElementType::float32);
+    const Stored queries(sample_cloud(random, 40) + offset, ElementType::float32);
     const Matrix unit = unit_rows(x.values());
     const KnnOptions options{.k = 9, .metric = Metric::cosine};
     for (auto [found, wanted] : {std::pair(knn(context, x, options), brute_force_knn(unit, 9)),
@@ -243,7 +243,7 @@ TEST_P(Estimators, CosineIgnoresLengthsAndRefusesAZeroRow) {
   const KnnResult found = knn(context, corners, {.k = 3, .metric = Metric::cosine});
   EXPECT_TRUE(all_near(Row(found.distances).first(3), {{1 - std::sqrt(0.5), 1, 2}}, 1e-15));
 
-  Matrix x = cloud(random, 100);
+  Matrix x = sample_cloud(random, 100);
   const Matrix multiples = stack(stack(x, x * 3), x);
   EXPECT_EQ(intrinsic_dimension(context, multiples, {.metric = Metric::cosine}).duplicates, 200);
   EXPECT_EQ(knn(context, stack(x, x), {.k = 1, .metric = Metric::cosine}).distances,
@@ -256,7 +256,7 @@ TEST_P(Estimators, CosineIgnoresLengthsAndRefusesAZeroRow) {
 }
 
 TEST_P(Estimators, AnchorsAreSearchedAgainstAllTheDistinctRows) {
-  const Matrix x = cloud(random, 600);
+  const Matrix x = sample_cloud(random, 600);
   const KnnResult lists = brute_force_knn(x, 10);
   Matrix jittered = select(x, std::vector(700, 3));
   for (double& value : jittered.values) value *= 1 + 1e-7 * random.normal();
@@ -282,7 +282,7 @@ TEST_P(Estimators, AnchorsAreSearchedAgainstAllTheDistinctRows) {
 }
 
 TEST_P(Estimators, QueriesHaveTheDimensionOfTheDistinctRowsAroundThem) {
-  const Matrix all = cloud(random, 450);
+  const Matrix all = sample_cloud(random, 450);
   const Matrix x = slice(all, 0, 400);
   const Matrix queries = slice(all, 400, 50);
   const Matrix repeated = stack(x, select(x, std::vector(60, 11)));
@@ -334,7 +334,7 @@ TEST_P(Estimators, EachClassIsMeasuredAlone) {
 }
 
 TEST_P(Estimators, OptionsThatDoNotApplyAreRefused) {
-  const Matrix x = cloud(random, 50);
+  const Matrix x = sample_cloud(random, 50);
   EXPECT_ERROR(intrinsic_dimension(context, x, {.pooling = Pooling::median, .method = gride}),
                InvalidInput, "gride", "median pooling");
   EXPECT_ERROR(intrinsic_dimension(context, x, {.anchors = 1}), InvalidInput, "anchors");

@@ -12,3 +12,4 @@ target_link_libraries(hullscope_cli_tests PRIVATE
 target_compile_options(hullscope_cli_tests PRIVATE -O0)
 add_dependencies(hullscope_cli_tests hullscope_cli)
 add_test(NAME cli COMMAND hullscope_cli_tests)
+compile_in_groups(hullscope_cli_tests 6)

@@ -76,7 +76,7 @@ void Process::wait_until(const std::function<bool(const Output&)>& ready) {
     for (int i = 0; i < 2; ++i) {
       if (watched[i].revents == 0) continue;
       std::array<char, 4096> buffer{};
-      const ssize_t count = read(streams_[i], buffer.data(), buffer.size());
+      const ssize_t count = ::read(streams_[i], buffer.data(), buffer.size());
       if (count > 0) {
         (i == 0 ? output_.out : output_.err).append(buffer.data(), count);
       } else {

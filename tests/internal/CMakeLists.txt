@@ -24,6 +24,8 @@ add_executable(hullscope_internal_tests
 target_include_directories(hullscope_internal_tests SYSTEM PRIVATE ${GLPK_INCLUDE_DIR})
 target_link_libraries(hullscope_internal_tests PRIVATE
   hullscope_mock_device ${GLPK_LIBRARY} GTest::gtest_main)
+compile_in_groups(hullscope_internal_tests 6)
+compile_in_groups(hullscope_mock_device 8)
 add_test(NAME internal COMMAND hullscope_internal_tests)
 
 # ThreadSanitizer cannot be combined with the other sanitizers.
@@ -41,6 +43,7 @@ add_executable(hullscope_race_tests
 target_compile_options(hullscope_race_tests PRIVATE -fsanitize=thread -g1)
 target_link_options(hullscope_race_tests PRIVATE -fsanitize=thread)
 target_link_libraries(hullscope_race_tests PRIVATE hullscope_mock_device GTest::gtest_main)
+compile_in_groups(hullscope_race_tests 5)
 add_test(NAME races COMMAND
   sh ${CMAKE_CURRENT_SOURCE_DIR}/teams/run_with_fixed_addresses.sh $<TARGET_FILE:hullscope_race_tests>)
 # Warps that diverge wait for each other for ever.

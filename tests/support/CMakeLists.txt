@@ -9,3 +9,4 @@ target_include_directories(hullscope_test_support PUBLIC
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(hullscope_test_support SYSTEM PRIVATE ${GLPK_INCLUDE_DIR})
 target_link_libraries(hullscope_test_support PRIVATE ${GLPK_LIBRARY})
+compile_in_groups(hullscope_test_support 8)

@@ -24,3 +24,4 @@ target_link_libraries(hullscope_cli PRIVATE
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(hullscope_cli PROPERTIES
   OUTPUT_NAME hullscope INSTALL_RPATH "$ORIGIN/${library_folder}")
+compile_in_groups(hullscope_cli 8)
