@@ -13,7 +13,8 @@ namespace hullscope::detail {
 
 /// A gather of the shapes of the ranks' rows.
 struct Shapes {
-  /// Throws `InvalidInput`, with this name, unless the ranks that have rows agree in width and type.
+  /// Throws `InvalidInput`, with this name, unless the ranks that have rows agree in width and
+  /// type.
   Shapes(Ranks& ranks, const RowStore& own, const std::string& name);
 
   std::vector<MatrixView> each;

@@ -114,7 +114,8 @@ void SimplexDriver::price() {
   const ScanLists lists = candidates_.view();
   for (const Block& block : blocks_) {
     block.scanner->scan({direction_.data(), 1, threshold_.data(), sufficient_.data(), 2, lists});
-    const PricedBlock rows{block.values.data(), block.count, layout_.working.width, nullptr, block.first};
+    const PricedBlock rows{block.values.data(), block.count, layout_.working.width, nullptr,
+                           block.first};
     const AdmitRows admit{layout_.working, states_, item_.data(), rows, lists};
     backend_.launch(admit, {1, admit.scratch_bytes()});
   }
