@@ -4,6 +4,10 @@
 
 namespace hullscope::detail {
 
+AffineMap AffineMap::identity(int width, double scale) {
+  return {std::vector(width, 0.0), std::vector(width, scale), {}, width, width};
+}
+
 AffineMap AffineMap::centring(const Dataset& data) {
   AffineMap map;
   for (const Column& column : data.columns()) map.centre.push_back(column.mean);
@@ -128,8 +132,7 @@ Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type)
 
 std::vector<double> download_rows(Backend& backend, const RowBlock& rows) {
   const int width = rows.width;
-  const Mapper mapper(backend,
-                      {std::vector(width, 0.0), std::vector(width, 1.0), {}, width, width});
+  const Mapper mapper(backend, AffineMap::identity(width));
   std::vector<double> values(std::size_t{1} * rows.count * width);
   const int size = backend.batch_size(rows.count, 2 * sizeof(double) * width);
   for (int first = 0; first < rows.count; first += size) {

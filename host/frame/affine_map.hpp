@@ -19,6 +19,8 @@ struct AffineMap {
   /// One value for each output, or none. It needs a matrix.
   std::vector<double> shift;
 
+  /// Only multiplies by `scale`.
+  static AffineMap identity(int width, double scale = 1);
   /// Centres on the mean and multiplies by `Dataset::scan_scale`.
   static AffineMap centring(const Dataset& data);
 

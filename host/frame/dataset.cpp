@@ -32,7 +32,7 @@ Dataset Dataset::subset(std::span<const std::int64_t> rows, std::string name) co
 
 Dataset Dataset::replica(std::span<const std::int64_t> rows, std::string name) const {
   if (ranks().alone()) return subset(rows, std::move(name));
-  const std::size_t row_bytes = element_size(type()) * width();
+  const std::size_t row_bytes = stored_bytes();
   const auto values = std::make_shared<std::vector<std::byte>>(row_bytes * rows.size());
   const std::size_t size = backend_->batch_size(std::ssize(rows), 2 * row_bytes);
   for (std::size_t first = 0; first < rows.size(); first += size) {
@@ -116,7 +116,7 @@ HeldRows Dataset::take_own(std::span<const std::int64_t> rows) const {
 HeldRows Dataset::adopt(const std::vector<std::byte>& values, std::int64_t first) const {
   HeldRows held;
   held.copy = Buffer<std::byte>(*backend_, values);
-  const auto count = static_cast<int>(values.size() / element_size(type()) / width());
+  const auto count = static_cast<int>(values.size() / stored_bytes());
   held.block = {held.copy.data(), type(), count, width(), width(), first};
   return completed(std::move(held));
 }

@@ -62,6 +62,8 @@ class Dataset {
   [[nodiscard]] Range own() const { return rows_->range_of(ranks().rank()); }
   [[nodiscard]] int width() const { return rows_->width(); }
   [[nodiscard]] ElementType type() const { return rows_->type(); }
+  /// Of one row, as it is stored.
+  [[nodiscard]] std::size_t stored_bytes() const { return element_size(type()) * width(); }
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
 
   /// If the values look rounded to float16 or bfloat16, that rounding's relative error; else 0.

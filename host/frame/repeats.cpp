@@ -45,8 +45,7 @@ bool sample_has_repeats(const Dataset& data, const Matcher& match) {
   picks = DistinctNumbers(picks).distinct;
   std::erase_if(
       picks, [own = data.own()](std::int64_t row) { return row < own.first || row >= own.end(); });
-  const std::size_t size =
-      data.backend().batch_size(std::ssize(picks), element_size(data.type()) * data.width() + 32);
+  const std::size_t size = data.backend().batch_size(std::ssize(picks), data.stored_bytes() + 32);
   std::vector<double> hashes;
   for (std::size_t first = 0; first < picks.size(); first += size) {
     const HeldRows rows = data.take_own({&picks[first], std::min(size, picks.size() - first)});
@@ -75,7 +74,7 @@ std::vector<int> first_copies(const Dataset& data, const Matcher& match) {
   }
 
   std::vector<int> firsts;
-  data.in_slices(4 * element_size(data.type()) * data.width() + 16, [&](const RowBlock& rows) {
+  data.in_slices(4 * data.stored_bytes() + 16, [&](const RowBlock& rows) {
     const DistinctNumbers others({&likely[rows.first], std::size_t(rows.count)});
     const std::vector<double> differences =
         match(rows, data.take(others.distinct).block, Buffer<int>(backend, others.places));

@@ -68,8 +68,8 @@ class Surveyor {
     }
     Buffer<double> differences(backend_, count * width);
     differences.zero();
-    const std::size_t size = backend_.batch_size(
-        std::ssize(batch.picks), capacity * (element_size(data_.type()) * width + 16));
+    const std::size_t size =
+        backend_.batch_size(std::ssize(batch.picks), capacity * (data_.stored_bytes() + 16));
     for (std::size_t first = 0; first < count; first += size) {
       const std::size_t part = std::min(size, count - first);
       const DistinctNumbers used({&supports[first * capacity], part * capacity});

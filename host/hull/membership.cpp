@@ -17,13 +17,9 @@ namespace {
 std::ranges::minmax_result<double> length_range(const Dataset& data, double scale) {
   constexpr int sample_rows = 256;
   const HeldRows sample = data.sample(sample_rows);
-  const AffineMap uncentred{std::vector<double>(data.width()),
-                            std::vector(data.width(), scale),
-                            {},
-                            data.width(),
-                            data.width()};
   const Buffer<double> norms(data.backend(), sample.block.count);
-  Mapper(data.backend(), uncentred).apply(sample.block, {.norms = norms.data()});
+  Mapper(data.backend(), AffineMap::identity(data.width(), scale))
+      .apply(sample.block, {.norms = norms.data()});
   return std::ranges::minmax(norms.download());
 }
 

@@ -11,6 +11,12 @@ void Requests::add(const Requests& others, std::size_t index) {
   directions.insert(directions.end(), direction.begin(), direction.end());
 }
 
+Requests Requests::part(std::size_t first, std::size_t count) const {
+  Requests some{width, keep, quota, thorough};
+  for (std::size_t i = first; i < std::min(first + count, size()); ++i) some.add(*this, i);
+  return some;
+}
+
 Message Requests::packed() const { return pack(keep, quota, thorough, each, directions); }
 
 std::size_t Requests::add(const Message& message) {

@@ -31,6 +31,8 @@ struct Requests {
   [[nodiscard]] std::size_t size() const { return each.size(); }
   /// Appends one of `others`.
   void add(const Requests& others, std::size_t index);
+  /// At most `count` of them, from `first`.
+  [[nodiscard]] Requests part(std::size_t first, std::size_t count) const;
 
   [[nodiscard]] Message packed() const;
   /// Appends packed requests, and returns their number.

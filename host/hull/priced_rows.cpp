@@ -124,8 +124,7 @@ PricedRows::Block PricedRows::prepare(const std::vector<std::int64_t>& rows) con
 
 void PricedRows::in_batches(std::span<const std::int64_t> rows,
                             const std::function<void(const RowBlock&, std::size_t)>& use) const {
-  const std::size_t size =
-      backend().batch_size(std::ssize(rows), 4 * element_size(data_.type()) * data_.width());
+  const std::size_t size = backend().batch_size(std::ssize(rows), 4 * data_.stored_bytes());
   for (std::size_t first = 0; first < rows.size(); first += size) {
     use(data_.take_own(rows.subspan(first, std::min(size, rows.size() - first))).block, first);
   }

@@ -122,9 +122,7 @@ void Pricer::ask_ranks(const Requests& requests, std::vector<Offers>& parts) con
   const std::size_t size = rows_.backend().part_size(
       std::ssize(requests.each), least_room_ / 3 / request_bytes(requests.keep));
   for (std::size_t first = 0; first < requests.size(); first += size) {
-    Requests some{requests.width, requests.keep, requests.quota, requests.thorough};
-    for (std::size_t i = first; i < std::min(first + size, requests.size()); ++i)
-      some.add(requests, i);
+    const Requests some = requests.part(first, size);
     std::vector<Message> messages(parts.size(), some.packed());
     messages = requests.thorough ? service_.ask_last(std::move(messages))
                                  : service_.ask(std::move(messages));

@@ -39,8 +39,7 @@ class Projector {
     for (std::size_t first = 0; first < presumed_picks_.size(); first += size) {
       const auto picks =
           std::span(presumed_picks_).subspan(first, std::min(size, presumed_picks_.size() - first));
-      Requests requests{rows_.width(), presumed_.keep, presumed_.quota, true};
-      for (std::size_t i = 0; i < picks.size(); ++i) requests.add(presumed_, first + i);
+      const Requests requests = presumed_.part(first, size);
       Offers offers;
       try {
         const Watch::Interruptible interruptible(backend_.watch());
@@ -160,7 +159,7 @@ class Projector {
   double done_ = 0;
   bool out_of_time_ = false;
   /// The pass offers a few rows for each, which are kept for the second attempt.
-  Requests presumed_{rows_.width(), 32, 24};
+  Requests presumed_{rows_.width(), 32, 24, true};
   std::vector<int> presumed_picks_;
 };
 

@@ -14,8 +14,7 @@ namespace {
 
 std::vector<double> values_of(const Dataset& rows) {
   const int width = rows.width();
-  return Mapper(rows.backend(),
-                {std::vector(width, 0.0), std::vector(width, 1.0), {}, width, width})
+  return Mapper(rows.backend(), AffineMap::identity(width))
       .collect(rows, &CoordinateOutputs::exact, width);
 }
 

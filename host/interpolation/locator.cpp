@@ -75,9 +75,7 @@ const PricedRows& Locator::lifted() {
   }
   lifted_rows_.emplace(backend_, MatrixView(lifted_values_.data(), sites_.count(), rank + 1), "x");
   lifted_rows_->expect_many_calls();
-  lifted_.emplace(
-      *lifted_rows_,
-      AffineMap{std::vector(rank + 1, 0.0), std::vector(rank + 1, 1.0), {}, rank + 1, rank + 1});
+  lifted_.emplace(*lifted_rows_, AffineMap::identity(rank + 1));
   if (lifted_->streams()) {
     lifted_.reset();
     throw OutOfMemory("an interpolator's rows must fit in the memory of " +

@@ -39,8 +39,8 @@ std::vector<Filter> candidate_filters(const Dataset& data, std::int64_t queries)
   if (!axes_may_pay(data, queries)) return {plain};
 
   const int width = data.width();
-  const int count = data.backend().part_size(
-      sample_rows, data.backend().room() / (element_size(data.type()) * width));
+  const int count =
+      data.backend().part_size(sample_rows, data.backend().room() / data.stored_bytes());
   const Matrix scatter =
       from_row_major(Mapper(data.backend(), plain.map).scatter(data.sample(count).block), width);
   const double total = scatter.trace();

@@ -10,8 +10,6 @@ namespace {
 
 double as_real(std::int64_t count) { return static_cast<double>(count); }
 
-Range range_of(const RowBlock& block) { return {block.first, block.count}; }
-
 /// Replaces each rank's lists among its own rows by those among all the rows.
 void merge_among(Ranks& ranks, NeighbourStore& lists, bool found_any) {
   const int k = lists.k();
@@ -159,7 +157,7 @@ void NeighbourSearch::find(const Dataset& queries, NeighbourStore& lists) const 
   const std::size_t bytes = sizeof(float) * (filter_.width() + 8) + lists.window_bytes();
   queries.in_slices(bytes, [&](const RowBlock& rows) {
     const auto block = filtered({rows});
-    const NeighbourStore::Window window = lists.window(range_of(rows), true);
+    const NeighbourStore::Window window = lists.window(block->range(), true);
     found_any = false;
     each_target(own, block_rows(own.count, lists), [&](const Target& target) {
       meet({*block, target, false, !found_any, window.lists,

@@ -40,8 +40,7 @@ std::vector<std::uint8_t> flag_repeats(const Dataset& data, const HostLists& lis
   Backend& backend = data.backend();
   const std::size_t k = lists.k;
   const Range share = data.ranks().share(static_cast<std::int64_t>(lists.rows.size() / k));
-  const std::int64_t size =
-      backend.batch_size(share.count, k * (element_size(data.type()) * data.width() + 32));
+  const std::int64_t size = backend.batch_size(share.count, k * (data.stored_bytes() + 32));
   std::vector<std::uint8_t> flags;
   for (std::int64_t first = share.first; first < share.end(); first += size) {
     const std::int64_t count = std::min(size, share.end() - first);

@@ -27,7 +27,7 @@ Matrix outermost_rows(const Dataset& data, const AffineMap& map) {
 /// Whether to keep the rows' projection, rather than project them at every pass.
 bool keeps_projection(const Dataset& data, int rank) {
   const std::size_t bytes = sizeof(float) * rank;
-  const bool smaller = bytes < element_size(data.type()) * data.width();
+  const bool smaller = bytes < data.stored_bytes();
   return !data.ranks().alone() || data.keeps(bytes, Use::often) ||
          (smaller && bytes * data.rows() <= data.backend().room());
 }
@@ -133,8 +133,8 @@ RoundedHull::RoundedHull(const Hull& hull, double ray_tolerance)
   const int rank = hull.space().rank();
   if (keeps_projection(data_, rank)) {
     data_ = mapped_rows(data_, map_, ElementType::float32);
-    map_ = {std::vector<double>(rank, 0), std::vector<double>(rank, 1),
-            to_row_major(Matrix::Identity(rank, rank)), rank, rank};
+    map_ = AffineMap::identity(rank);
+    map_.matrix = to_row_major(Matrix::Identity(rank, rank));
   }
   if (const std::optional<Repeats> repeats = find_many_repeats(data_)) {
     data_ = data_.subset(repeats->originals, "the distinct rows");
