@@ -39,7 +39,7 @@ def sample(population: Any, rows: int) -> Any:
 
 def dimensions(draw: Draw, k: int, anchors: int | None, seed: int) -> Estimates:
     result = hullscope.intrinsic_dimension(
-        draw(1000), k, anchors=anchors, seed=seed, all_methods=True, threads=1
+        draw(1000), k, pooling="mean", anchors=anchors, seed=seed, all_methods=True, threads=1
     )
     found = result.by_method or {}
     return {name: (e.value, e.std_error, 1.96 * e.std_error) for name, e in found.items()}

@@ -39,7 +39,7 @@ PEERS: dict[Any, tuple[str, Callable[[Any], float]]] = {
 
 
 def ours(method: Any, rows: Any) -> float:
-    return hullscope.intrinsic_dimension(rows, K, method, device="cpu", threads=1).value
+    return hullscope.intrinsic_dimension(rows, K, method, "mean", device="cpu", threads=1).value
 
 
 def timed(estimate: Callable[[Any], float], rows: Any) -> tuple[float, float]:

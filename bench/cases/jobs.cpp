@@ -71,7 +71,7 @@ double run(const std::string& job, Stage& stage) {
                                     : knn(context, train, options))
         .distances.back();
   }
-  if (job == "dimension") return checked(intrinsic_dimension(context, train)).value;
+  if (job == "dimension") return checked(intrinsic_dimension(context, train)).mean;
   if (job == "membership") return checked(hull_membership(context, train, test)).probability;
   if (job == "distance") {
     const MatrixView some = test.slice(0, std::min(test.rows, std::max(test.rows / 10, 1000L)));

@@ -14,7 +14,7 @@ from .neighbour_peers import distinct, in_batches
 from .records import OURS, Answer, Array, Contender, Solver, Task
 
 # The field that stands for a job's whole result.
-SUMMARY = {"dimension": "value", "membership": "probability", "volume": "log_volume"}
+SUMMARY = {"dimension": "mean", "membership": "probability", "volume": "log_volume"}
 
 seeds = itertools.count()
 

@@ -97,7 +97,7 @@ void check_dimension_options(const Dataset& data, const DimensionOptions& option
         options.k, data.rows(), data.rows() - 1));
   }
   check_neighbourhoods(data, options.k, options.duplicate_tolerance);
-  if (!is_local(options.method) && options.pooling != Pooling::mean) {
+  if (!is_local(options.method) && options.pooling == Pooling::median) {
     throw InvalidInput(fmt::format("{} fits one value to all the rows, so it has no {} pooling",
                                    name_of(options.method), name_of(options.pooling)));
   }

@@ -12,17 +12,17 @@
 namespace hullscope {
 
 /// How the rows' estimates become one number. `mean` is the paper's Eq. 7, which is biased upwards
-/// by (k - 1) / (k - 2); `harmonic` is not.
+/// by (k - 1) / (k - 2), and which one isolated row can dominate. `harmonic` has neither fault.
 enum class Pooling { mean, harmonic, median };
 
 /// `mle`, `mom` and `mada` pool an estimate for each row. `twonn` and `gride` fit one value to all
-/// the rows, and take no pooling. docs/estimators.md has the formulas.
+/// the rows, so for them the pooling applies to `by_k` alone. docs/estimators.md has the formulas.
 enum class DimensionMethod { mle, twonn, gride, mom, mada };
 
 struct DimensionOptions {
   /// Neighbours per row; at least 2.
   int k = 20;
-  Pooling pooling = Pooling::mean;
+  Pooling pooling = Pooling::harmonic;
   /// A row is dropped when an earlier one is within this share of the median k-th distance.
   /// The default is 1e-3; 0 drops exact repeats only.
   std::optional<double> duplicate_tolerance;
@@ -53,7 +53,7 @@ struct DimensionResult : RunInfo {
   double value = 0;
   /// The sampling noise of `value`. It leaves out bias: the value grows with the number of rows.
   double std_error = 0;
-  /// The mean of the rows' estimates, whichever pooling was requested.
+  /// The mean of the rows' estimates (the paper's Eq. 7), whichever pooling was requested.
   double mean = 0;
   /// Their harmonic mean.
   double harmonic = 0;
@@ -69,7 +69,7 @@ struct DimensionResult : RunInfo {
   /// Rows left out because the distances that the method compares tie.
   std::int64_t undefined = 0;
   int k = 0;
-  Pooling pooling = Pooling::mean;
+  Pooling pooling = Pooling::harmonic;
   double duplicate_tolerance = 0;
   DimensionMethod method = DimensionMethod::mle;
   Metric metric = Metric::euclidean;

@@ -63,7 +63,7 @@ def intrinsic_dimension(
     x: Array,
     k: int = 20,
     method: DimensionMethod = "mle",
-    pooling: Pooling = "mean",
+    pooling: Pooling = "harmonic",
     metric: Metric = "euclidean",
     anchors: int | None = None,
     duplicate_tolerance: float | None = None,
@@ -79,9 +79,10 @@ def intrinsic_dimension(
         x: the rows.
         k: neighbours per row; at least 2.
         method: "mle", "mom" and "mada" pool an estimate for each row. "twonn" and "gride" fit one
-            value to all the rows, and take no pooling.
+            value to all the rows, so for them the pooling applies to `by_k` alone.
         pooling: how the rows' estimates become one. "mean" is the paper's Eq. 7, which is biased
-            upwards by (k - 1) / (k - 2); "harmonic" is not.
+            upwards by (k - 1) / (k - 2), and which one isolated row can dominate. "harmonic" has
+            neither fault. The result has both, as `mean` and `harmonic`.
         metric: with "cosine", distances are those between the rows scaled to length 1.
         anchors: estimate from this many random rows, each searched against all the rows.
         duplicate_tolerance: a row is dropped when an earlier one is within this share of the median

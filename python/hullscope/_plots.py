@@ -11,7 +11,7 @@ from ._arrays import as_rows, float64_blocks
 from ._options import Array
 from ._results import AnalysisResult, DimensionResult, MembershipResult, NoveltyResult, RunInfo
 from ._shape_results import PowerLaw, ScalingResult
-from ._text import estimator, space
+from ._text import estimator, other_poolings, space
 
 try:
     from matplotlib import pyplot
@@ -132,6 +132,8 @@ def _local_dimension(result: DimensionResult, axes: Axes) -> None:
     local = result.local[np.isfinite(result.local)]
     axes.hist(np.minimum(local, np.quantile(local, 0.999)), _BINS)
     axes.axvline(result.value, color="k", label=f"{estimator(result)}: {result.value:.2f}")
+    for (name, value), style in zip(other_poolings(result).items(), ("--", ":"), strict=False):
+        axes.axvline(value, color="0.4", linestyle=style, label=f"{name} pooling: {value:.2f}")
     axes.set(title=f"Local dimension, k = {result.k}", xlabel="dimension", ylabel="rows")
     axes.legend()
 

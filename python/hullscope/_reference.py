@@ -66,7 +66,7 @@ class Reference(Prepared):
         self,
         k: int = 20,
         method: DimensionMethod = "mle",
-        pooling: Pooling = "mean",
+        pooling: Pooling = "harmonic",
         metric: Metric = "euclidean",
         anchors: int | None = None,
         duplicate_tolerance: float | None = None,

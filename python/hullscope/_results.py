@@ -72,7 +72,7 @@ class DimensionResult(RunInfo):
     std_error: float
     """Sampling noise alone. It leaves out bias: the value grows with the number of rows."""
     mean: float
-    """The mean of the rows' estimates, whichever pooling was requested."""
+    """The mean of the rows' estimates (the paper's Eq. 7), whichever pooling was requested."""
     harmonic: float
     """Their harmonic mean."""
     local: NDArray[np.float64]

@@ -34,6 +34,14 @@ def estimator(result: results.DimensionResult) -> str:
     return f"{result.pooling} pooling" + ("" if result.method == "mle" else f" of {result.method}")
 
 
+def other_poolings(result: results.DimensionResult) -> dict[str, float]:
+    """Of the harmonic mean and the paper's mean, those that are not the result's own value."""
+    if result.method in ("twonn", "gride"):
+        return {}
+    both = {"mean": result.mean, "harmonic": result.harmonic}
+    return {name: value for name, value in both.items() if name != result.pooling}
+
+
 def _classes(result: results.DimensionResult | results.AnalysisResult, brief: Any) -> Lines:
     for label, part in (result.by_class or {}).items():
         yield f"class {label} ", brief(part)
@@ -42,7 +50,8 @@ def _classes(result: results.DimensionResult | results.AnalysisResult, brief: An
 
 
 def _brief_dimension(result: results.DimensionResult) -> str:
-    return f"dimension {result.value:.2f} ± {result.std_error:.2g} ({result.rows:,} rows)"
+    others = "".join(f"{name} {value:.2f}, " for name, value in other_poolings(result).items())
+    return f"dimension {result.value:.2f} ± {result.std_error:.2g} ({others}{result.rows:,} rows)"
 
 
 def _brief_analysis(result: results.AnalysisResult) -> str:
@@ -62,6 +71,8 @@ def _dimension(result: results.DimensionResult) -> Lines:
     if result.anchor_rows is not None:
         settings += f", {result.anchor_rows.size:,} anchors"
     yield "dimension", f"{result.value:.2f} ± {result.std_error:.2g} ({settings})"
+    for name, value in other_poolings(result).items():
+        yield f"{name} pooling", f"{value:.2f}"
     if result.duplicates or result.undefined:
         yield "rows left out", f"{result.duplicates:,} duplicates, {result.undefined:,} undefined"
     for method, estimate in (result.by_method or {}).items():

@@ -25,7 +25,7 @@ void expect_repeats_dropped(Context& context, const Matrix& distinct, const Matr
   }
   EXPECT_EQ(result.rows, distinct.rows + repeats.rows);
   EXPECT_EQ(result.duplicates, repeats.rows);
-  EXPECT_NEAR(result.value, expected.mean, 1e-10);
+  EXPECT_NEAR(result.value, expected.harmonic, 1e-10);
   EXPECT_TRUE(all_near(result.local, expected.local, 1e-10));
 }
 
@@ -69,7 +69,7 @@ TEST_P(Dimension, Float32WithALargeOffset) {
 
 TEST_P(Dimension, ScaleChangesNothing) {
   const Matrix x = cloud(random, 500);
-  const double expected = brute_force_dimension(x, 20).mean;
+  const double expected = brute_force_dimension(x, 20).harmonic;
   for (const double scale : {1e-16, 1e16}) {
     EXPECT_NEAR(intrinsic_dimension(context, x * scale).value, expected, 1e-10);
     const Stored single(x * scale, ElementType::float32);
@@ -111,7 +111,7 @@ TEST_P(Dimension, TightClustersAreNotTakenForRepeats) {
     }
     EXPECT_ERROR(intrinsic_dimension(context, x), InvalidInput, "duplicate_tolerance to 0");
     EXPECT_NEAR(intrinsic_dimension(context, x, {.duplicate_tolerance = 0}).value,
-                brute_force_dimension(x, 20).mean, 1e-9);
+                brute_force_dimension(x, 20).harmonic, 1e-9);
   }
 }
 
@@ -146,7 +146,7 @@ TEST_P(Dimension, LatticeRowsWithTiedDistancesAreLeftOut) {
     const DimensionResult result = intrinsic_dimension(context, x, {.k = 4});
     EXPECT_EQ(result.undefined, 100);
     EXPECT_EQ(std::ranges::count_if(result.local, [](double d) { return std::isnan(d); }), 100);
-    EXPECT_NEAR(result.value, (40 * edge + 4 * corner) / 44, 1e-4);
+    EXPECT_NEAR(result.value, 44 / (40 / edge + 4 / corner), 1e-4);
   }
 }
 

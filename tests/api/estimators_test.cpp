@@ -96,7 +96,9 @@ double oracle_value(const KnnResult& lists, DimensionMethod method) {
   if (method == twonn) return oracle_twonn(lists);
   if (method == gride) return oracle_gride(lists);
   const std::vector<double> local = oracle_local(lists, method);
-  return std::accumulate(local.begin(), local.end(), 0.0) / static_cast<double>(local.size());
+  const auto add_inverse = [](double sum, double value) { return sum + 1 / value; };
+  return static_cast<double>(local.size()) /
+         std::accumulate(local.begin(), local.end(), 0.0, add_inverse);
 }
 
 /// The lists of some rows alone.
@@ -331,6 +333,14 @@ TEST_P(Estimators, EachClassIsMeasuredAlone) {
   EXPECT_ERROR(analyze(context, x, test, {.labels = {labels}}), InvalidInput, "need test_labels");
   EXPECT_ERROR(intrinsic_dimension(context, x, {.labels = {sevens}}), InvalidInput, "40 values",
                "305 rows");
+}
+
+TEST_P(Estimators, FittedMethodsAreTheSameUnderEitherMean) {
+  const Matrix x = sample_cloud(random, 200);
+  for (const DimensionMethod method : {twonn, gride}) {
+    EXPECT_EQ(intrinsic_dimension(context, x, {.pooling = Pooling::mean, .method = method}).value,
+              intrinsic_dimension(context, x, {.method = method}).value);
+  }
 }
 
 TEST_P(Estimators, OptionsThatDoNotApplyAreRefused) {

@@ -55,13 +55,14 @@ TEST_F(Measures, DimensionOfARegularPolygon) {
     polygon(i, 1) = std::sin(i * angle);
   }
   save("x.npy", stack(polygon, slice(polygon, 0, 3)));
-  const Json report = run_json("dimension x.npy --k 4 --pooling harmonic --duplicate-tolerance 0");
+  const Json report = run_json("dimension x.npy --k 4 --duplicate-tolerance 0");
   EXPECT_NEAR(number(report, "value"), 1.5 / std::log(2 * std::cos(angle / 2)), 1e-9);
   expect_fields(report, R"({"k": 4, "pooling": "harmonic", "rows": 53, "duplicates": 3,
                             "duplicate_tolerance": 0.0})");
-  EXPECT_THAT(run("dimension x.npy -k 4").out,
-              testing::AllOf(ContainsRegex("intrinsic dimension +2\\.170"),
-                             ContainsRegex("duplicates +3 rows")));
+  EXPECT_THAT(
+      run("dimension x.npy -k 4").out,
+      testing::AllOf(ContainsRegex("intrinsic dimension +2\\.170"),
+                     ContainsRegex("mean pooling +2\\.170"), ContainsRegex("duplicates +3 rows")));
 }
 
 TEST_F(Measures, MembershipInACube) {

@@ -32,7 +32,10 @@ def test_dimension_matches_its_formula(rows):
     local = 1 / np.log(nearest[:, -1:] / nearest[:, :-1]).mean(axis=1)
     result = hullscope.intrinsic_dimension(rows, k=10)
     np.testing.assert_allclose(result.local, local)
-    assert result.value == pytest.approx(local.mean()) == result.by_k[-1]
+    assert result.value == pytest.approx(1 / np.mean(1 / local)) == result.by_k[-1]
+    assert result.mean == pytest.approx(local.mean())
+    assert f"mean pooling        {local.mean():.2f}" in repr(result)
+    assert hullscope.intrinsic_dimension(rows, 10, pooling="mean").value == result.mean
     median = hullscope.intrinsic_dimension(rows, 10, pooling="median")
     assert median.value == pytest.approx(np.median(local))
     near_twins = np.vstack([rows, rows[:7] + 1e-6])

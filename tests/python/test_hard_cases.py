@@ -121,7 +121,7 @@ def test_dimension_follows_the_formula_on_any_threads(measure, x, k):
 def test_repeats_are_counted_and_left_out(measure, repeats):
     result = measure("dimension", np.vstack([CLOUD, repeats]))
     assert result["duplicates"] == len(repeats)
-    assert result["value"] == pytest.approx(local_dimensions(CLOUD).mean(), rel=1e-9)
+    assert result["mean"] == pytest.approx(local_dimensions(CLOUD).mean(), rel=1e-9)
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "f2"])

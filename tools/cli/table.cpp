@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "hullscope/json.hpp"
@@ -14,8 +15,25 @@ namespace {
 constexpr std::size_t label_width = 27;
 constexpr std::size_t value_width = 80 - label_width;
 
+bool is_fitted(const DimensionResult& result) {
+  return result.method == DimensionMethod::twonn || result.method == DimensionMethod::gride;
+}
+
+/// Of the harmonic mean and the paper's mean, those that are not the result's own value.
+std::vector<std::pair<std::string_view, double>> other_poolings(const DimensionResult& result) {
+  std::vector<std::pair<std::string_view, double>> others;
+  if (is_fitted(result)) return others;
+  if (result.pooling != Pooling::mean) others.emplace_back("mean", result.mean);
+  if (result.pooling != Pooling::harmonic) others.emplace_back("harmonic", result.harmonic);
+  return others;
+}
+
 std::string brief(const DimensionResult& result) {
-  return "dimension " + with_error(result.value, result.std_error);
+  std::string text = "dimension " + with_error(result.value, result.std_error);
+  for (const auto& [name, value] : other_poolings(result)) {
+    text += fmt::format(" ({} {:.2f})", name, value);
+  }
+  return text;
 }
 
 std::string brief(const AnalysisResult& result) {
@@ -89,20 +107,15 @@ void Table::add(const std::vector<ClassResult<Result>>& classes) {
 }
 
 void Table::add(const DimensionResult& result) {
-  const bool fitted =
-      result.method == DimensionMethod::twonn || result.method == DimensionMethod::gride;
   std::string settings = fmt::format("k = {}", result.k);
   if (result.method != DimensionMethod::mle)
     settings += fmt::format(", {}", name_of(result.method));
-  if (!fitted) settings += fmt::format(", {} pooling", name_of(result.pooling));
+  if (!is_fitted(result)) settings += fmt::format(", {} pooling", name_of(result.pooling));
   if (result.metric == Metric::cosine) settings += ", cosine";
   section("intrinsic dimension",
           fmt::format("{} ({})", with_error(result.value, result.std_error), settings));
-  if (!fitted && result.pooling != Pooling::mean) {
-    line("  mean pooling", fmt::format("{:.3f}", result.mean));
-  }
-  if (!fitted && result.pooling != Pooling::harmonic) {
-    line("  harmonic pooling", fmt::format("{:.3f}", result.harmonic));
+  for (const auto& [name, value] : other_poolings(result)) {
+    line(fmt::format("  {} pooling", name), fmt::format("{:.3f}", value));
   }
   for (const auto& [method, value, std_error] : result.by_method) {
     line(fmt::format("  {}", name_of(method)),

@@ -31,6 +31,7 @@ def follow(
     monitor = GeometryMonitor(
         model,
         layer,
+        pooling="mean",  # The paper's Eq. 7.
         components=3 if settings.size == "tiny" else 16,
         std_error=0.1,
         seed=settings.seed,

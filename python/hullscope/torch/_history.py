@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from .._options import Pooling
+
 History = list[dict[str, Any]]
 
 
@@ -45,6 +47,15 @@ class Entry:
     device: str | None = None
     seconds: float = 0.0
     note: str | None = None
+    pooling: Pooling = "harmonic"
+    dimension_mean: float = math.nan
+    dimension_harmonic: float = math.nan
+
+
+def pooling_of(entry: dict[str, Any]) -> Pooling:
+    """The pooling of an entry's `dimension`. Version 0.3 wrote none, and always took the mean."""
+    pooling: Pooling = entry.get("pooling") or "mean"
+    return pooling
 
 
 _TITLES = {
@@ -61,6 +72,7 @@ def scalars(entries: History) -> dict[str, float]:
     flat: dict[str, float] = {}
     for entry in entries:
         names = [name for name in _TITLES if entry["test_rows"] or "probability" not in name]
+        names += ["dimension_mean", "dimension_harmonic"]
         flat |= {f"{entry['layer']}/{name}": entry[name] for name in names}
         flat[f"{entry['layer']}/diverged"] = float(entry["status"] == "diverged")
     return flat
@@ -71,7 +83,7 @@ def save(history: History, path: Path) -> None:
     if path.suffix == ".csv":
         writer = csv.DictWriter(text, list(Entry.__annotations__), lineterminator="\n")
         writer.writeheader()
-        writer.writerows(history)
+        writer.writerows(entry | {"pooling": pooling_of(entry)} for entry in history)
     elif path.suffix == ".jsonl":
         for entry in history:
             print(json.dumps({name: _finite(value) for name, value in entry.items()}), file=text)
@@ -111,3 +123,5 @@ def _curves(history: History, name: str, axes: Axes) -> None:
         axes.set_ylim(-0.04, 1.04)
     axes.locator_params("x", integer=True)
     axes.set(title=_TITLES[name], xlabel="epoch")
+    if name == "dimension":
+        axes.set_ylabel(f"{pooling_of(history[-1])} pooling")

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .. import distributed
 from .._errors import OutOfMemory, TimeLimitExceeded
-from .._options import RunOptions
+from .._options import Pooling, RunOptions
 from .._reference import Reference
 from ._history import Entry
 from ._team import Team
@@ -41,6 +41,7 @@ class Measures:
         epoch: int,
         layer: str,
         components: int | None,
+        pooling: Pooling,
         train: Tensor,
         test: Tensor | None,
         team: Team | None,
@@ -51,6 +52,7 @@ class Measures:
         own = len(train), 0 if test is None else len(test), train.shape[1], finite
         rows, test_rows, widths, finites = zip(*(team.gather(own) if team else [own]), strict=True)
         entry = Entry(epoch, layer, sum(rows), sum(test_rows), max(widths), self.k, components)
+        entry.pooling = pooling
         if all(finites):
             self._fill(entry, train, test, team)
         else:
@@ -68,8 +70,9 @@ class Measures:
         if reference is None:
             return
         with _attempt(entry, "dimension"):
-            dimension = reference.intrinsic_dimension(self.k)
+            dimension = reference.intrinsic_dimension(self.k, pooling=entry.pooling)
             entry.dimension, entry.dimension_std_error = dimension.value, dimension.std_error
+            entry.dimension_mean, entry.dimension_harmonic = dimension.mean, dimension.harmonic
         components = entry.components or _MOST_DEFAULT_COMPONENTS
         with _attempt(entry, "volume"):
             volume = reference.hull_volume(components, std_error=self.std_error, seed=self.seed)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
@@ -14,8 +15,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from .._functions import analyze
-from .._options import RunOptions
+from .._functions import analyze, intrinsic_dimension
+from .._options import Pooling, RunOptions
 from .._reference import Reference
 from .._transport import own_gpu
 from . import _history
@@ -55,6 +56,8 @@ class GeometryMonitor:
             entries are passed by name, and of a tuple the first item.
         max_rows: measure a seeded sample of this many rows from each loader, rather than all.
         k: neighbours for the dimension.
+        pooling: the dimension's; by default "harmonic". A monitor that resumes goes on with the
+            pooling of its history, so that its epochs can be compared.
         components: principal directions for the volume and for `projected_probability`. By default
             each layer keeps min(rank, 16) from its first measurement.
         std_error: of the log volume.
@@ -68,6 +71,8 @@ class GeometryMonitor:
         history: a dict for each layer and epoch.
     """
 
+    _pooling: Pooling | None = None
+
     def __init__(
         self,
         model: nn.Module,
@@ -78,6 +83,7 @@ class GeometryMonitor:
         forward: Callable[[nn.Module, Any], object] | None = None,
         max_rows: int | None = None,
         k: int = 20,
+        pooling: Pooling | None = None,
         components: int | None = None,
         std_error: float = 0.05,
         seed: int = 0,
@@ -99,7 +105,7 @@ class GeometryMonitor:
             Team(self._group)  # It says so now if there is no process group.
         if distributed is not False and device == "cuda":
             run["device"] = f"cuda:{own_gpu()}"
-        _check_options(k, max_rows, components, std_error, seed, run)
+        _check_options(k, pooling, max_rows, components, std_error, seed, run)
 
         self._collector = Collector(
             levels[-1],
@@ -111,13 +117,14 @@ class GeometryMonitor:
             storage=None if device in ("auto", "cuda") else device,
         )
         self._measures = Measures(int(k), std_error, int(seed), run)
+        self._pooling = pooling
         self._components: dict[str, int | None] = dict.fromkeys(
             names, None if components is None else int(components)
         )
         self._loaders: dict[str, tuple[object, Iterable[Any]]] = {}
         self._divisions: dict[str, tuple[object, Division]] = {}
         self._distributed = distributed
-        self._purpose = repr((names, max_rows, k, components, std_error, seed))
+        self._purpose = repr((names, max_rows, k, pooling, components, std_error, seed))
         self._meeting = Meeting(groups[0], self._purpose) if distributed is None else None
         self._writes = True
         self.history: list[dict[str, Any]] = []
@@ -135,6 +142,7 @@ class GeometryMonitor:
         """
         if epoch is None:
             epoch = self.history[-1]["epoch"] + 1 if self.history else 0
+        pooling = self._next_pooling()
         loaders = {"train": train_loader} | ({} if test_loader is None else {"test": test_loader})
         together = self._meeting.attend() if self._meeting else self._distributed
         team = Team(self._group) if together else None
@@ -142,7 +150,7 @@ class GeometryMonitor:
         if team:
             with team.failing_together():
                 # A checkpoint is often loaded on rank 0 alone.
-                epoch, self._components = team.of_first((epoch, self._components))
+                epoch, pooling, self._components = team.of_first((epoch, pooling, self._components))
                 rows = self._collect_shares(loaders, team)
         else:
             rows = {role: self._collect(role, loader) for role, loader in loaders.items()}
@@ -150,7 +158,7 @@ class GeometryMonitor:
         for name, train in rows["train"].items():
             test = rows.get("test", {}).get(name)
             entry = self._measures.entry(
-                int(epoch), name, self._components[name], train, test, team
+                int(epoch), name, self._components[name], pooling, train, test, team
             )
             self._components[name] = entry.components
             added.append(asdict(entry))
@@ -182,6 +190,19 @@ class GeometryMonitor:
         self.history = deepcopy(state["history"])
         self._components |= state["components"]
 
+    def _next_pooling(self) -> Pooling:
+        """A change of pooling would put a step in the curve, so the history's prevails."""
+        if not self.history:
+            return self._pooling or "harmonic"
+        pooling = _history.pooling_of(self.history[-1])
+        if self._pooling not in (None, pooling):
+            warnings.warn(
+                f"the history has {pooling} pooling, so the monitor goes on with that rather than "
+                f"{self._pooling}",
+                stacklevel=3,
+            )
+        return pooling
+
     def _collect(self, role: str, loader: Iterable[Any]) -> Mapping[str, Tensor]:
         collector = self._collector
         # The choice is kept, for a sampler of the caller's own may draw otherwise at a later epoch.
@@ -206,6 +227,7 @@ class GeometryMonitor:
 
 def _check_options(
     k: int,
+    pooling: Pooling | None,
     max_rows: int | None,
     components: int | None,
     std_error: float,
@@ -216,6 +238,8 @@ def _check_options(
     rows = torch.arange(max(k, 2) + 1.0 if isinstance(k, numbers.Integral) else 3.0) ** 2
     probe: RunOptions = {**run, "max_seconds": None, "progress": False}
     analyze(rows, k=k, components=components, std_error=std_error, seed=seed, **probe)
+    if pooling is not None:
+        intrinsic_dimension(rows, k, pooling=pooling, **probe)
     Reference(rows, **run)
     if isinstance(components, str):
         raise ValueError("the monitor's components must be an integer, such as the layer's width")

@@ -23,7 +23,7 @@ void dimension_options(Command& command, DimensionOptions& options, const std::s
   command.group("Dimension");
   command.text(method, "NAME", "mle (the default), twonn, gride, mom or mada",
                [&options](const auto& name) { options.method = parse_dimension_method(name); });
-  command.text("--pooling", "NAME", "mean (the default), harmonic or median",
+  command.text("--pooling", "NAME", "harmonic (the default), mean (the paper's) or median",
                [&options](const std::string& name) { options.pooling = parse_pooling(name); });
   neighbour_options(command, options.k, options.metric, options.duplicate_tolerance);
   command.number("--anchors", options.anchors, "Search only N random rows, against all the rows");
