@@ -12,12 +12,6 @@
 namespace hullscope::detail {
 namespace {
 
-std::vector<double> values_of(const Dataset& rows) {
-  const int width = rows.width();
-  return Mapper(rows.backend(), AffineMap::identity(width))
-      .collect(rows, &CoordinateOutputs::exact, width);
-}
-
 Dataset dataset_over(Backend& backend, const std::vector<double>& values, std::int64_t rows) {
   Dataset data(backend, {values.data(), rows, std::ssize(values) / rows}, "x");
   data.expect_many_calls();
@@ -131,8 +125,8 @@ class Interpolant::Search {
     }
     if (outside.empty()) return;
     const Sites& sites = model_.sites_;
-    const std::vector<NearestPoint> nearest =
-        nearest_points(model_.hull_, model_.x_, values_of(queries_.subset(outside, "queries")));
+    const std::vector<NearestPoint> nearest = nearest_points(
+        model_.hull_, model_.x_.values, HostRows(queries_.subset(outside, "queries")).values);
     std::vector<std::int64_t> open;
     for (std::size_t i = 0; i < outside.size(); ++i) {
       const NearestPoint& point = nearest[i];
@@ -189,33 +183,16 @@ Interpolant::Interpolant(Placement placement, MatrixView x, MatrixView y,
     : placement_(std::move(placement)),
       backend_(*placement_.backend),
       outputs_(static_cast<int>(y.columns)),
-      x_(values_of(Dataset(backend_, x, "x"))),
-      y_(values_of(Dataset(backend_, y, "y"))),
-      data_(dataset_over(backend_, x_, x.rows)),
+      x_(Dataset(backend_, x, "x")),
+      y_(Dataset(backend_, y, "y")),
+      data_(dataset_over(backend_, x_.values, x.rows)),
       hull_(data_, affine_hull_of(data_, options.rank_tolerance)),
       sites_(find_sites(data_, hull_.space())) {
   if (x.rows != y.rows) {
     throw InvalidInput(fmt::format("x has {} rows, but y has {}", x.rows, y.rows));
   }
-  require_consistent_repeats();
+  merge_repeats(sites_, x_, y_, options.repeats);
   if (sites_.rank() > 0) locator_.emplace(backend_, sites_);
-}
-
-void Interpolant::require_consistent_repeats() const {
-  const std::int64_t width = data_.width();
-  for (std::int64_t row = 0; row < data_.rows(); ++row) {
-    const int site = sites_.site_of_row[row];
-    const double* own = &y_[row * outputs_];
-    const auto [value, other] = std::mismatch(own, own + outputs_, value_at(site));
-    if (value == own + outputs_) continue;
-    const double* position = &x_[row * width];
-    const bool equal = std::equal(position, position + width, &x_[sites_.rows[site] * width]);
-    throw InvalidInput(fmt::format(
-        "rows {} and {} of x (counting from 0) are equal{}, but column {} of y has {} for one and "
-        "{} for the other; no function fits both, so drop one or average them",
-        sites_.rows[site], row, equal ? "" : " except along directions in which x is flat",
-        value - own, *other, *value));
-  }
 }
 
 Points Interpolant::answer(MatrixView queries, const QueryOptions& options,
@@ -247,7 +224,7 @@ PredictResult Interpolant::predict(const LocateResult& located) const {
   PredictResult result{located, std::vector<double>(located.rows * outputs_)};
   for (std::size_t i = 0; i < located.indices.size(); ++i) {
     // A query with no answer has NaN weights.
-    const double* known = &y_[std::max<std::int64_t>(located.indices[i], 0) * outputs_];
+    const double* known = y_.row(std::max<std::int64_t>(located.indices[i], 0));
     double* value = &result.values[i / corners * outputs_];
     for (int c = 0; c < outputs_; ++c) value[c] += located.weights[i] * known[c];
   }

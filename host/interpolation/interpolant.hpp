@@ -6,6 +6,7 @@
 #include "host/context/engine.hpp"
 #include "host/hull/hull.hpp"
 #include "host/interpolation/locator.hpp"
+#include "host/interpolation/repeated_rows.hpp"
 #include "hullscope/interpolation.hpp"
 
 namespace hullscope::detail {
@@ -20,7 +21,7 @@ class Interpolant {
   [[nodiscard]] const Sites& sites() const { return sites_; }
   [[nodiscard]] int outputs() const { return outputs_; }
   /// The row of y for a site.
-  [[nodiscard]] const double* value_at(int site) const { return &y_[sites_.rows[site] * outputs_]; }
+  [[nodiscard]] const double* value_at(int site) const { return y_.row(sites_.rows[site]); }
 
   [[nodiscard]] PredictResult predict(const LocateResult& located) const;
   LocateResult locate(MatrixView queries, const QueryOptions& options);
@@ -30,13 +31,12 @@ class Interpolant {
 
   /// Fills in all of `result` but its `RunInfo`.
   Points answer(MatrixView queries, const QueryOptions& options, InterpolationResult& result);
-  void require_consistent_repeats() const;
 
   Placement placement_;
   Backend& backend_;
   int outputs_;
-  std::vector<double> x_;
-  std::vector<double> y_;
+  HostRows x_;
+  HostRows y_;
   Dataset data_;
   Hull hull_;
   Sites sites_;

@@ -293,6 +293,7 @@ std::string to_json(const ScalingOptions& options) {
 
 std::string to_json(const InterpolatorOptions& options, const QueryOptions& query_options) {
   return text({{"rank_tolerance", or_null(options.rank_tolerance)},
+               {"repeats", name_of(options.repeats)},
                {"outside", name_of(query_options.outside)}});
 }
 

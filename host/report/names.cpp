@@ -18,6 +18,7 @@ constexpr Names statuses{"outside", "inside", "undecided"};
 constexpr std::array<std::string_view, 5> dimension_methods{"mle", "twonn", "gride", "mom", "mada"};
 constexpr std::array<std::string_view, 2> metrics{"euclidean", "cosine"};
 constexpr std::array<std::string_view, 2> outsides{"nan", "project"};
+constexpr std::array<std::string_view, 2> repeat_policies{"error", "mean"};
 
 template <class Enum>
 Enum parse(std::string_view option, std::span<const std::string_view> names,
@@ -49,6 +50,14 @@ std::string_view name_of(Status status) { return statuses.at(static_cast<std::si
 std::string_view name_of(Outside outside) { return outsides.at(static_cast<std::size_t>(outside)); }
 
 Outside parse_outside(std::string_view name) { return parse<Outside>("outside", outsides, name); }
+
+std::string_view name_of(RepeatPolicy repeats) {
+  return repeat_policies.at(static_cast<std::size_t>(repeats));
+}
+
+RepeatPolicy parse_repeats(std::string_view name) {
+  return parse<RepeatPolicy>("repeats", repeat_policies, name);
+}
 
 Pooling parse_pooling(std::string_view name) { return parse<Pooling>("pooling", poolings, name); }
 

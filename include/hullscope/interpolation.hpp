@@ -19,10 +19,14 @@ class Interpolant;
 /// What a query outside the hull gets: NaN, or the answer for the nearest point of the hull.
 enum class Outside { nan, project };
 
+/// What becomes of equal rows of x whose rows of y differ by more than rounding.
+enum class RepeatPolicy { error, mean };
+
 struct InterpolatorOptions {
   /// A direction that varies by less than this share of the columns' spread is flat. By default
   /// none is if float64 can resolve them all, and otherwise this is 1e-5.
   std::optional<double> rank_tolerance;
+  RepeatPolicy repeats = RepeatPolicy::error;
 };
 
 struct QueryOptions {
@@ -67,7 +71,7 @@ struct LocateResult : InterpolationResult {
 /// It copies x and y, and borrows `context`, which must outlive it.
 class SimplexInterpolator {
  public:
-  /// Throws `InvalidInput` if equal rows of x have different rows of y.
+  /// Throws `InvalidInput` if equal rows of x have different rows of y, unless `repeats` is `mean`.
   SimplexInterpolator(Context& context, MatrixView x, MatrixView y,
                       const InterpolatorOptions& options = {});
   SimplexInterpolator(SimplexInterpolator&&) noexcept;

@@ -55,12 +55,14 @@ std::string_view name_of(Metric metric);
 std::string_view name_of(VolumeMethod method);
 std::string_view name_of(Status status);
 std::string_view name_of(Outside outside);
+std::string_view name_of(RepeatPolicy repeats);
 
 /// The inverses of `name_of`. They throw `InvalidInput` with the names that exist.
 Pooling parse_pooling(std::string_view name);
 DimensionMethod parse_dimension_method(std::string_view name);
 Metric parse_metric(std::string_view name);
 Outside parse_outside(std::string_view name);
+RepeatPolicy parse_repeats(std::string_view name);
 VolumeMethod parse_volume_method(std::string_view name);
 
 }  // namespace hullscope

@@ -16,6 +16,9 @@ class Interpolator {
   Interpolator(Source& x, const Rows& y, Keywords& keywords) : x_(x) {
     InterpolatorOptions options;
     keywords.read("rank_tolerance", options.rank_tolerance);
+    std::string repeats = "error";
+    keywords.read("repeats", repeats);
+    options.repeats = parse_repeats(repeats);
     model_ = x.run(keywords, [&](const ReleasedGil& /*unused*/) {
       return std::make_unique<SimplexInterpolator>(x.lease_.context(), x.rows_.view(), y.view(),
                                                    options);

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .torch import SimplexNetwork
 
 Outside: TypeAlias = Literal["nan", "project"]
+Repeats: TypeAlias = Literal["error", "mean"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,8 +72,10 @@ class SimplexInterpolator(Prepared):
     """The continuous function that equals `y` at the rows of `x`, and is linear within each simplex
     of their Delaunay triangulation. It finds each query's simplex without building the others.
 
-    `y` has a value or a row of values for each row of `x`. Equal rows of `x` must have equal ones.
+    `y` has a value or a row of values for each row of `x`.
 
+    repeats: if equal rows of `x` have values that differ by more than rounding, "error" raises
+        `ValueError`, and "mean" averages them.
     rank_tolerance: a direction that varies by less than this share of the columns' spread is flat.
         By default none is if float64 can resolve them all, and otherwise this is 1e-5.
 
@@ -83,11 +86,18 @@ class SimplexInterpolator(Prepared):
     """The dimension of the hull of `x`."""
 
     def __init__(
-        self, x: Array, y: Array, rank_tolerance: float | None = None, **run: Unpack[RunOptions]
+        self,
+        x: Array,
+        y: Array,
+        rank_tolerance: float | None = None,
+        *,
+        repeats: Repeats = "error",
+        **run: Unpack[RunOptions],
     ) -> None:
         import numpy as np
 
         self._x, self._y, self._rank_tolerance = x, y, rank_tolerance
+        self._repeats = repeats
         super().__init__(dict(run))
         # Pickling and forking prepare these again, whatever the caller has done to its own.
         self._x, self._y = (np.concatenate([*float64_blocks(rows)]) for rows in (x, y))
@@ -99,7 +109,9 @@ class SimplexInterpolator(Prepared):
         return f"SimplexInterpolator of {rows:,} rows and {columns:,} columns, of rank {self.rank}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        make = partial(SimplexInterpolator, **self._placement, **self._defaults)
+        make = partial(
+            SimplexInterpolator, repeats=self._repeats, **self._placement, **self._defaults
+        )
         return make, (self._x, self._y, self._rank_tolerance)
 
     def predict(
@@ -170,7 +182,8 @@ class SimplexInterpolator(Prepared):
         x, y = as_rows(self._x, "x"), as_rows(self._y, "y")
         self._shape = x.shape
         self._scalar = y.shape[1] == 1 and np.ndim(self._y) < 2
-        with polled(self._defaults | {"rank_tolerance": self._rank_tolerance}) as keywords:
+        options = {"rank_tolerance": self._rank_tolerance, "repeats": self._repeats}
+        with polled(self._defaults | options) as keywords:
             model = _core.Interpolator(_core.Source(x, self._placement), y, keywords)
         self.rank = model.rank
         return model

@@ -273,6 +273,35 @@ def test_repeated_rows(rows, queries):
         SimplexInterpolator(np.vstack([rows, rows]), y)
 
 
+def test_repeats_can_be_averaged(tmp_path):
+    x, y = np.array([0.0, 1, 0, 0, 0.3, 0.1 + 0.2]), np.array([1.0, 5, 2, 6, 7, 9])
+    model = pickle.loads(pickle.dumps(SimplexInterpolator(x, y, repeats="mean")))
+    np.testing.assert_allclose(model.predict([0, 0.15, 0.3, 1]), [3, 5.5, 8, 5])
+    for name, values in ("x", x), ("y", y):
+        np.save(tmp_path / name, values)
+    files = [tmp_path / name for name in ("x.npy", "y.npy", "x.npy")]
+    assert run("interpolate", *files).returncode == 2
+    report("interpolate", *files, "--repeats=mean", f"--values={tmp_path / 'v.npy'}")
+    np.testing.assert_allclose(np.load(tmp_path / "v.npy"), [3, 5, 3, 3, 8, 8])
+    with pytest.raises(ValueError, match="error, mean, not 'first'"):
+        SimplexInterpolator(x, y, repeats="first")
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_repeats_may_differ_by_rounding(dtype):
+    radius, angle = grid(np.linspace(0, 1, 5), np.linspace(0, 2 * np.pi, 37)).astype(dtype).T
+    x = np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
+    y = (np.cos(angle) ** 2 + np.sin(angle) ** 2) * (1 - radius)
+    found = SimplexInterpolator(x, y).predict([[0.1, 0], [0.6, -1e-17]])
+    np.testing.assert_allclose(found, [0.9, 0.4], atol=20 * np.finfo(dtype).eps)
+
+
+def test_one_huge_value_hides_no_disagreement():
+    y = np.array([1.5, 2.5, 3.5, 4.5, 1e12], np.float32)
+    with pytest.raises(ValueError, match="rows 0 and 1 of x"):
+        SimplexInterpolator([0, 0, 1, 2, 3], y)
+
+
 def test_bad_input(rows):
     y = rows[:, :2].copy()
     model = SimplexInterpolator(rows, y)

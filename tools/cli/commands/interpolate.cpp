@@ -63,6 +63,8 @@ void add_interpolate(Command& program) {
   command.group("Interpolation");
   command.text("--outside", "nan|project", "Outside the hull: NaN, or its nearest point's value",
                [&](const auto& name) { query_options.outside = parse_outside(name); });
+  command.text("--repeats", "error|mean", "Equal rows of X whose values differ: refuse, or average",
+               [&](const auto& name) { options.repeats = parse_repeats(name); });
   command.number("--rank-tolerance", options.rank_tolerance,
                  "A direction thinner than this share is flat");
   command.output("--values", "each query's values");
