@@ -27,6 +27,7 @@ add_library(hullscope SHARED
   interpolation/network.cpp interpolation/network_layers.cpp interpolation/triangulation.cpp
   neighbours/diameter.cpp neighbours/dimension.cpp neighbours/filter.cpp neighbours/joins.cpp
   neighbours/lists.cpp neighbours/methods.cpp neighbours/neighbourhoods.cpp neighbours/pooling.cpp
+  neighbours/large_groups.cpp neighbours/near_copies.cpp
   neighbours/queries.cpp neighbours/retries.cpp neighbours/search.cpp
   ranks/ranks.cpp
   reference/analysis.cpp reference/api.cpp reference/distributed.cpp reference/neighbours.cpp

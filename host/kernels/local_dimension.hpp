@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/kernels/list_gap.hpp"
 #include "host/kernels/rank_neighbours.hpp"
 
 namespace hullscope::detail {
@@ -14,8 +15,9 @@ struct LocalEstimate {
   /// The nearest listed row with a lower number, and its distance (infinite if there is none).
   std::int64_t earlier_row;
   double earlier_distance;
-  /// Whether all its neighbours are copies of it with a little jitter.
-  bool among_copies;
+  /// The list's widest gap, and the lowest row within it, which may be the row itself.
+  Gap gap;
+  std::int64_t first_in_gap;
   /// T_k - T_1 over the width of `CoarseRounding`; infinite if they tie without its help.
   float coarse_gap;
 };
@@ -36,11 +38,6 @@ struct EstimateLocalDimension {
   /// Each column's relative rounding error, and the largest length that gives any row.
   const double* roundoff;
   double largest_rounding;
-  /// The columns' means, the length of the longest centred row at most, and the share of a row's
-  /// length that counts as jitter.
-  const double* centre;
-  double extent;
-  double jitter;
   CoarseRounding coarse;
   LocalEstimate* estimates;
 
@@ -64,38 +61,22 @@ struct EstimateLocalDimension {
     const double coarse_width =
         coarse.relative * farthest + weighted_length(team, item, coarse.weights, farthest);
     const double width = coarse.ties ? larger(fine_width, coarse_width) : fine_width;
-    const bool among_copies = is_among_copies(team, item, farthest, logs);
     team.once([&] {
       int j = 0;
       while (j < k && neighbours[j] > row) ++j;
+      const Gap widest = widest_gap(distances, k);
+      std::int64_t first = row;
+      for (int i = 0; i + 1 < widest.size; ++i) first = smaller(first, neighbours[i]);
       estimates[item] = {
           gap <= width ? not_a_number : (k - 1) / logs,
           farthest,
           width,
           j < k ? neighbours[j] : row,
           j < k ? distances[j] : infinity,
-          among_copies,
+          widest,
+          first,
           gap <= fine_width ? float_infinity : static_cast<float>(gap / coarse_width)};
     });
-  }
-
-  /// Only jitter packs more than two dimensions that closely; a densely sampled curve does not.
-  template <class Team>
-  HULLSCOPE_PORTABLE bool is_among_copies(Team& team, std::int64_t item, double farthest,
-                                          double logs) const {
-    if (!(farthest < jitter * extent) || 2 * logs > lists.k - 1) return false;
-    double squared = 0;
-    rows.visit([&](const auto* values) {
-      const auto length = [&, row = values + item * rows.stride](double share_of_centre) {
-        return team.sum(rows.width, [&, factor = rows.factor(item)](int c) {
-          return square((static_cast<double>(row[c]) * factor - share_of_centre * centre[c]) /
-                        extent);
-        });
-      };
-      // An offset lengthens every row, and an outlier moves the mean.
-      squared = smaller(length(0), length(1));
-    });
-    return farthest < jitter * extent * std::sqrt(squared);
   }
 
   /// Two distances from a row involve four roundings of a row, each about as large as its own. The

@@ -26,30 +26,14 @@ void check_neighbourhoods(const Dataset& data, int k, std::optional<double> dupl
 }
 
 Neighbourhoods survey_for(const Dataset& data, const NeighbourSearch& search,
-                          const DimensionOptions& options, double tolerance) {
+                          const DimensionOptions& options) {
+  const std::optional<double> tolerance = options.duplicate_tolerance;
   if (!options.anchors || *options.anchors >= data.rows()) {
     return survey_rows(data, search, options.k, tolerance);
   }
   std::vector<std::int64_t> anchors = random_rows(data.rows(), *options.anchors, options.seed);
   std::ranges::sort(anchors);
   return survey_anchors(data, search, std::move(anchors), options.k, tolerance);
-}
-
-/// On a curve, and only there, the default tolerance merges rows by chance: about k times half the
-/// tolerance of them. That would raise TwoNN by 4%, so if chance explains what `merged` dropped,
-/// this gives the neighbourhoods without exact repeats alone.
-std::optional<Neighbourhoods> survey_curve(const Neighbourhoods& merged,
-                                           const NeighbourSearch& search,
-                                           const DimensionOptions& options) {
-  const std::int64_t dropped = std::ranges::count(merged.dropped, 1);
-  if (options.duplicate_tolerance || dropped == 0) return std::nullopt;
-  const auto rough = Estimators(merged).estimate(DimensionMethod::mle, Pooling::harmonic).pooled;
-  if (!rough || rough->value > 1.5) return std::nullopt;
-  Neighbourhoods exact = survey_for(*merged.data, search, options, 0);
-  const auto distinct = static_cast<double>(std::ranges::count(exact.dropped, 0));
-  const auto near = static_cast<double>(dropped - std::ranges::count(exact.dropped, 1));
-  if (near > 3 + options.k * default_duplicate_tolerance * distinct) return std::nullopt;
-  return exact;
 }
 
 [[noreturn]] void report_no_estimate(const DimensionResult& result) {
@@ -127,14 +111,9 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   result.pooling = options.pooling;
   result.method = options.method;
   result.metric = options.metric;
-  result.duplicate_tolerance = options.duplicate_tolerance.value_or(default_duplicate_tolerance);
+  result.duplicate_tolerance = options.duplicate_tolerance.value_or(0);
 
-  const Neighbourhoods merged = survey_for(data, search, options, result.duplicate_tolerance);
-  const bool two = options.method == DimensionMethod::twonn;
-  const std::optional<Neighbourhoods> curve =
-      two || options.all_methods ? survey_curve(merged, search, options) : std::nullopt;
-  const Neighbourhoods& survey = two && curve ? *curve : merged;
-  if (two && curve) result.duplicate_tolerance = 0;
+  const Neighbourhoods survey = survey_for(data, search, options);
   result.duplicates = std::ranges::count(survey.dropped, 1);
   result.anchor_rows = survey.anchors;
   Estimators estimators(survey);
@@ -156,8 +135,7 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   if (!options.all_methods) return result;
   using enum DimensionMethod;
   for (const DimensionMethod method : {mle, twonn, gride, mom, mada}) {
-    const Pooled found = Estimators(method == twonn && curve ? *curve : merged)
-                             .estimate(method, options.pooling)
+    const Pooled found = estimators.estimate(method, options.pooling)
                              .pooled.value_or(Pooled{not_a_number, not_a_number});
     result.by_method.push_back({method, found.value, found.std_error});
   }

@@ -5,8 +5,6 @@
 
 namespace hullscope::detail {
 
-inline constexpr double default_duplicate_tolerance = 1e-3;
-
 /// Throws `InvalidInput` if k is above `most_neighbours`.
 void require_k_within_limit(int k);
 

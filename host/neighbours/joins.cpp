@@ -169,6 +169,12 @@ void NeighbourSearch::find(const Dataset& queries, NeighbourStore& lists) const 
   if (!data_.ranks().alone()) merge_among(data_.ranks(), lists, found_any);
 }
 
+HostLists NeighbourSearch::lists_of(const Dataset& queries, int length) const {
+  NeighbourStore lists(backend_, queries.own(), length);
+  find(queries, lists);
+  return lists.download(queries.own());
+}
+
 void NeighbourSearch::join(NeighbourStore& lists) const {
   const Range own = data_.own();
   Tally tally(backend_.watch(), as_real(own.count) * as_real(data_.rows()));

@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string>
 
-#include "host/neighbours/dimension.hpp"
-#include "host/theory/statistics.hpp"
+#include "host/neighbours/large_groups.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -36,69 +34,76 @@ bool has_coarse_ties(const std::vector<LocalEstimate>& estimates, int k) {
   return excess * (k - 1) > 16;
 }
 
-/// Drops the rows that have an earlier row too near, and says whether there were any. A row with
-/// more repeats than its list holds may take several calls, with new lists between them.
-bool drop_repeats(Neighbourhoods& survey, double tolerance) {
-  double nearest = infinity;
-  double farthest = 0;
-  for (std::size_t row = 0; row < survey.size(); ++row) {
-    const LocalEstimate& estimate = survey.estimates[row];
-    if (survey.dropped[row] != 0) continue;
-    nearest = std::min(nearest, estimate.among_copies ? 0 : estimate.earlier_distance);
-    if (!estimate.among_copies) farthest = std::max(farthest, estimate.kth_distance);
-  }
-  if (nearest > tolerance * farthest) return false;
-  const double radius = survey.repeat_radius(tolerance);
+void drop(Neighbourhoods& survey, std::int64_t row, std::int64_t twin) {
+  if (survey.dropped[row] != 0 || twin >= row) return;
+  survey.dropped[row] = 1;
+  survey.twins.emplace_back(row, twin);
+}
+
+/// Drops the rows that have an earlier row within `radius`, and says whether there were any. A row
+/// with more repeats than its list holds may take several calls, with new lists between them.
+bool drop_within(Neighbourhoods& survey, double radius) {
   const std::size_t before = survey.twins.size();
-  for (std::size_t row = 0; row < survey.size(); ++row) {
+  for (std::int64_t row = 0; row < std::ssize(survey.dropped); ++row) {
     const LocalEstimate& estimate = survey.estimates[row];
-    const double limit = estimate.among_copies ? estimate.kth_distance : 0;
-    if (survey.dropped[row] != 0 || estimate.earlier_distance > std::max(radius, limit)) continue;
-    survey.dropped[row] = 1;
-    survey.twins.emplace_back(row, estimate.earlier_row);
+    if (estimate.earlier_distance <= radius) drop(survey, row, estimate.earlier_row);
   }
   return survey.twins.size() > before;
 }
 
-/// The dropped rows that differ from their twins. A dropped row keeps the list that it was dropped
-/// by, so its estimate still has that distance.
-std::int64_t count_inexact(const Neighbourhoods& survey) {
-  return std::ranges::count_if(survey.twins, [&](const auto& twin) {
-    return survey.estimates[twin.first].earlier_distance > 0;
-  });
-}
-
-[[noreturn]] void report_merging(const Neighbourhoods& survey, std::int64_t merged,
-                                 const std::string& outcome) {
-  throw InvalidInput(
-      fmt::format("{} of the {} rows differ from others by so little that they count as repeats, "
-                  "{}; if they are "
-                  "distinct points in tight clusters, as after a confident softmax, set "
-                  "duplicate_tolerance to 0",
-                  merged, survey.size(), outcome));
-}
-
-/// Copies of a row are much nearer to each other than to any other row. Where no such gap surrounds
-/// the merged rows, they were the dense core of a cluster, and what is left is not the data.
-void require_gaps(const Neighbourhoods& survey) {
-  const auto inexact = count_inexact(survey);
-  const auto distinct = std::ranges::count(survey.dropped, 0) + inexact;
-  if (inexact <= distinct / 10) return;
-  std::vector<std::int64_t> merged(survey.size());
-  std::vector<double> steps(survey.size());
-  for (const auto& [row, twin] : survey.twins) steps[row] = survey.estimates[row].earlier_distance;
-  for (auto twin = survey.twins.rbegin(); twin != survey.twins.rend(); ++twin) {
-    const auto [row, earlier] = *twin;
-    merged[earlier] += merged[row] + (steps[row] > 0 ? 1 : 0);
-    steps[earlier] = std::max(steps[earlier], steps[row]);
+/// Drops all but the first row of each group of near-copies, and says whether there were any.
+bool drop_near_copies(Neighbourhoods& survey, const NeighbourSearch& search) {
+  std::vector<WeightedGap> gaps;
+  std::vector<std::int64_t> owners;
+  // The first row of a group that fills its lists has no earlier row in its own.
+  std::vector<std::int64_t> seeds;
+  std::vector<double> reach;
+  for (std::int64_t row = 0; row < std::ssize(survey.dropped); ++row) {
+    const LocalEstimate& estimate = survey.estimates[row];
+    if (survey.dropped[row] != 0) continue;
+    if (estimate.gap.size > 0) {
+      gaps.push_back({estimate.gap});
+      owners.push_back(row);
+    }
+    if (estimate.earlier_row == row) {
+      seeds.push_back(row);
+      reach.push_back(estimate.kth_distance);
+    }
   }
-  const std::vector<DistanceProfile> profiles = survey.profiles();
-  std::int64_t doubtful = 0;
-  for (std::size_t row = 0; row < survey.size(); ++row) {
-    if (survey.dropped[row] == 0 && profiles[row].first < 100 * steps[row]) doubtful += merged[row];
+  const LargeGroups large =
+      find_large_groups(*survey.data, search, survey.dropped, seeds, reach, survey.k() + 1);
+  for (const LargeGroup& group : large.groups) {
+    gaps.push_back({group.gap, static_cast<double>(group.gap.size)});
   }
-  if (doubtful > distinct / 10)
-    report_merging(survey, inexact, "but no gap sets them apart from the rest");
+  const CopyVerdict verdict = judge_gaps(gaps, survey.scale());
+
+  const std::size_t before = survey.twins.size();
+  const auto widen = [&](std::int64_t first, const Gap& gap) {
+    // Another copy may lie a little farther out than those that were seen.
+    double& radius = survey.group_radii[first];
+    radius = std::max(radius, gap.inner * std::min(std::sqrt(gap.outer / gap.inner), 3.0));
+  };
+  // A group's rows see slightly different gaps, and one that passes speaks for them all.
+  std::vector<std::int64_t> passed(verdict.copies.empty() ? 0 : survey.size());
+  for (std::size_t i = 0; i < owners.size(); ++i) {
+    if (verdict.copies[i] == 0) continue;
+    const std::int64_t first = survey.estimates[owners[i]].first_in_gap;
+    passed[first] = std::max(passed[first], gaps[i].size);
+    widen(first, gaps[i]);
+  }
+  for (std::size_t i = 0; i < owners.size(); ++i) {
+    const std::int64_t first = survey.estimates[owners[i]].first_in_gap;
+    if (gaps[i].size <= passed[first]) drop(survey, owners[i], first);
+  }
+  for (std::size_t i = 0; i < large.groups.size(); ++i) {
+    if (verdict.copies[owners.size() + i] == 0) continue;
+    const LargeGroup& group = large.groups[i];
+    for (const std::int64_t row : group.rows) drop(survey, row, group.rows.front());
+    widen(group.rows.front(), group.gap);
+  }
+  survey.radius = std::max(survey.radius, verdict.radius);
+  drop_within(survey, survey.radius);
+  return survey.twins.size() > before;
 }
 
 /// The kept rows that have a dropped one among their neighbours.
@@ -145,17 +150,14 @@ void Neighbourhoods::in_windows(
   }
 }
 
-void Neighbourhoods::estimate(const Dataset& items, double tolerance, std::optional<bool> ties) {
+void Neighbourhoods::estimate(const Dataset& items, std::optional<bool> ties) {
   std::vector<double> roundoff;
-  std::vector<double> means;
   double largest_rounding = 0;
   for (const Column& column : data->columns()) {
     roundoff.push_back(column.roundoff);
-    means.push_back(column.mean);
     largest_rounding = std::hypot(largest_rounding, column.roundoff * column.magnitude);
   }
   const Buffer<double> column_roundoff(backend(), roundoff);
-  const Buffer<double> centre(backend(), means);
   const std::vector<double> weights = half_precision_weights(*data);
   const Buffer<double> coarse_weights(backend(), weights);
   // Six decimal digits leave no trace in the bits, but a gap this small means an estimate above
@@ -176,9 +178,6 @@ void Neighbourhoods::estimate(const Dataset& items, double tolerance, std::optio
                                               window.lists,
                                               column_roundoff.data(),
                                               largest_rounding,
-                                              centre.data(),
-                                              data->extent(),
-                                              std::min(tolerance / 100, 1e-5),
                                               {coarse_weights.data(), 1e-4 + step, coarse_ties},
                                               out.data()};
           backend().launch(kernel, {block.count, kernel.scratch_bytes()});
@@ -191,15 +190,16 @@ void Neighbourhoods::estimate(const Dataset& items, double tolerance, std::optio
   if (!ties && has_coarse_ties(estimates, k())) run(true);
 }
 
-double Neighbourhoods::repeat_radius(double tolerance) const {
+SetScale Neighbourhoods::scale() const {
   std::vector<double> reach;
-  reach.reserve(size());
+  std::vector<double> dimensions;
   for (std::size_t item = 0; item < size(); ++item) {
-    if (dropped[item] == 0 && !estimates[item].among_copies) {
-      reach.push_back(estimates[item].kth_distance);
-    }
+    if (dropped[item] != 0) continue;
+    reach.push_back(estimates[item].kth_distance);
+    dimensions.push_back(estimates[item].dimension);
   }
-  return reach.empty() ? 0 : tolerance * quantile(reach, 0.5);
+  const std::int64_t kept = std::ssize(reach);
+  return SetScale::of(kept, std::move(reach), std::move(dimensions));
 }
 
 std::vector<DistanceProfile> Neighbourhoods::profiles() const {
@@ -222,23 +222,23 @@ std::vector<double> Neighbourhoods::average_over_neighbours(
 }
 
 Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, int k,
-                           double tolerance) {
+                           std::optional<double> tolerance) {
   Neighbourhoods survey(data, data, k);
   search.join(survey.neighbours);
-  survey.estimate(data, tolerance);
-  while (drop_repeats(survey, tolerance)) {
-    const std::int64_t left = data.rows() - std::ssize(survey.twins);
-    const auto inexact = count_inexact(survey);
-    require_more_rows(k, left + inexact, "distinct rows");
-    if (left <= k)
-      report_merging(survey, inexact,
-                     fmt::format("which leaves {} distinct rows, too few for k = {}", left, k));
-    search.without(survey.dropped).join_again(stale_rows(survey), survey.neighbours);
-    survey.estimate(data, tolerance);
+  survey.estimate(data);
+  std::optional<NeighbourSearch> fewer;
+  for (;;) {
+    if (tolerance > 0.0) survey.radius = *tolerance * survey.scale().reach;
+    const bool dropped = drop_within(survey, survey.radius) ||
+                         (!tolerance && drop_near_copies(survey, fewer ? *fewer : search));
+    if (!dropped) break;
+    require_more_rows(k, data.rows() - std::ssize(survey.twins), "distinct rows");
+    fewer.reset();
+    fewer.emplace(search.without(survey.dropped));
+    fewer->join_again(stale_rows(survey), survey.neighbours);
+    survey.estimate(data);
   }
   std::ranges::sort(survey.twins);
-  // A larger tolerance is a choice to merge rows that have no gap.
-  if (tolerance <= default_duplicate_tolerance) require_gaps(survey);
   return survey;
 }
 

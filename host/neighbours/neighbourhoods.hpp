@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "host/kernels/listed_rows.hpp"
 #include "host/kernels/local_dimension.hpp"
-#include "host/neighbours/search.hpp"
+#include "host/neighbours/near_copies.hpp"
 
 namespace hullscope::detail {
 
@@ -24,10 +25,10 @@ struct Neighbourhoods {
 
   /// Fills `estimates` from the lists. `items` holds the items' own values. `ties` sets
   /// `coarse_ties`, which the lists otherwise decide.
-  void estimate(const Dataset& items, double tolerance, std::optional<bool> ties = {});
+  void estimate(const Dataset& items, std::optional<bool> ties = {});
 
-  /// The distance within which rows are repeats: `tolerance` times the median k-th distance.
-  [[nodiscard]] double repeat_radius(double tolerance) const;
+  /// Of the items that are not dropped.
+  [[nodiscard]] SetScale scale() const;
 
   [[nodiscard]] std::vector<DistanceProfile> profiles() const;
 
@@ -52,13 +53,18 @@ struct Neighbourhoods {
   std::vector<std::uint8_t> dropped;
   /// Dropped items, each with the item whose estimate it takes, ascending.
   std::vector<std::pair<std::int64_t, std::int64_t>> twins;
+  /// Any two rows this near each other are repeats.
+  double radius = 0;
+  /// For the first row of each group of near-copies, the distance within which they lie.
+  std::map<std::int64_t, double> group_radii;
   /// The items' rows, if they are a sample.
   std::vector<std::int64_t> anchors;
 };
 
-/// The neighbourhoods of all the rows, without repeats.
+/// The neighbourhoods of all the rows, without repeats: those within `tolerance` times the median
+/// k-th distance of an earlier row, or by default its copies and near-copies.
 Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, int k,
-                           double tolerance);
+                           std::optional<double> tolerance);
 
 /// Throws `InvalidInput` unless k is below `rows`, which are of the given kind.
 void require_more_rows(int k, std::int64_t rows, const char* kind);

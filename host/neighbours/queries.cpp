@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/frame/distinct_numbers.hpp"
+#include "host/neighbours/near_copies.hpp"
 #include "host/theory/statistics.hpp"
 
 namespace hullscope::detail {
@@ -26,12 +27,6 @@ bool shorten(const HostLists& lists, NeighbourStore& out, Keep keep) {
   }
   out.upload(0, kept);
   return true;
-}
-
-HostLists find_lists(const NeighbourSearch& search, const Dataset& queries, int length) {
-  NeighbourStore lists(queries.backend(), queries.own(), length);
-  search.find(queries, lists);
-  return lists.download(queries.own());
 }
 
 /// Marks the entries that repeat another entry of their list with a lower number. Only those that
@@ -72,19 +67,19 @@ std::vector<std::uint8_t> flag_repeats(const Dataset& data, const HostLists& lis
 /// Lists of some anchors' nearest rows, with spares in case some of those are repeats.
 class SpareLists {
  public:
-  SpareLists(const Dataset& data, const Dataset& anchors, double tolerance)
-      : data_(data), anchors_(anchors), tolerance_(tolerance) {}
+  SpareLists(const Dataset& data, const Dataset& anchors, double tolerance, double least_radius)
+      : data_(data), anchors_(anchors), tolerance_(tolerance), least_radius_(least_radius) {}
 
-  /// Fills `survey` from lists of `length` rows, and says whether their repeats left enough.
-  bool survey(const NeighbourSearch& search, int length, Neighbourhoods& survey) {
-    const HostLists lists = find_lists(search, anchors_, length);
+  /// Fills `survey` from the anchors' lists, and says whether their repeats left enough.
+  bool survey(const HostLists& lists, Neighbourhoods& survey) {
+    const std::size_t length = lists.k;
     // An anchor is in its own list, ahead of its k neighbours.
     std::vector<double> reach(survey.size());
     for (std::size_t i = 0; i < reach.size(); ++i) {
       reach[i] = lists.distances[i * length + survey.k()];
     }
     if (std::ranges::max(lists.distances) == infinity) return false;
-    radius_ = tolerance_ * quantile(reach, 0.5);
+    radius_ = std::max(tolerance_ * quantile(reach, 0.5), least_radius_);
     const auto is_own = [&](std::size_t entry) { return lists.distances[entry] <= radius_; };
     std::ranges::fill(survey.dropped, 0);
     for (std::size_t entry = 0; entry < lists.rows.size(); ++entry) {
@@ -102,8 +97,8 @@ class SpareLists {
       return !is_own(entry) && repeats[entry] == 0;
     };
     if (!shorten(lists, survey.neighbours, is_distinct)) return false;
-    survey.estimate(anchors_, tolerance_);
-    return std::ranges::none_of(survey.estimates, &LocalEstimate::among_copies);
+    survey.estimate(anchors_);
+    return true;
   }
 
   /// Marks every row that repeats one of those that had repeats in the last lists, and says whether
@@ -112,10 +107,7 @@ class SpareLists {
     const std::vector<std::int64_t> rows = DistinctNumbers(originals_).distinct;
     if (rows.empty()) return false;
     const Dataset originals = data_.replica(rows, "the repeated rows");
-    const NeighbourSearch search(originals, data_.rows(), 1);
-    NeighbourStore nearest(data_.backend(), data_.own(), 1);
-    search.find(data_, nearest);
-    const HostLists found = nearest.download(data_.own());
+    const HostLists found = NeighbourSearch(originals, data_.rows(), 1).lists_of(data_, 1);
     std::vector<std::int64_t> marked;
     for (std::int64_t i = 0; i < data_.own().count; ++i) {
       const std::int64_t row = data_.own().first + i;
@@ -132,18 +124,74 @@ class SpareLists {
   const Dataset& data_;
   const Dataset& anchors_;
   double tolerance_;
+  double least_radius_;
   double radius_ = 0;
   std::vector<std::int64_t> originals_;
 };
 
+/// The distance within which the anchors' near-copies lie, or 0 if they have none. A list that ends
+/// in nearly equal distances may have run into a group that has no anchor, so its last row is
+/// examined too.
+double near_copy_radius(const Dataset& data, const NeighbourSearch& search,
+                        const std::vector<std::int64_t>& anchors, const HostLists& lists) {
+  std::vector<double> radii = find_sampled_copies(data, search, anchors, lists).radii;
+  std::vector<double> spreads;
+  for (std::size_t end = lists.k; end <= lists.rows.size(); end += lists.k) {
+    const double last = lists.distances[end - 1];
+    spreads.push_back(last > 0 ? 1 - lists.distances[end - 1 - lists.k / 3] / last : 0);
+  }
+  std::vector<double> reordered = spreads;
+  const double usual = quantile(reordered, 0.5);
+  std::vector<std::int64_t> suspects;
+  for (std::size_t i = 0; i < spreads.size(); ++i) {
+    if (spreads[i] < usual / 20) suspects.push_back(lists.rows[(i + 1) * lists.k - 1]);
+  }
+  if (std::ranges::max(radii) == 0 && !suspects.empty()) {
+    suspects.insert(suspects.end(), anchors.begin(), anchors.end());
+    suspects = DistinctNumbers(suspects).distinct;
+    const HostLists more =
+        search.lists_of(data.replica(suspects, data.name()), static_cast<int>(lists.k));
+    radii = find_sampled_copies(data, search, suspects, more).radii;
+  }
+  std::erase(radii, 0.0);
+  return radii.empty() ? 0 : 1.5 * quantile(radii, 0.95);
+}
+
+/// Fills `survey` without a search of every row, and says whether that could be done.
+bool survey_among_neighbours(const Dataset& asked, const NeighbourSearch& search,
+                             std::optional<double> tolerance, Neighbourhoods& survey) {
+  const Dataset& data = *survey.data;
+  const int k = survey.k();
+  const std::int64_t shortest = k + 1 + std::max(4, k / 4);
+  const auto longest = static_cast<int>(std::min(4 * shortest, data.rows()));
+  const HostLists first = search.lists_of(asked, static_cast<int>(std::min(shortest, data.rows())));
+  const double radius = tolerance ? 0 : near_copy_radius(data, search, survey.anchors, first);
+  // Searching every row finds every repeat, but in a large set a few more searches of the anchors
+  // cost far less.
+  const std::int64_t rounds = std::min<std::int64_t>(data.rows() / (8 * asked.rows()), 12);
+  if (radius > 0 && rounds < 12) return false;
+  SpareLists lists(data, asked, tolerance.value_or(0), radius);
+  if (lists.survey(first, survey) || lists.survey(search.lists_of(asked, longest), survey)) {
+    return true;
+  }
+  // Some rows have more repeats than a list holds.
+  std::vector<std::uint8_t> dropped(data.rows());
+  for (int round = 0; round < rounds && lists.mark_repeats(dropped); ++round) {
+    if (lists.survey(search.without(dropped).lists_of(asked, longest), survey)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 DistinctRows::DistinctRows(const Dataset& data, const NeighbourSearch& search, int k,
-                           double tolerance)
+                           std::optional<double> tolerance)
     : data_(data), search_(&search), k_(k), tolerance_(tolerance) {
   {
     Neighbourhoods all = survey_rows(data, search, k, tolerance);
-    radius_ = all.repeat_radius(tolerance);
+    radius_ = all.radius;
+    group_radii_ = std::move(all.group_radii);
+    scale_ = all.scale();
     coarse_ties_ = all.coarse_ties;
     dropped_ = std::move(all.dropped);
     if (all.twins.empty()) return;
@@ -152,34 +200,31 @@ DistinctRows::DistinctRows(const Dataset& data, const NeighbourSearch& search, i
 }
 
 Neighbourhoods DistinctRows::survey(const Dataset& queries) const {
-  const HostLists lists = find_lists(*search_, queries, k_ + 1);
+  const HostLists lists = search_->lists_of(queries, k_ + 1);
+  const auto repeats_nearest = [&](std::size_t entry) {
+    const double distance = lists.distances[entry];
+    if (distance <= radius_) return true;
+    if (tolerance_) return false;
+    const auto group = group_radii_.find(lists.rows[entry]);
+    if (group != group_radii_.end() && distance <= group->second) return true;
+    // A query is judged alone, so that it has the same estimate in any batch.
+    const Gap gap = widest_gap(&lists.distances[entry], k_ + 1);
+    return gap.size == 2 && is_certain(gap, scale_);
+  };
   Neighbourhoods survey(data_, queries, k_);
-  shorten(lists, survey.neighbours, [&](std::size_t entry) {
-    return entry % lists.k != 0 || lists.distances[entry] > radius_;
-  });
-  survey.estimate(queries, tolerance_, coarse_ties_);
+  shorten(lists, survey.neighbours,
+          [&](std::size_t entry) { return entry % lists.k != 0 || !repeats_nearest(entry); });
+  survey.estimate(queries, coarse_ties_);
   return survey;
 }
 
 Neighbourhoods survey_anchors(const Dataset& data, const NeighbourSearch& search,
-                              std::vector<std::int64_t> anchors, int k, double tolerance) {
+                              std::vector<std::int64_t> anchors, int k,
+                              std::optional<double> tolerance) {
   const Dataset asked = data.replica(anchors, "the anchors");
   Neighbourhoods survey(data, asked, k);
   survey.anchors = anchors;
-  const std::int64_t shortest = k + 1 + std::max(4, k / 4);
-  const auto longest = static_cast<int>(std::min(4 * shortest, data.rows()));
-  SpareLists lists(data, asked, tolerance);
-  if (lists.survey(search, static_cast<int>(std::min(shortest, data.rows())), survey) ||
-      lists.survey(search, longest, survey)) {
-    return survey;
-  }
-  // Some rows have more repeats than a list holds. Searching every row would find them all, but in
-  // a large set a few more searches of the anchors cost far less.
-  std::vector<std::uint8_t> dropped(data.rows());
-  const std::int64_t rounds = std::min<std::int64_t>(data.rows() / (8 * asked.rows()), 12);
-  for (int round = 0; round < rounds && lists.mark_repeats(dropped); ++round) {
-    if (lists.survey(search.without(dropped), longest, survey)) return survey;
-  }
+  if (survey_among_neighbours(asked, search, tolerance, survey)) return survey;
   const DistinctRows distinct(data, search, k, tolerance);
   survey = distinct.survey(asked);
   for (std::size_t i = 0; i < anchors.size(); ++i) {

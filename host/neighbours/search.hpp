@@ -26,6 +26,8 @@ class NeighbourSearch {
 
   /// The lists of this rank's queries, which must be all of them if the searched rows are divided.
   void find(const Dataset& queries, NeighbourStore& lists) const;
+  /// The same, on the host.
+  [[nodiscard]] HostLists lists_of(const Dataset& queries, int length) const;
   /// The lists of this rank's own rows, in which a row is not its own neighbour.
   void join(NeighbourStore& lists) const;
   /// Replaces those of the rows marked in `wanted`.

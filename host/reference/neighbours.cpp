@@ -126,7 +126,7 @@ LocalDimensionResult TrainingSet::local_dimension(MatrixView queries,
   const Watch::Interruptible interruptible(watch());
   const Dataset& data = rows(options.metric);
   const NeighbourSearch& prepared = search(options.metric, data_.rows(), options.k);
-  const double tolerance = options.duplicate_tolerance.value_or(default_duplicate_tolerance);
+  const std::optional<double> tolerance = options.duplicate_tolerance;
   if (!distinct_ || !distinct_->serves(data, options.k, tolerance)) {
     distinct_.emplace(data, prepared, options.k, tolerance);
   }

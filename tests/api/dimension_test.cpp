@@ -109,9 +109,7 @@ TEST_P(Dimension, TightClustersAreNotTakenForRepeats) {
     for (std::size_t i = 0; i < x.values.size(); ++i) {
       x.values[i] = i % 5 == i / 5 % 2 ? 1 : std::exp(1.4 * x.values[i] - margin);
     }
-    EXPECT_ERROR(intrinsic_dimension(context, x), InvalidInput, "duplicate_tolerance to 0");
-    EXPECT_NEAR(intrinsic_dimension(context, x, {.duplicate_tolerance = 0}).value,
-                brute_force_dimension(x, 20).harmonic, 1e-9);
+    EXPECT_NEAR(intrinsic_dimension(context, x).value, brute_force_dimension(x, 20).harmonic, 1e-9);
   }
 }
 
@@ -184,17 +182,15 @@ TEST_P(Dimension, DistancesThatAreCloseByChanceAreNotTies) {
   }
 }
 
-// The harmonic estimate's own noise at this size is under 0.2%. Merging chance near-repeats raises
-// the estimate most on a curve, where it is compared on the same rows so that the noise cancels.
+// The harmonic estimate's own noise at this size is under 0.2%. Some rows of a curve are thousands
+// of times nearer to one neighbour than to the next, by chance.
 TEST_P(ManifoldDimension, CircleAndSphereToOnePercent) {
   for (const int dimension : {1, 2}) {
     const Matrix x = random.sphere(50000, dimension + 1);
-    const DimensionResult merged = intrinsic_dimension(context, x);
-    const DimensionResult plain = intrinsic_dimension(context, x, {.duplicate_tolerance = 0});
-    EXPECT_NEAR(plain.harmonic / dimension, 1, 0.01);
-    EXPECT_NEAR(plain.mean / dimension, 19.0 / 18, 0.01);
-    EXPECT_NEAR(merged.harmonic / plain.harmonic, 1, 0.01);
-    EXPECT_NEAR(merged.mean / dimension, 19.0 / 18, 0.01);
+    const DimensionResult result = intrinsic_dimension(context, x);
+    EXPECT_EQ(result.duplicates, 0);
+    EXPECT_NEAR(result.harmonic / dimension, 1, 0.01);
+    EXPECT_NEAR(result.mean / dimension, 19.0 / 18, 0.01);
   }
 }
 

@@ -154,7 +154,7 @@ TEST_P(Estimators, TwoNnKeepsRowsOfACurveThatAreCloseByChance) {
   const double expected = oracle_twonn(brute_force_knn(circle, 2));
   const Matrix repeated = stack(circle, slice(circle, 0, 200));
   const DimensionResult all = intrinsic_dimension(context, repeated, {.all_methods = true});
-  EXPECT_GT(all.duplicates, 200);
+  EXPECT_EQ(all.duplicates, 200);
   EXPECT_NEAR(all.by_method[1].value, expected, 1e-9);
   const DimensionResult alone = intrinsic_dimension(context, repeated, {.method = twonn});
   EXPECT_EQ(alone.duplicates, 200);
