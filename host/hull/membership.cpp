@@ -60,7 +60,9 @@ void count_verdicts(const std::vector<Status>& status, MembershipResult& result)
   result.rows = std::ssize(status);
   result.inside_count = std::ranges::count(status, Status::inside);
   result.undecided = std::ranges::count(status, Status::undecided);
-  result.probability = static_cast<double>(result.inside_count) / static_cast<double>(result.rows);
+  const double share = static_cast<double>(result.inside_count) / static_cast<double>(result.rows);
+  // Counting an undecided row as outside would be a guess. The interval covers both outcomes.
+  result.probability = result.undecided > 0 ? not_a_number : share;
   result.interval = {wilson_interval(result.inside_count, result.rows)[0],
                      wilson_interval(result.inside_count + result.undecided, result.rows)[1]};
 }

@@ -27,7 +27,7 @@ struct AnalysisOptions {
   Labels test_labels;
 };
 
-/// The interpolation probability in the first principal directions.
+/// The interpolation probability in the first principal directions; NaN if any row is undecided.
 struct ProjectedProbability {
   int components = 0;
   double probability = 0;

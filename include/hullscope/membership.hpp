@@ -45,7 +45,7 @@ struct MembershipOptions {
 };
 
 struct MembershipResult : RunInfo {
-  /// The share of test rows that are inside.
+  /// The share of test rows that are inside; NaN if any row has no verdict.
   double probability = 0;
   /// Wilson's 95% interval, widened to count undecided rows either way.
   std::array<double, 2> interval{};

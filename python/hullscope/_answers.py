@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from ._results import RunInfo
+from ._undecided import warn_of_undecided
 
 Result = TypeVar("Result", bound=RunInfo)
 
@@ -13,6 +14,7 @@ Result = TypeVar("Result", bound=RunInfo)
 def read_answer(kind: type[Result], summary: str, beyond_json: dict[str, Any]) -> Result:
     """A result from the library's JSON, and from what that leaves out or cannot hold."""
     result: Result = _build(kind, json.loads(summary), beyond_json)
+    warn_of_undecided(result)
     return result
 
 

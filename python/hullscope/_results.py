@@ -143,7 +143,7 @@ class MembershipResult(RunInfo):
     """Which test rows lie in the training rows' convex hull."""
 
     probability: float
-    """The share of test rows that are inside."""
+    """The share of test rows that are inside; NaN if any row has no verdict."""
     interval: tuple[float, float]
     """Wilson's 95% interval, widened to count undecided rows either way."""
     inside: NDArray[np.bool_]
@@ -218,7 +218,7 @@ class NoveltyResult(RunInfo):
 
 @dataclass(frozen=True)
 class ProjectedProbability:
-    """The interpolation probability in the first principal directions."""
+    """The interpolation probability in the first principal directions; NaN if any is undecided."""
 
     components: int
     probability: float

@@ -160,7 +160,8 @@ def test_time_limits(rows, queries):
     assert volume.to_dict()["log_volume"] is None
     assert "not converged" in repr(volume)
     reference = hullscope.Reference(rows, max_seconds=0)
-    assert "undecided" in reference.hull_membership(queries).status
+    with pytest.warns(RuntimeWarning, match="undecided"):
+        assert "undecided" in reference.hull_membership(queries).status
     assert reference.hull_membership(queries, max_seconds=None).undecided == 0
     with pytest.raises(hullscope.TimeLimitExceeded):
         hullscope.knn(rows, 3, max_seconds=0)

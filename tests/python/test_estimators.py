@@ -154,6 +154,7 @@ def test_whole_floats_as_sizes(rows, queries):
         hullscope.scaling(rows, queries, sizes, 2)
 
 
+@pytest.mark.filterwarnings("ignore:.*rows are undecided")
 def test_scaling_cut_short(rows, queries):
     result = hullscope.scaling(rows, queries, components=2, volume=False, max_seconds=0)
     assert np.isnan(result.probability).all()

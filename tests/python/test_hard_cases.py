@@ -210,6 +210,7 @@ def test_unit_length_rows_are_outside_and_the_report_says_why(measure):
     assert "distances" in result["note"]
 
 
+@pytest.mark.filterwarnings("ignore:.*rows are undecided")
 def test_a_time_limit_leaves_rows_undecided(measure):
     result = measure("membership", BODY, QUERIES, max_seconds=0)
     assert result["undecided"] > 0

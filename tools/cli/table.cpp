@@ -51,12 +51,14 @@ std::string count(std::int64_t number, std::string_view noun) {
 }
 
 std::string percent(double share) {
+  if (std::isnan(share)) return "NaN";
   const double margin = 100 * std::min(share, 1 - share);
   const int decimals = margin > 0 ? static_cast<int>(std::ceil(-std::log10(margin))) : 0;
   return fmt::format("{:.{}f}%", 100 * share, std::clamp(decimals, 2, 6));
 }
 
 std::string with_error(double value, double error) {
+  if (std::isnan(value)) return "NaN";
   if (!(error > 0 && std::isfinite(error))) return fmt::format("{:.7g}", value);
   const int decimals = std::clamp(1 - static_cast<int>(std::floor(std::log10(error))), 0, 6);
   return fmt::format("{0:.{2}f} +/- {1:.{2}f}", value, error, decimals);

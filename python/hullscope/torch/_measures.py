@@ -86,7 +86,9 @@ class Measures:
                 _mark_partial(entry, "the volume did not converge")
         if test is None:
             return
-        with _attempt(entry, "membership"):
+        with _attempt(entry, "membership"), warnings.catch_warnings():
+            # The entry's own warning says the same, and names the layer.
+            warnings.filterwarnings("ignore", ".* rows are undecided, so", RuntimeWarning)
             full = projected = reference.hull_membership(test)
             if components < entry.width:
                 projected = reference.hull_membership(test, components)
