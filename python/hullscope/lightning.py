@@ -1,15 +1,22 @@
 """`GeometryMonitor` as a Lightning callback."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from ._transport import own_threads
 from .torch import GeometryMonitor
+from .torch._collector import Collector
 
 try:
     from lightning.pytorch import Callback, LightningModule, Trainer
+    from lightning.pytorch.trainer.states import RunningStage
+    from lightning_utilities.core.apply_func import apply_to_collection
 except ImportError as error:
     raise ImportError("hullscope.lightning needs Lightning: pip install lightning") from error
 
@@ -20,7 +27,8 @@ class GeometryCallback(Callback):
     """Measures the layers after each training epoch, and logs them as "geometry/layer/measure".
 
     Under a DDP strategy the ranks divide the work, and otherwise rank 0 does it. The history
-    is saved in checkpoints.
+    is saved in checkpoints. Batches go through the precision plugin and the batch-transfer hooks,
+    as they do on their way to `training_step` and `validation_step`.
 
     Args:
         layers: names from the `LightningModule`'s `named_modules()`.
@@ -72,7 +80,7 @@ class GeometryCallback(Callback):
         ):
             model = trainer.strategy.model
             options = {"threads": own_threads(trainer.num_devices)} | options
-        self._monitor = GeometryMonitor(model, self._layers, **options)
+        self._monitor = _LightningMonitor(pl_module, model, self._layers, **options)
         if state:
             self._monitor.load_state_dict(state)
 
@@ -82,8 +90,7 @@ class GeometryCallback(Callback):
             return
         train = _choose(self._train_loader, trainer.train_dataloader, "train_loader")
         test = _choose(self._test_loader, trainer.val_dataloaders, "test_loader")
-        with trainer.precision_plugin.forward_context():
-            scalars = self.monitor.measure(train, test, trainer.current_epoch)
+        scalars = self.monitor.measure(train, test, trainer.current_epoch)
         named = {f"geometry/{name}": value for name, value in scalars.items()}
         pl_module.log_dict(named, rank_zero_only=True)
 
@@ -91,6 +98,52 @@ class GeometryCallback(Callback):
         if (asked := self._options.get("distributed")) is not None:
             return bool(asked)
         return isinstance(trainer.strategy.model, DistributedDataParallel)
+
+
+class _LightningMonitor(GeometryMonitor):
+    """Runs each batch by the steps of Lightning's training loop, or else of its validation loop."""
+
+    def __init__(
+        self, module: LightningModule, model: nn.Module, layers: str | Sequence[str], **options: Any
+    ) -> None:
+        super().__init__(model, layers, **options)
+        self._module = module
+
+    def _collector_for(self, role: str, loader: Iterable[Any]) -> Collector:
+        stage, index = RunningStage.TRAINING, 0
+        if role != "train":
+            loaders = self._module.trainer.val_dataloaders
+            loaders = list(loaders.values()) if isinstance(loaders, dict) else loaders
+            among = enumerate(loaders if isinstance(loaders, list | tuple) else [])
+            stage = RunningStage.VALIDATING
+            index = next((at for at, known in among if known is loader), 0)
+        prepare, forward = partial(self._prepare, stage, index), partial(self._forward, stage)
+        return replace(self._collector, prepare=prepare, forward=forward)
+
+    def _prepare(self, stage: RunningStage, index: int, batch: Any) -> Any:
+        # A hook may work in place, and a list of batches is read again at the next epoch.
+        batch = apply_to_collection(batch, Tensor, Tensor.clone, allow_frozen=True)
+        with _in_stage(self._module.trainer, stage) as trainer:
+            batch = trainer.precision_plugin.convert_input(batch)
+            batch = self._module._on_before_batch_transfer(batch, index)
+            return trainer.strategy.batch_to_device(batch, self._module.device, index)
+
+    def _forward(self, stage: RunningStage, model: nn.Module, batch: Any) -> object:
+        """Only the model runs in the precision's context: not the loader, nor the measures."""
+        with _in_stage(self._module.trainer, stage) as trainer:
+            plugin = trainer.precision_plugin
+            with plugin.train_step_context() if trainer.training else plugin.val_step_context():
+                return self._collector.forward(model, batch)
+
+
+@contextmanager
+def _in_stage(trainer: Trainer, stage: RunningStage) -> Iterator[Trainer]:
+    """Hooks ask `trainer.training` which kind of batch they have."""
+    previous, trainer.state.stage = trainer.state.stage, stage
+    try:
+        yield trainer
+    finally:
+        trainer.state.stage = previous
 
 
 def _choose(given: Any, trainers: Any, option: str) -> Any:

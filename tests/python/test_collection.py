@@ -1,5 +1,8 @@
 """Which rows the monitor collects, from every kind of output, batch and loader."""
 
+import random
+
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -47,6 +50,60 @@ def test_feature_maps_with_a_reduction_for_each_layer():
     assert torch.equal(rows["1"], maps.permute(0, 2, 3, 1).reshape(40, 3))
     assert torch.equal(rows["2"], maps.flatten(1))
     torch.testing.assert_close(rows["3"], rows["0"])
+
+
+class Speech(nn.Module):
+    """Its activations change their order on the way, and no layer's shape shows it."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv, self.first, self.second = nn.Conv1d(4, 4, 1), nn.ReLU(), nn.Tanh()
+        self.gru, self.third, self.head = nn.GRU(4, 4), nn.Tanh(), nn.Linear(4, 4)
+
+    def forward(self, x):
+        a = self.first(self.conv(x) + x)
+        b = self.second(a.mT.contiguous())
+        c = self.third(self.gru(b.permute(1, 0, 2))[0] * 2)
+        d = self.head(torch.transpose(c, 0, 1))
+        return {"first": a.mean(2), "second": b.mean(1), "third": c.mean(0), "head": d.mean(1)}
+
+
+def test_a_layer_has_the_order_of_axes_that_reaches_it():
+    model, x = Speech(), torch.randn(4, 4, 4)
+    expected = model(x)
+    rows = GeometryMonitor(model, list(expected), reduce="mean").collect([x])
+    torch.testing.assert_close(rows, expected)
+
+
+def test_the_inside_of_a_time_first_transformer():
+    model = nn.TransformerEncoderLayer(4, 2, 8, dropout=0, norm_first=True)
+    x = torch.randn(5, 3, 4)
+    for batch in x, {"src": x}:
+        rows = collect(model, [batch], "norm1", reduce="mean")
+        torch.testing.assert_close(rows, model.norm1(x).mean(0))
+    assert collect(model, [x], "linear1", reduce="mean").shape == (3, 8)
+
+
+class Jittered(data.Dataset):
+    def __init__(self):
+        self.noises = [np.random.default_rng(1), np.random.RandomState(2), random.Random(3)]
+        self.generator = torch.Generator().manual_seed(4)
+
+    def __len__(self):
+        return 5
+
+    def __getitem__(self, index):
+        draws = [noise.random() for noise in self.noises]
+        return torch.tensor(draws) + torch.rand(3, generator=self.generator)
+
+
+def test_a_datasets_own_generators_are_replayed_and_restored():
+    dataset, untouched = Jittered(), Jittered()
+    monitor, loader = GeometryMonitor(nn.Identity(), ""), data.DataLoader(dataset, 2)
+    first = monitor.collect(loader)[""]
+    assert torch.equal(dataset[0], untouched[0])
+    assert torch.equal(monitor.collect(loader)[""], first)
+    assert torch.equal(dataset[0], untouched[0])
 
 
 def test_recurrent_layers_give_tuples_with_time_first_or_packed():

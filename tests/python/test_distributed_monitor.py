@@ -94,6 +94,18 @@ def together(rank, size, loader, options, epochs=1):
     return comparable(monitor.history), sum(items)
 
 
+def with_the_same_ends(rank, size):
+    rows = torch.cat([TRAIN[:1], TRAIN[1:-1] + rank, TRAIN[-1:]])
+    monitor = GeometryMonitor(DistributedDataParallel(make_model()), "2", **OPTIONS)
+    for loader in data.DataLoader(rows, 16), list(rows.split(1)):
+        monitor.measure(loader)
+    return [entry["rows"] for entry in monitor.history]
+
+
+def test_data_that_differs_between_its_ends_is_all_measured(job):
+    assert job.run(with_the_same_ends) == [[job.size * len(TRAIN)] * 2] * job.size
+
+
 @pytest.mark.parametrize("loader", LOADERS)
 def test_each_row_is_collected_once(job, loader):
     histories, items = zip(*job.run(together, loader, {}), strict=True)

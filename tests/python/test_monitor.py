@@ -83,7 +83,14 @@ def test_a_run_of_version_0_3_goes_on_with_the_mean(route, tmp_path):
     else:
         callback = GeometryCallback("")
         callback.load_state_dict(state)
-        callback.on_train_start(lightning.Trainer(accelerator="cpu", logger=False), nn.Identity())
+        module = Classifier()
+        module.net, module.trainer = (
+            nn.Identity(),
+            lightning.Trainer(accelerator="cpu", logger=False),
+        )
+        module.trainer.strategy.connect(module)
+        module.trainer._data_connector.attach_datamodule(module)
+        callback.on_train_start(module.trainer, module)
         monitor = callback.monitor
     monitor.measure([rows], [rows / 2])
     again = GeometryMonitor(nn.Identity(), "", pooling="harmonic")

@@ -3,13 +3,15 @@
 import difflib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
 from torch import nn
 
+from ._axes import Axes, declared_order
 from ._batches import find_mask, to_device
 from ._isolation import evaluating
 from ._loaders import RowSample
@@ -64,8 +66,9 @@ class Layer:
 class _Tap:
     """The forward hook that gathers one layer's rows."""
 
-    def __init__(self, layer: Layer, sample: RowSample, storage: str | None) -> None:
+    def __init__(self, layer: Layer, sample: RowSample, storage: str | None, axes: Axes) -> None:
         self.layer, self.sample, self._storage = layer, sample, storage
+        self._as_tokens = partial(axes.as_tokens, layer.module)
         self.start_batch(None)
 
     def start_batch(self, mask: torch.Tensor | None) -> None:
@@ -74,7 +77,7 @@ class _Tap:
     def __call__(self, module: nn.Module, inputs: Any, output: Any) -> None:
         if self._calls == (self.layer.call or 0):
             with _naming(self.layer.name):
-                rows = to_rows(module, output, self.layer.reduce, self._mask)
+                rows = to_rows(output, self._as_tokens, self.layer.reduce, self._mask)
                 # A copy, for a later in-place operation would overwrite the output.
                 self.sample.add(rows.to(self._storage if rows.is_cuda else None, copy=True))
         self._calls += 1
@@ -101,6 +104,8 @@ class Collector:
     seed: int
     storage: str | None
     """Where rows that are made on a GPU are kept; None leaves them there."""
+    prepare: Callable[[Any], Any] | None = None
+    """Turns a loader's batch into the model's, in place of a copy to the model's device."""
 
     def collect(self, batches: Iterable[Any]) -> Mapping[str, torch.Tensor]:
         rows = {name: sample.rows() for name, sample in self.sample(batches, {}, {}).items()}
@@ -112,8 +117,14 @@ class Collector:
         self, batches: Iterable[Any], starts: Mapping[str, int], buffers: Mapping[str, torch.Tensor]
     ) -> Mapping[str, RowSample]:
         """`starts` has the position of each layer's first row. `buffers` replace the model's."""
+        axes = Axes()
         taps = [
-            _Tap(part, RowSample(self.max_rows, self.seed, starts.get(part.name, 0)), self.storage)
+            _Tap(
+                part,
+                RowSample(self.max_rows, self.seed, starts.get(part.name, 0)),
+                self.storage,
+                axes,
+            )
             for part in self.layers
         ]
         tensors = itertools.chain(self.model.parameters(), self.model.buffers())
@@ -124,14 +135,18 @@ class Collector:
                 own = self.model.get_submodule(path)._buffers
                 if isinstance(own, dict):  # Only those are borrowed.
                     own[key] = buffer.to(self.model.get_buffer(name).device, copy=True)
+            following: AbstractContextManager[Any] = nullcontext()
+            if any(isinstance(p.reduce, str) and not declared_order(p.module) for p in self.layers):
+                following = hooks.enter_context(axes.following(self.model))
             for tap in taps:
                 hooks.enter_context(tap.layer.module.register_forward_hook(tap))
             for batch in batches:
-                batch = to_device(batch, device)
+                batch = self.prepare(batch) if self.prepare else to_device(batch, device)
                 mask = find_mask(batch, self.mask)
                 for tap in taps:
                     tap.start_batch(mask)
-                self.forward(self.model, batch)
+                with following:
+                    self.forward(self.model, batch)
                 for tap in taps:
                     tap.finish_batch()
         return {tap.layer.name: tap.sample for tap in taps}

@@ -15,6 +15,8 @@ from ._isolation import seeded
 from ._loaders import Peers, RowSample, repeatable
 from ._team import Team, digest
 
+_COMPARED_ITEMS = 64
+
 
 class _SameData(Peers):
     """The ranks whose loaders read the same data as this rank's."""
@@ -38,9 +40,11 @@ class _SameData(Peers):
         return items[first:end]
 
 
-def _ends(items: Any) -> object:
-    """The length, and the first and last items."""
-    return len(items), [items[at] for at in (0, len(items) - 1) if len(items)]
+def _sample_of(dataset: Any) -> object:
+    """The length, the first and last items, and a seeded sample of the others."""
+    length = len(dataset)
+    places = np.random.default_rng(0).choice(length, min(length, _COMPARED_ITEMS), replace=False)
+    return length, [digest(dataset[at]) for at in [0, length - 1, *places.tolist()] if length]
 
 
 def _is_indexed(loader: Iterable[Any]) -> bool:
@@ -50,14 +54,14 @@ def _is_indexed(loader: Iterable[Any]) -> bool:
 def _identity(loader: Any, team: Team) -> object:
     """What tells whether two ranks' loaders read the same data, whichever items they draw."""
     if isinstance(loader, list | tuple):
-        return _ends(loader)
+        return [digest(batch) for batch in loader]
     if not _is_indexed(loader):
         return list(itertools.islice(repeatable(loader, None, 0), 1))
     sampler = getattr(loader.batch_sampler, "sampler", loader.sampler)
     if isinstance(sampler, DistributedSampler) and sampler.num_replicas == team.size:
         return len(loader.dataset)
     try:
-        return _ends(loader.dataset)
+        return _sample_of(loader.dataset)
     except (KeyError, TypeError):  # Its items are not numbered.
         return list(itertools.islice(repeatable(loader, None, 0), 1))
 

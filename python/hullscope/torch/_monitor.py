@@ -6,6 +6,7 @@ import numbers
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
@@ -23,6 +24,7 @@ from . import _history
 from ._batches import call_model
 from ._collector import Collector, Layer, unwrapping
 from ._division import Division
+from ._generators import OwnGenerators
 from ._isolation import seeded
 from ._loaders import repeatable
 from ._measures import Measures
@@ -70,8 +72,6 @@ class GeometryMonitor:
     Attributes:
         history: a dict for each layer and epoch.
     """
-
-    _pooling: Pooling | None = None
 
     def __init__(
         self,
@@ -122,6 +122,7 @@ class GeometryMonitor:
             names, None if components is None else int(components)
         )
         self._loaders: dict[str, tuple[object, Iterable[Any]]] = {}
+        self._generators: dict[str, OwnGenerators] = {}
         self._divisions: dict[str, tuple[object, Division]] = {}
         self._distributed = distributed
         self._purpose = repr((names, max_rows, k, pooling, components, std_error, seed))
@@ -181,6 +182,10 @@ class GeometryMonitor:
         """Each measure against the epoch, with a line for each layer."""
         return _history.plot(self.history)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A checkpoint may hold the whole monitor, and one of version 0.3 lacks these.
+        vars(self).update({"_pooling": None, "_generators": {}} | state)
+
     def state_dict(self) -> dict[str, Any]:
         """The history and each layer's components, for a checkpoint."""
         return deepcopy({"history": self.history, "components": self._components})
@@ -203,13 +208,22 @@ class GeometryMonitor:
             )
         return pooling
 
+    def _collector_for(self, role: str, loader: Iterable[Any]) -> Collector:
+        """A training framework overrides this, to run batches as its own loop does."""
+        return self._collector
+
+    def _replaying(self, role: str, loader: Iterable[Any]) -> AbstractContextManager[None]:
+        if role not in self._generators or self._generators[role].loader is not loader:
+            self._generators[role] = OwnGenerators(loader)
+        return self._generators[role].replaying()
+
     def _collect(self, role: str, loader: Iterable[Any]) -> Mapping[str, Tensor]:
-        collector = self._collector
+        collector = self._collector_for(role, loader)
         # The choice is kept, for a sampler of the caller's own may draw otherwise at a later epoch.
         if role not in self._loaders or self._loaders[role][0] is not loader:
-            with seeded(collector.seed):
+            with seeded(collector.seed), self._replaying(role, loader):
                 self._loaders[role] = loader, repeatable(loader, collector.max_rows, collector.seed)
-        with seeded(collector.seed):
+        with seeded(collector.seed), self._replaying(role, loader):
             return collector.collect(self._loaders[role][1])
 
     def _collect_shares(
@@ -220,8 +234,11 @@ class GeometryMonitor:
         rows: dict[str, Mapping[str, Tensor]] = {}
         for role, loader in loaders.items():
             if any(team.gather(self._divisions.get(role, [None])[0] is not loader)):
-                self._divisions[role] = loader, Division(loader, self._collector, team)
-            rows[role] = self._divisions[role][1].collect(team)
+                with self._replaying(role, loader):
+                    collector = self._collector_for(role, loader)
+                    self._divisions[role] = loader, Division(loader, collector, team)
+            with self._replaying(role, loader):
+                rows[role] = self._divisions[role][1].collect(team)
         return rows
 
 

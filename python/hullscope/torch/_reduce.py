@@ -5,22 +5,15 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeAlias, get_args
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 
 ReduceName: TypeAlias = Literal["mean", "cls", "last", "tokens", "flatten"]
 Reduce: TypeAlias = ReduceName | Callable[..., Tensor] | None
+AsTokens: TypeAlias = Callable[[Tensor], Tensor]
+"""Puts an output with three axes in the order (batch, tokens, features)."""
 
 _CHOICES = ", ".join(map(repr, get_args(ReduceName))) + " or a function"
-_SEQUENCE_MODULES = (
-    nn.RNNBase,
-    nn.MultiheadAttention,
-    nn.TransformerEncoderLayer,
-    nn.TransformerDecoderLayer,
-    nn.TransformerEncoder,
-    nn.TransformerDecoder,
-    nn.Transformer,
-)
 
 
 def check_reduce(reduce: Reduce) -> None:
@@ -28,7 +21,7 @@ def check_reduce(reduce: Reduce) -> None:
         raise ValueError(f"reduce must be {_CHOICES}, not {reduce!r}")
 
 
-def to_rows(module: nn.Module, output: Any, reduce: Reduce, mask: Tensor | None) -> Tensor:
+def to_rows(output: Any, as_tokens: AsTokens, reduce: Reduce, mask: Tensor | None) -> Tensor:
     """The output's rows. They may share its memory."""
     if callable(reduce):
         rows = reduce(output, mask=mask) if _takes_mask(reduce) else reduce(output)
@@ -39,12 +32,12 @@ def to_rows(module: nn.Module, output: Any, reduce: Reduce, mask: Tensor | None)
             raise ValueError(f"reduce must return a tensor of rows by columns, not {found}")
         return rows
 
-    return _reduce_by_name(module, _first(output), reduce, mask)
+    return _reduce_by_name(_first(output), as_tokens, reduce, mask)
 
 
 def _reduce_by_name(
-    module: nn.Module,
     output: Tensor | PackedSequence,
+    as_tokens: AsTokens,
     reduce: ReduceName | None,
     mask: Tensor | None,
 ) -> Tensor:
@@ -54,7 +47,7 @@ def _reduce_by_name(
     elif output.ndim <= 2:
         return output if output.ndim == 2 else output.reshape(-1, 1)
     elif output.ndim == 3:
-        output = _as_tokens(module, output)
+        output = as_tokens(output)
     if reduce is None:
         raise ValueError(
             f"its output has the shape {tuple(output.shape)}; set reduce to {_CHOICES}"
@@ -85,15 +78,6 @@ def _first(output: Any) -> Tensor | PackedSequence:
     raise ValueError(
         f"its output is {type(output).__name__}, not a tensor; set reduce to a function"
     )
-
-
-def _as_tokens(module: nn.Module, output: Tensor) -> Tensor:
-    """(batch, tokens, features), from the modules that are known to give another order."""
-    if isinstance(module, _SEQUENCE_MODULES):
-        batch_first = all(getattr(part, "batch_first", True) for part in module.modules())
-        return output if batch_first else output.transpose(0, 1)
-    channels_first = any(kind.__name__.endswith("1d") for kind in type(module).__mro__)
-    return output.transpose(1, 2) if channels_first else output
 
 
 def _reduce_tokens(tokens: Tensor, reduce: ReduceName, mask: Tensor | None) -> Tensor:
