@@ -12,7 +12,7 @@ from typing import Any
 
 from . import _core
 from ._options import Array
-from ._shards import Shards, as_shards, refuse_list_of_shards
+from ._shards import Shards, as_shards, refuse_list_of_matrices
 
 _READABLE = ("float64", "float32", "float16", "bfloat16")
 _FITS_FLOAT32 = ("bool", "int8", "uint8", "int16", "uint16", "float8")
@@ -40,7 +40,7 @@ def as_rows(x: Array, name: str) -> _core.Rows:
         else:
             if _is_from("numpy.ma", "MaskedArray", x) and np.ma.is_masked(x):
                 raise ValueError("some of its values are masked")
-            refuse_list_of_shards(x)
+            refuse_list_of_matrices(x)
             array = _as_matrix(np.asarray(x))
             if not (array.dtype.isnative and array.flags.aligned):
                 array = array.astype(array.dtype.newbyteorder("="))
@@ -67,16 +67,16 @@ def float64_blocks(x: Array) -> Iterator[Any]:
     import numpy as np
 
     shards = as_shards(x) or Shards([x])
-    first, end = shards._span(sum(len(_loaded(array)) for array in shards._expanded()))
-    for array in map(_loaded, shards._expanded()):
+    first, end = shards._span(sum(len(loaded(array)) for array in shards._expanded()))
+    for array in map(loaded, shards._expanded()):
         step = 1 + 2**20 // max(math.prod(array.shape[1:]), 1)
         for start in range(max(first, 0), min(end, len(array)), step):
-            block = _on_host(array[start : min(start + step, end)])
+            block = on_host(array[start : min(start + step, end)])
             yield _as_matrix(np.asarray(block, dtype=np.float64))
         first, end = first - len(array), end - len(array)
 
 
-def _loaded(shard: Any) -> Any:
+def loaded(shard: Any) -> Any:
     """An array that can be sliced by rows."""
     import numpy as np
 
@@ -116,7 +116,7 @@ def _as_labels(x: Any, name: str) -> Any:
     import numpy as np
 
     # As objects, so that NumPy does not turn a NaN among strings into "nan".
-    column = np.asarray(x, dtype=object) if isinstance(x, list) else np.asarray(_on_host(x))
+    column = np.asarray(x, dtype=object) if isinstance(x, list) else np.asarray(on_host(x))
     if column.ndim == 2 and column.shape[1] == 1:
         column = column[:, 0]
     if column.ndim != 1 or not column.size:
@@ -134,11 +134,23 @@ def _as_labels(x: Any, name: str) -> Any:
     return np.array(values, dtype=str if strings else np.int64)
 
 
-def _on_host(x: Any) -> Any:
+def on_host(x: Any) -> Any:
     if _is_from("torch", "Tensor", x):
         x = x.detach().cpu()
         return x.double() if x.is_floating_point() else x
     return x.get() if _is_from("cupy", "ndarray", x) else x
+
+
+def is_read_in_place(x: Any) -> bool:
+    """Whether `x` is an array that its owner can change, with elements that need no conversion."""
+    if _is_from("pandas", "DataFrame", x) or _is_from("pandas", "Series", x):
+        return len(x) > 0 and x.iloc[:1].to_numpy().dtype.name in _READABLE
+    kinds = ("numpy", "ndarray"), ("torch", "Tensor"), ("cupy", "ndarray")
+    return any(_is_from(*kind, x) for kind in kinds) and _element_name(x) in _READABLE
+
+
+def _element_name(x: Any) -> str:
+    return getattr(x.dtype, "name", None) or str(x.dtype).removeprefix("torch.")
 
 
 def _is_from(module: str, class_name: str, x: object) -> bool:
@@ -151,7 +163,7 @@ def _as_matrix(x: Any) -> Any:
         raise ValueError("it has no axes")
     if x.ndim != 2:
         x = x.reshape(x.shape[0], math.prod(x.shape[1:]))
-    held = getattr(x.dtype, "name", None) or str(x.dtype).removeprefix("torch.")
+    held = _element_name(x)
     if held in _READABLE:
         return x
     if not held.startswith(_FITS_FLOAT32 + _FITS_FLOAT64):

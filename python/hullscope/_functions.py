@@ -6,7 +6,8 @@ from typing import Any, Unpack
 
 from . import _core
 from ._answers import Result, read_answer
-from ._arrays import as_rows, encode_labels, whole_numbers
+from ._arrays import encode_labels, whole_numbers
+from ._inputs import as_pair, as_queries, as_training
 from ._options import (
     AnalysisRunOptions,
     Array,
@@ -55,8 +56,7 @@ def knn(
     Without `queries`, each row's nearest among the other rows. Ties go to the lower index.
     `run` is any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """
-    asked = None if queries is None else as_rows(queries, "queries")
-    return _call(KnnResult, "knn", as_rows(x, "x"), asked, k=k, metric=metric, **run)
+    return _call(KnnResult, "knn", *as_pair(x, "x", queries, "queries"), k=k, metric=metric, **run)
 
 
 def intrinsic_dimension(
@@ -95,7 +95,7 @@ def intrinsic_dimension(
     return _call(
         DimensionResult,
         "intrinsic_dimension",
-        as_rows(x, "x"),
+        as_training(x, "x")[0],
         None,
         k=k,
         method=method,
@@ -134,11 +134,12 @@ def hull_membership(
             flat. The default is 1e-5.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """
+    rows, columns = as_training(train, "train")
     return _call(
         MembershipResult,
         "hull_membership",
-        as_rows(train, "train"),
-        as_rows(test, "test"),
+        rows,
+        as_queries(test, "test", columns),
         components=components,
         distances=distances,
         certificates=certificates,
@@ -171,7 +172,7 @@ def hull_volume(
     return _call(
         VolumeResult,
         "hull_volume",
-        as_rows(x, "x"),
+        as_training(x, "x")[0],
         None,
         components=components,
         method=method,
@@ -191,8 +192,7 @@ def analyze(
     also has the probability in a few principal directions and a sample's distances to the hull.
     The volume is in min(rank, 16) components. See `AnalysisOptions` and `RunOptions`.
     """
-    asked = None if test is None else as_rows(test, "test")
-    return _call(AnalysisResult, "analyze", as_rows(train, "train"), asked, **options)
+    return _call(AnalysisResult, "analyze", *as_pair(train, "train", test, "test"), **options)
 
 
 def scaling(
@@ -227,8 +227,7 @@ def scaling(
     return _call(
         ScalingResult,
         "scaling",
-        as_rows(train, "train"),
-        None if test is None else as_rows(test, "test"),
+        *as_pair(train, "train", test, "test"),
         sizes=() if sizes is None else whole_numbers(sizes),
         components=components,
         repeats=repeats,
@@ -244,12 +243,12 @@ def scaling(
 
 def diameter(x: Array, **run: Unpack[RunOptions]) -> DiameterResult:
     """The largest Euclidean distance between two rows, exactly, and those rows."""
-    return _call(DiameterResult, "diameter", as_rows(x, "x"), None, **run)
+    return _call(DiameterResult, "diameter", as_training(x, "x")[0], None, **run)
 
 
 def spectrum(x: Array, **run: Unpack[RunOptions]) -> SpectrumResult:
     """The rows' principal variances, with their participation ratio and effective rank."""
-    return _call(SpectrumResult, "spectrum", as_rows(x, "x"), None, **run)
+    return _call(SpectrumResult, "spectrum", as_training(x, "x")[0], None, **run)
 
 
 def devices() -> list[DeviceInfo]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
 from . import _core
 from ._arrays import as_rows, float64_blocks
+from ._inputs import as_queries, without_index
 from ._options import Array, CallOptions, RunOptions
 from ._prepared import Prepared
 from ._progress import polled
@@ -96,9 +97,11 @@ class SimplexInterpolator(Prepared):
     ) -> None:
         import numpy as np
 
+        (x, columns), (y, _) = without_index(x, "x"), without_index(y, "y")
         self._x, self._y, self._rank_tolerance = x, y, rank_tolerance
         self._repeats = repeats
         super().__init__(dict(run))
+        self._columns = replace(columns, width=self._shape[1])
         # Pickling and forking prepare these again, whatever the caller has done to its own.
         self._x, self._y = (np.concatenate([*float64_blocks(rows)]) for rows in (x, y))
         if self._scalar:
@@ -112,7 +115,7 @@ class SimplexInterpolator(Prepared):
         make = partial(
             SimplexInterpolator, repeats=self._repeats, **self._placement, **self._defaults
         )
-        return make, (self._x, self._y, self._rank_tolerance)
+        return make, (self._x, self._y, self._rank_tolerance), {"_columns": self._columns}
 
     def predict(
         self, queries: Array, outside: Outside = "nan", **call: Unpack[CallOptions]
@@ -125,7 +128,7 @@ class SimplexInterpolator(Prepared):
         """
         from ._prediction import Prediction
 
-        asked = as_rows(queries, "queries")
+        asked = as_queries(queries, "queries", self._columns)
         result = self._call(PredictResult, "predict", asked, outside=outside, **call)
         if result.undecided:
             message = f"{result.undecided:,} queries are undecided and have NaN; see .status"
@@ -136,7 +139,7 @@ class SimplexInterpolator(Prepared):
         self, queries: Array, outside: Outside = "nan", **call: Unpack[CallOptions]
     ) -> LocateResult:
         """Each query's simplex and barycentric weights, or those of its nearest point."""
-        asked = as_rows(queries, "queries")
+        asked = as_queries(queries, "queries", self._columns)
         return self._call(LocateResult, "locate", asked, outside=outside, **call)
 
     def to_torch(

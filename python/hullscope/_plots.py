@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import as_rows, float64_blocks
+from ._inputs import as_training, matched
 from ._options import Array
 from ._results import AnalysisResult, DimensionResult, MembershipResult, NoveltyResult, RunInfo
 from ._shape_results import PowerLaw, ScalingResult
@@ -44,7 +45,9 @@ def plot_result(result: RunInfo, train: Array | None, test: Array | None) -> Fig
         membership = result.membership if isinstance(result, AnalysisResult) else result
         if not isinstance(membership, MembershipResult) or train is None or test is None:
             raise ValueError("the view of the hull needs the measured train and test rows, both")
-        width, shape = as_rows(train, "train").shape[1], as_rows(test, "test").shape
+        columns = as_training(train, "train")[1]
+        train, test = columns.select(train, "train"), matched(test, "test", columns)
+        width, shape = columns.width, as_rows(test, "test").shape
         if shape != (membership.rows, width):
             raise ValueError(
                 f"the result is for {membership.rows} test rows and train has {width} "
@@ -161,6 +164,8 @@ def _distances(distances: Any, label: str, axes: Axes) -> None:
     outside = distances[distances > 0]
     axes.hist(outside, _BINS, range=(0, outside.max() if outside.size else 1), color="C1")
     title = f"Distance to the hull: {outside.size:,} of {distances.size:,} outside"
+    if undecided := np.isnan(distances).sum():
+        title += f",\n{undecided:,} undecided"
     axes.set(title=title, xlabel=label, ylabel="test rows")
     axes.locator_params("y", integer=True)
 

@@ -29,6 +29,10 @@ class Prepared:
     def _prepare(self) -> Any:
         raise NotImplementedError
 
+    def _is_stale(self) -> bool:
+        """Whether the rows have changed since they were prepared."""
+        return False
+
     @contextmanager
     def _turn(self, options: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
         """The sole use of the preparation, and a call's keywords for it."""
@@ -38,6 +42,8 @@ class Prepared:
                 raise RuntimeError(f"a {name} cannot be called from inside one of its own calls")
             try:
                 self._busy = True
+                if self._source and self._is_stale():
+                    self._source = None
                 self._source = self._source or self._prepare()
                 yield self._source, keywords
             finally:

@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any, Literal, Unpack
 
 from . import _core
-from ._arrays import as_rows
+from ._changes import RowWatch
+from ._inputs import as_queries, as_training
 from ._options import (
     AnalysisOptions,
     Array,
@@ -35,7 +36,8 @@ class Reference(Prepared):
     """A training set prepared once, for batch after batch of queries.
 
     Each method gives the result of the function of the same name, and keeps what it prepared for
-    later calls. `train` is not copied, so it must not change while the reference lives.
+    later calls. `train` is not copied. If a sample of its rows shows that it has been overwritten,
+    it is prepared again; after an edit to only a few rows, make a new reference.
 
     `device`, `threads` and `memory_limit` are fixed here. `max_seconds` and `progress` given here
     are the methods' defaults. Calls from several threads take turns.
@@ -59,7 +61,7 @@ class Reference(Prepared):
         **call: Unpack[CallOptions],
     ) -> KnnResult:
         """See `hullscope.knn`."""
-        asked = None if queries is None else as_rows(queries, "queries")
+        asked = None if queries is None else as_queries(queries, "queries", self._columns)
         return self._call(KnnResult, "knn", asked, k=k, metric=metric, **call)
 
     def intrinsic_dimension(
@@ -110,7 +112,7 @@ class Reference(Prepared):
         return self._call(
             LocalDimensionResult,
             "local_dimension",
-            as_rows(queries, "queries"),
+            as_queries(queries, "queries", self._columns),
             k=k,
             method=method,
             metric=metric,
@@ -132,7 +134,7 @@ class Reference(Prepared):
         return self._call(
             MembershipResult,
             "hull_membership",
-            as_rows(test, "test"),
+            as_queries(test, "test", self._columns),
             components=components,
             distances=distances,
             certificates=certificates,
@@ -167,7 +169,7 @@ class Reference(Prepared):
         self, test: Array | None = None, **options: Unpack[AnalysisOptions]
     ) -> AnalysisResult:
         """See `hullscope.analyze`."""
-        asked = None if test is None else as_rows(test, "test")
+        asked = None if test is None else as_queries(test, "test", self._columns)
         return self._call(AnalysisResult, "analyze", asked, **options)
 
     def novelty(
@@ -178,7 +180,7 @@ class Reference(Prepared):
         Up to `held_out` evenly spaced training rows are each measured, once, against the hull of
         the others. About 1 in 20 queries like the training rows then has a quantile above 0.95.
         """
-        asked = as_rows(queries, "queries")
+        asked = as_queries(queries, "queries", self._columns)
         return self._call(NoveltyResult, "novelty", asked, held_out=held_out, **call)
 
     def diameter(self, **call: Unpack[CallOptions]) -> DiameterResult:
@@ -189,9 +191,12 @@ class Reference(Prepared):
         """See `hullscope.spectrum`."""
         return self._call(SpectrumResult, "spectrum", None, **call)
 
+    def _is_stale(self) -> bool:
+        return self._watch.sees_change()
+
     def _prepare(self) -> _core.Source:
-        rows = as_rows(self._train, "train")
-        self._shape = rows.shape
+        rows, self._columns = as_training(self._train, "train")
+        self._shape, self._watch = rows.shape, RowWatch(self._train)
         source = _core.Source(rows, self._placement)
         with polled(dict(self._defaults)) as keywords:
             source.prepare(keywords)

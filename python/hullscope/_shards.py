@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from . import _core
@@ -47,9 +47,9 @@ class Shards:
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of rows and columns."""
-        from ._arrays import as_rows
+        from ._inputs import as_training
 
-        return as_rows(self, "Shards").shape
+        return as_training(self, "Shards")[0].shape
 
     def _expanded(self) -> Iterator[Any]:
         """Each array as it is, and each file's path as bytes."""
@@ -60,6 +60,12 @@ class Shards:
                 yield from paths
             else:
                 raise ValueError(f"{os.fspath(shard)} matches no file")
+
+    def _mapped(self, change: Callable[[Any, int], Any]) -> Self:
+        """A copy in which `change(shard, position)` stands for each shard."""
+        mapped = copy.copy(self)
+        mapped._shards = [change(shard, at) for at, shard in enumerate(self._shards)]
+        return mapped
 
     def _span(self, rows: int) -> tuple[int, int]:
         """This part's first row and the one after its last, out of `rows`."""
@@ -79,22 +85,27 @@ def as_shards(x: Array) -> Shards | None:
     return None
 
 
-def refuse_list_of_shards(x: Array) -> None:
-    """NumPy reads a list of matrices as one row for each, which some lists cannot mean."""
-    import numpy as np
+def leading_shape(x: Any) -> tuple[int, ...]:
+    """The shape of an array, or that of nested lists as their first items show it."""
+    if hasattr(x, "shape"):
+        return tuple(x.shape)
+    if not isinstance(x, Sequence) or isinstance(x, str | bytes):
+        return ()
+    return (len(x), *leading_shape(x[0])) if x else (0,)
 
-    if not (isinstance(x, list | tuple) and x):
+
+def refuse_list_of_matrices(x: Array) -> None:
+    """A list of matrices may be batches of rows or, as NumPy reads it, one row for each matrix.
+
+    The two readings agree only if every matrix has a single row.
+    """
+    if hasattr(x, "shape"):
         return
-    # An empty shard may have any shape.
-    if not any(getattr(item, "ndim", 0) >= 2 for item in x):
-        return
-    if len({tuple(getattr(item, "shape", ())) for item in x}) > 1:
+    shape = leading_shape(x)
+    # A first item with no rows or one row leaves it to the others.
+    items = x if shape[1:2] in ((0,), (1,)) else [x[0]] if len(shape) > 1 else []
+    if any(len(own) > 1 and own[0] != 1 for own in map(leading_shape, items)):
         raise ValueError(
-            "its arrays differ in shape; if they are shards, pass hullscope.Shards(it)"
-        )
-    # Items that were taken along the first axis of one map are its rows.
-    if all(isinstance(m, np.memmap) and getattr(m.base, "ndim", 0) <= m.ndim for m in x):
-        raise ValueError(
-            "it is a list of memory-mapped arrays; pass hullscope.Shards(it) if they are shards, "
-            "or numpy.stack(it) if each is one row"
+            "it is a list of matrices; pass hullscope.Shards(it) if they are batches of rows, or "
+            "numpy.stack(it) if each is one row"
         )

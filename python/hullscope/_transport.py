@@ -61,6 +61,7 @@ class Transport:
         on_host = "cpu:" in dist.get_backend_config(group)
         self._device = torch.device("cpu") if on_host else torch.device("cuda", own_gpu())
         self.used = False
+        self.compared_inputs = False
         self.interrupted_at: float | None = None
 
     def all_to_all(self, sent: Any, giving: list[int], taking: list[int]) -> Any:

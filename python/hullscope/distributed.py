@@ -16,18 +16,18 @@ from . import _core, _functions
 from ._answers import Result
 from ._arrays import as_rows
 from ._errors import DeviceError
+from ._inputs_across_ranks import excuse, read_inputs
 from ._progress import Progress, polled
 from ._transport import Transport, own_gpu, own_threads
 
 __all__ = ["analyze", "hull_membership", "hull_volume", "intrinsic_dimension", "knn"]
 
-_ROWS = ("x", "train", "test", "queries")
 _ACROSS_RANKS = """
 
 Every rank of `group`, by default the whole job, makes this call with the same options and its own
 shard, which may be empty. All get the result for the shards in the order of their ranks. Test rows
-or queries count once if they are the same on every rank, and are otherwise shards too. There are
-no `labels`."""
+or queries count once if they are the same on every rank, and are otherwise shards too. Training
+files that every rank names are divided among them. There are no `labels`."""
 
 
 @functools.cache
@@ -57,9 +57,8 @@ def _place(options: dict[str, Any], inputs: list[_core.Rows]) -> str | None:
 def _measure(
     function: Callable[..., Result], transport: Transport, call: inspect.BoundArguments
 ) -> Result:
-    given = call.arguments
-    inputs = {name: as_rows(given[name], name) for name in _ROWS if given.get(name) is not None}
-    given |= inputs
+    inputs = read_inputs(call.arguments, transport)
+    call.arguments.update(inputs)
     options = call.kwargs
     reason = _place(options, list(inputs.values()))
     progress = options.get("progress")
@@ -88,8 +87,9 @@ def _across_ranks(function: Callable[..., Result]) -> Callable[..., Result]:
             try:
                 return _measure(function, transport, signature.bind(*arguments, **keywords))
             except BaseException as error:
-                # From the first exchange on, the library tells the others itself.
+                # From its first exchange on, the library tells the others itself.
                 if not transport.used:
+                    excuse(transport)
                     reason = str(error) or type(error).__name__
                     _core.refuse(transport, reason.encode(errors="replace").decode())
                 raise

@@ -189,14 +189,21 @@ TEST_F(Measures, CudaRunsOrFailsWithTheReasonThatDevicesShows) {
   }
 }
 
+TEST_F(Measures, AVectorAsLongAsARowIsOneQuery) {
+  save("vector.npy", Matrix::of({{0.5}, {0}, {-0.5}}));
+  expect_fields(run_json("membership cube.npy vector.npy"), R"({"rows": 1, "probability": 1.0})");
+}
+
 TEST_F(Measures, APartialAnswerHasStatus3) {
   save("x.npy", Random(2).gaussian(300, 12));
   save("inner.npy", Random(3).gaussian(50, 12) * 0.3);
   const Json membership = run_json("membership x.npy inner.npy --max-seconds 0", 3);
   EXPECT_GT(number(membership, "undecided"), 0);
+  expect_fields(membership, R"({"probability": null})");
   expect_fields(run_json("volume x.npy --max-seconds 0", 3),
                 R"({"converged": false, "log_volume": null})");
-  EXPECT_THAT(run("membership x.npy inner.npy --max-seconds 0").out, HasSubstr("undecided"));
+  EXPECT_THAT(run("membership x.npy inner.npy --max-seconds 0").out,
+              ContainsRegex("probability +NaN .*interval +0.*100\\.00%.*undecided"));
   EXPECT_THAT(run("volume x.npy --max-seconds 0").out, HasSubstr("no estimate"));
   expect_fields(run_json("analyze x.npy --device cpu --std-error 1e-6 --max-seconds 2", 3),
                 R"({"dimension": {"rows": 300}, "volume": {"converged": false}})");

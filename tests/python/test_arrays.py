@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import hullscope
+from hullscope._arrays import as_rows
 
 # Small whole numbers, which every type holds exactly.
 VALUES = np.random.default_rng(0).integers(0, 100, (60, 6)).astype(np.float64)
@@ -93,10 +94,23 @@ def test_a_read_only_memory_map(tmp_path):
 def test_rows_are_read_where_they_lie(name):
     # A search ends by reading the caller's values, so it sees a change that a copy would hide.
     for train in VALUES.astype(name), TENSOR.to(getattr(torch, name), copy=True):
-        reference = hullscope.Reference(train)
+        reference = hullscope.Reference(as_rows(train, "train"))
         assert reference.knn(60, VALUES[:1]).distances[0, 0] == 0
         train[0, 0] += 1
         assert reference.knn(60, VALUES[:1]).distances[0, 0] == 1
+
+
+@pytest.mark.parametrize("kind", [np.array, torch.tensor, pd.DataFrame])
+def test_a_reference_follows_rows_that_are_overwritten(kind):
+    train = kind(np.random.default_rng(0).normal(size=(5000, 3)))
+    reference = hullscope.Reference(train)
+    queries = [[0, 0, 0], [50, 50, 50]]
+    assert reference.hull_membership(queries).inside.tolist() == [True, False]
+    prepared = reference._source
+    reference.knn(1, queries)
+    assert reference._source is prepared
+    getattr(train, "iloc", train)[:2500] += 100
+    assert reference.hull_membership(queries).inside.tolist() == [True, True]
 
 
 REFUSED = {

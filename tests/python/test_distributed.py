@@ -8,6 +8,7 @@ import signal
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import torch.distributed as dist
@@ -137,6 +138,25 @@ def test_ranks_divide_a_pattern_of_files(job, tmp_path):
         np.save(tmp_path / f"part-{i}.npy", part)
     parts = [hullscope.Shards(tmp_path / "part-*.npy").part(r, job.size) for r in range(job.size)]
     assert_array_equal(measure(job, "knn", parts, k=4)[0].indices, hullscope.knn(ROWS, 4).indices)
+    bare = measure(job, "knn", [str(tmp_path / "part-*.npy")] * job.size, k=4)
+    assert_array_equal(bare[0].indices, hullscope.knn(ROWS, 4).indices)
+
+
+def test_frames_on_all_ranks_are_matched_by_name(job):
+    names = list("abcdef")
+    parts = [pd.DataFrame(part, columns=names) for part in shards(ROWS, job.size)]
+    parts[1] = parts[1][names[::-1]]
+    test = pd.DataFrame(TEST, columns=names)[names[2:] + names[:2]]
+    for found in measure(job, "knn", parts, [3] * 3, [test] * 3):
+        assert_array_equal(found.indices, hullscope.knn(ROWS, 3, TEST).indices)
+    parts[1] = parts[1].rename(columns={"a": "z"})
+    errors = job.run(call, "knn", [parts], {"k": 3})
+    assert all(isinstance(e, ValueError) and "lacks column 'a'" in str(e) for e in errors)
+
+
+def test_a_vector_is_one_query_on_a_rank_without_rows_too(job):
+    for found in measure(job, "knn", [[], ROWS, []], [3] * 3, [TEST[0]] * 3):
+        assert_array_equal(found.indices, hullscope.knn(ROWS, 3, TEST[:1]).indices)
 
 
 def stop(progress):

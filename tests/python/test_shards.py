@@ -152,12 +152,13 @@ def test_the_hull_is_drawn_from_shards():
 
 def test_a_list_that_may_be_shards_is_not_read_as_rows():
     maps = [np.load(f"part-{i}.npy", mmap_mode="r") for i in (6, 7, 8)]
-    for doubtful in maps, [maps[0][:9], maps[0][9:18]], [ROWS[:5], ROWS[5:]]:
-        with pytest.raises(ValueError, match=r"hullscope\.Shards"):
+    equal = np.split(ROWS, 12)
+    unequal = [[ROWS[:5], ROWS[5:]], [ROWS[:1], ROWS[1:]], [[], ROWS]]
+    for doubtful in maps, equal, tuple(equal), [ROWS], [b.tolist() for b in equal], *unequal:
+        with pytest.raises(ValueError, match=r"hullscope\.Shards.*numpy\.stack"):
             hullscope.knn(doubtful, 1)
-    np.save("images.npy", ROWS.reshape(-1, 2, 2))
-    for images in list(ROWS.reshape(-1, 2, 2)), list(np.load("images.npy", mmap_mode="r")):
-        assert hullscope.diameter(images).pair == hullscope.diameter(ROWS).pair
+    for rows in Shards(equal), np.stack(list(ROWS.reshape(-1, 2, 2))), list(ROWS[:, None]):
+        assert hullscope.diameter(rows).pair == hullscope.diameter(ROWS).pair
 
 
 @pytest.mark.parametrize(

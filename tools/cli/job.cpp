@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "hullscope/errors.hpp"
 #include "hullscope/shards.hpp"
@@ -31,6 +32,17 @@ void require_same_columns(const std::vector<std::string>& first,
                     "list the columns' names with --columns",
                     source, second[c], first[c]));
   }
+}
+
+/// A vector is one column, unless it is as long as the training rows are wide: then it is a query.
+void read_vector_as_row(MatrixFile& matrix, std::int64_t width) {
+  MatrixView& view = matrix.view;
+  const bool bare =
+      view.shards == nullptr && matrix.column_names.empty() && matrix.left_out.empty();
+  if (!bare || width == 1 || view.columns != 1 || view.rows != width) return;
+  std::swap(view.rows, view.columns);
+  view.column_stride = view.row_stride;
+  view.row_stride = width * view.column_stride;
 }
 
 /// `request.reading`, with any column of an input that is asked for as labels.
@@ -73,9 +85,10 @@ Job::Job(const Request& request) : request_(request), context_(request.context) 
   files_.open(request);
   const ReadOptions reading = reading_without_labels(request);
   for (const Request::Input& input : request.inputs) {
-    const MatrixFile& matrix = matrices_.emplace_back(
-        input.targets ? read_targets(input.source, request) : read_matrix(input.source, reading));
+    MatrixFile& matrix = matrices_.emplace_back(input.targets ? read_targets(input.source, request)
+                                                              : read_matrix(input.source, reading));
     if (!input.targets) {
+      read_vector_as_row(matrix, matrices_.front().view.columns);
       require_same_columns(matrices_.front().column_names, matrix.column_names, input.source,
                            !reading.columns.empty());
     }

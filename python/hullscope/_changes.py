@@ -1,0 +1,41 @@
+"""Noticing that rows which are read in place have been overwritten."""
+
+import math
+from typing import Any
+
+from ._arrays import is_read_in_place, on_host
+from ._options import Array
+from ._shards import Shards
+
+# A look takes microseconds, which a call with one query can afford.
+_SAMPLED_VALUES = 4096
+_LEAST_ROWS = 8
+_MOST_SHARDS = 8
+
+
+class RowWatch:
+    """Keeps a seeded sample of the rows, which shows a buffer that was refilled or rescaled."""
+
+    def __init__(self, x: Array) -> None:
+        import numpy as np
+
+        random = np.random.default_rng(0)
+        arrays = list(filter(is_read_in_place, x._shards if isinstance(x, Shards) else [x]))
+        self._samples = []
+        for at in random.permutation(len(arrays))[:_MOST_SHARDS]:
+            length, *others = arrays[at].shape
+            count = max(_SAMPLED_VALUES // max(math.prod(others), 1), _LEAST_ROWS)
+            rows = np.sort(random.choice(length, min(count, length), replace=False))
+            self._samples.append((arrays[at], length, rows, _contents(arrays[at], rows)))
+
+    def sees_change(self) -> bool:
+        return any(
+            len(array) != length or _contents(array, rows) != contents
+            for array, length, rows, contents in self._samples
+        )
+
+
+def _contents(array: Any, rows: Any) -> bytes:
+    import numpy as np
+
+    return np.asarray(on_host(getattr(array, "iloc", array)[rows])).tobytes()

@@ -1,0 +1,62 @@
+"""Training rows and the queries that meet them, as the library reads them."""
+
+from dataclasses import replace
+from typing import Any
+
+from . import _core
+from ._arrays import as_rows, loaded
+from ._frames import Columns
+from ._options import Array
+from ._shards import Shards, is_path, leading_shape
+
+
+def without_index(x: Array, name: str) -> tuple[Array, Columns]:
+    """`x` without any saved index, and the names of its columns."""
+    columns = Columns.of(x, name)
+    return columns.select(x, name), columns
+
+
+def as_training(x: Array, name: str) -> tuple[_core.Rows, Columns]:
+    """The rows of `x` without any saved index, and the columns that its queries must have."""
+    x, columns = without_index(x, name)
+    rows = as_rows(x, name)
+    return rows, replace(columns, width=rows.shape[1])
+
+
+def as_queries(x: Array, name: str, columns: Columns) -> _core.Rows:
+    return as_rows(matched(x, name, columns), name)
+
+
+def as_pair(
+    train: Array, train_name: str, queries: Array | None, queries_name: str
+) -> tuple[_core.Rows, _core.Rows | None]:
+    rows, columns = as_training(train, train_name)
+    return rows, None if queries is None else as_queries(queries, queries_name, columns)
+
+
+def matched(queries: Array, name: str, columns: Columns) -> Array:
+    """`queries` with the training rows' columns.
+
+    One axis is one column, as it is for training rows. Where those have several columns, it can
+    only be one query.
+    """
+    if columns.width > 1:
+        queries = _vector_as_row(queries, columns.width)
+    return columns.select(queries, name)
+
+
+def _vector_as_row(x: Any, width: int) -> Any:
+    import numpy as np
+
+    if is_path(x) and as_rows(x, "queries").shape == (width, 1):
+        x = np.concatenate([loaded(shard) for shard in Shards(x)._expanded()])
+    if isinstance(x, list | tuple | range):
+        return [x] if len(x) == width and not is_path(x[0]) and not leading_shape(x[0]) else x
+    shape = () if isinstance(x, Shards) else leading_shape(x)
+    if len(shape) != 1 or shape == (0,) or not hasattr(x, "shape"):
+        return x
+    if hasattr(x, "iloc"):  # A row of a data frame has the names as its index.
+        return x.to_frame().T.infer_objects()
+    if shape != (width,) or getattr(getattr(x, "dtype", None), "names", None):
+        return x
+    return x[None] if hasattr(x, "__dlpack__") else np.asanyarray(x)[None]

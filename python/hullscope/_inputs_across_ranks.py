@@ -1,0 +1,85 @@
+"""Reading each rank's rows so that they fit together.
+
+Before the library's first exchange, every call has one of its own, in which the ranks compare
+their training rows' columns and files. A rank that has failed still takes part in it.
+"""
+
+import hashlib
+import os
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import _core
+from ._arrays import as_rows
+from ._frames import Columns
+from ._inputs import as_queries, as_training
+from ._options import Array
+from ._shards import as_shards
+from ._transport import Transport
+
+_FILE_SAMPLES = 16
+_SAMPLE_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class _Shard:
+    """What a rank tells the others about its training rows."""
+
+    columns: Columns | None = None
+    """None if it has no rows."""
+    files: bytes | None = None
+
+
+def read_inputs(arguments: dict[str, Any], transport: Transport) -> dict[str, _core.Rows]:
+    """The call's training rows and any queries, by their parameters' names."""
+    name = "x" if "x" in arguments else "train"
+    train = arguments[name]
+    rows, own = as_training(train, name)
+    shards = _compare(_Shard(own if rows.shape[0] else None, _files_digest(train)), transport)
+
+    # As among the shards of one process, the first that has names fixes the columns.
+    known = [shard.columns for shard in shards if shard.columns]
+    columns = min(known, key=lambda each: not each.names, default=own)
+    if columns != own:
+        rows = as_rows(columns.select(train, name), name)
+    if shards[0].files and len({shard.files for shard in shards}) == 1:
+        count, rank, size = rows.shape[0], transport.rank, transport.size
+        rows = rows.slice(count * rank // size, count * (rank + 1) // size)
+    queries = [key for key in ("test", "queries") if arguments.get(key) is not None]
+    return {name: rows} | {key: as_queries(arguments[key], key, columns) for key in queries}
+
+
+def excuse(transport: Transport) -> None:
+    """Takes the part in the comparison of a rank that failed before it."""
+    if not transport.compared_inputs:
+        _compare(_Shard(), transport)
+
+
+def _compare(own: _Shard, transport: Transport) -> list[_Shard]:
+    transport.compared_inputs = True
+    reports = _core.all_gather(transport, pickle.dumps(own))
+    # The library's own exchanges are still to come.
+    transport.used = False
+    return [pickle.loads(report) for report in reports]
+
+
+def _files_digest(x: Array) -> bytes | None:
+    """Equal on ranks that name the same files, if `x` is whole files.
+
+    Each machine may have its own rows under one path, so pieces of the contents count too.
+    """
+    shards = as_shards(x)
+    paths = list(shards._expanded()) if shards and shards._count == 1 else []
+    if not paths or not all(isinstance(path, bytes) for path in paths):
+        return None
+    digest = hashlib.sha256()
+    for path in (Path(os.fsdecode(name)).resolve() for name in paths):
+        size = path.stat().st_size
+        digest.update(repr((path, size)).encode())
+        with path.open("rb", buffering=0) as file:
+            for piece in range(_FILE_SAMPLES + 1):
+                file.seek(max(size - _SAMPLE_BYTES, 0) * piece // _FILE_SAMPLES)
+                digest.update(file.read(_SAMPLE_BYTES))
+    return digest.digest()
