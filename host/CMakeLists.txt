@@ -22,8 +22,9 @@ add_library(hullscope SHARED
   frame/matrix_view.cpp frame/outliers.cpp frame/random_rows.cpp frame/repeats.cpp frame/row_store.cpp
   hull/distances.cpp hull/known_simplices.cpp hull/membership.cpp hull/offers.cpp hull/priced_rows.cpp
   hull/pricer.cpp hull/pricing_loop.cpp hull/projector.cpp hull/verdicts.cpp
-  interpolation/api.cpp interpolation/face.cpp interpolation/interpolant.cpp interpolation/lattice.cpp interpolation/locator.cpp
+  interpolation/api.cpp interpolation/face.cpp interpolation/interpolant.cpp interpolation/locator.cpp
   interpolation/nearest_points.cpp interpolation/repeated_rows.cpp interpolation/sites.cpp
+  interpolation/dyadic.cpp interpolation/exact_locator.cpp interpolation/site_tree.cpp interpolation/ties.cpp
   interpolation/network.cpp interpolation/network_layers.cpp interpolation/triangulation.cpp
   neighbours/diameter.cpp neighbours/dimension.cpp neighbours/filter.cpp neighbours/joins.cpp
   neighbours/lists.cpp neighbours/methods.cpp neighbours/neighbourhoods.cpp neighbours/pooling.cpp

@@ -66,8 +66,7 @@ class Interpolant::Search {
   }
 
  private:
-  /// About as many sites as lie in a ball around a query that holds its circumsphere.
-  [[nodiscard]] int first_seeds() const { return 4 << std::min(rank_, 8); }
+  [[nodiscard]] int first_seeds() const { return Locator::first_seeds(rank_); }
 
   void drop_outsiders(std::vector<std::int64_t>& open) {
     if (open.empty()) return;
@@ -115,6 +114,7 @@ class Interpolant::Search {
     for (const double nudge : {0x1p-22, 0x1p-17, 0x1p-12}) {
       if (nudge > farthest) locator.search_deeper(points_, open, nudge, farthest);
     }
+    locator.retry_failures(points_, open, farthest);
   }
 
   /// Moves each query that is outside to its nearest point of the hull, and finds that.

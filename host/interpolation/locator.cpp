@@ -30,12 +30,6 @@ Locator::Locator(Backend& backend, Sites& sites)
       coordinates_(backend, sites.coordinates),
       rows_(rows_in(backend, coordinates_, sites.count(), sites.rank())),
       neighbours_(rows_, sites.count(), std::min(sites.count() - 1, 16)) {
-  backend.watch().begin_stage("neighbours");
-  NeighbourStore nearest(backend, {0, sites.count()}, std::min(sites.count() - 1, 2));
-  neighbours_.join(nearest);
-  sites.perturbations = tie_breakers(sites, nearest.download(nearest.queries()).distances);
-  perturbations_ = Buffer<double>(backend, sites.perturbations);
-
   const int rank = sites.rank();
   for (const Column& column : rows_.columns()) centre_.push_back(column.mean);
   // The mean of a symmetric set lies on many faces, and a nudge along one would never leave it.
@@ -55,11 +49,15 @@ Locator::Locator(Backend& backend, Sites& sites)
   for (const Column& column : rows_.columns()) scales_.push_back(size / column.deviation);
   lifting_.cost_scale = size / highest;
   lifting_.radius = std::sqrt(highest);
-  std::vector<double> both = centre_;
-  both.insert(both.end(), scales_.begin(), scales_.end());
-  centre_and_scales_ = Buffer<double>(backend, both);
-  lifting_.centre = centre_and_scales_.data();
+  std::vector<double> arrays = centre_;
+  arrays.insert(arrays.end(), scales_.begin(), scales_.end());
+  for (const Column& column : rows_.columns()) arrays.push_back(column.highest - column.lowest);
+  lifting_arrays_ = Buffer<double>(backend, arrays);
+  lifting_.centre = lifting_arrays_.data();
   lifting_.scales = lifting_.centre + rank;
+  lifting_.ranges = lifting_.scales + rank;
+
+  choose_perturbations();
 }
 
 const PricedRows& Locator::lifted() {
@@ -70,8 +68,8 @@ const PricedRows& Locator::lifted() {
   for (int site = 0; site < sites_.count(); ++site) {
     const double* own = sites_.at(site);
     for (int c = 0; c < rank; ++c) lifted_values_.push_back((own[c] - centre_[c]) * scales_[c]);
-    lifted_values_.push_back((squared_distance(own, centre_) - lifting_.mean_cost) *
-                             lifting_.cost_scale);
+    const double cost = squared_distance(own, centre_) + sites_.perturbations[site];
+    lifted_values_.push_back((cost - lifting_.mean_cost) * lifting_.cost_scale);
   }
   lifted_rows_.emplace(backend_, MatrixView(lifted_values_.data(), sites_.count(), rank + 1), "x");
   lifted_rows_->expect_many_calls();
@@ -84,12 +82,14 @@ const PricedRows& Locator::lifted() {
   return *lifted_;
 }
 
-LocateQuery Locator::kernel_for(int seeds, int capacity, double nudge) const {
+LocateQuery Locator::kernel_for(int seeds, int capacity, double nudge, double blur) const {
   return {.layout = LocateLayout(sites_.rank(), capacity, sites_.count()),
-          .sites = {coordinates_.data(), perturbations_.data(), sites_.rank()},
+          .sites = {coordinates_.data(), perturbations_.data(), sites_.perturbation_share,
+                    sites_.rank()},
           .lifting = lifting_,
           .seeds = std::min(seeds, sites_.count()),
-          .nudge = nudge};
+          .nudge = nudge,
+          .blur = blur};
 }
 
 std::size_t Locator::point_bytes(int seeds) const {
@@ -99,7 +99,7 @@ std::size_t Locator::point_bytes(int seeds) const {
 
 template <class Solve>
 void Locator::in_batches(Points& points, std::vector<std::int64_t>& open, LocateQuery kernel,
-                         int size, Solve solve) {
+                         int size, Solve run) {
   const Watch::Interruptible interruptible(backend_.watch());
   const std::size_t rank = sites_.rank();
   for (std::size_t first = 0; first < open.size(); first += size) {
@@ -140,7 +140,7 @@ void Locator::in_batches(Points& points, std::vector<std::int64_t>& open, Locate
     };
     backend_.watch().begin_stage("simplices");
     try {
-      solve(kernel, count, [&](double left) {
+      run(kernel, count, [&](double left) {
         backend_.watch().report((static_cast<double>(first) + count - left) /
                                 static_cast<double>(open.size()));
       });
@@ -153,35 +153,54 @@ void Locator::in_batches(Points& points, std::vector<std::int64_t>& open, Locate
   std::erase_if(open, [&](std::int64_t i) { return points.outcomes[i] == Location::found; });
 }
 
-void Locator::search_nearby(Points& points, std::vector<std::int64_t>& open, int seeds) {
+void Locator::solve_nearby(Points& points, std::vector<std::int64_t>& open, int seeds,
+                           double blur) {
   const int size = backend_.batch_size(std::ssize(open), point_bytes(seeds));
-  in_batches(points, open, kernel_for(seeds, seeds, 0), size,
+  in_batches(points, open, kernel_for(seeds, seeds, 0, blur), size,
              [&](const LocateQuery& kernel, int count, const auto& progress) {
                progress(count);
                backend_.launch(kernel, {count, kernel.layout.states.item_bytes, seeds});
              });
 }
 
-void Locator::search(Points& points, std::vector<std::int64_t>& open, double nudge) {
+void Locator::solve(Points& points, std::vector<std::int64_t>& open, double nudge, double blur) {
   if (open.empty()) return;
   const PricedRows& rows = lifted();
   const int rank = sites_.rank();
   // A list must reach past the sites that the scan's error puts on the circumsphere.
   const int blurred = static_cast<int>(std::min(3e-4 * sites_.count(), 512.0));
   const PricingPlan plan(sites_.count(), rank + 1, 2 * rank + 20 + blurred, 0, 5 * rank + 32);
-  const LocateQuery shape = kernel_for(3 * rank + 14, plan.capacity, nudge);
+  const LocateQuery shape = kernel_for(3 * rank + 14, plan.capacity, nudge, blur);
   const LocateLayout& layout = shape.layout;
   const int size =
       backend_.batch_size(std::ssize(open), PricingLoop::bytes_per_item(rows, plan, layout.states) +
                                                 point_bytes(shape.seeds));
-  PricingLoop loop(rows, plan, layout.simplex.working, layout.states, size,
-                   [&](const AdmitRows& request, const Launch& launch) {
-                     backend_.launch(AdmitSites{request, shape.sites, layout.viewpoint}, launch);
-                   });
+  PricingLoop loop(
+      rows, plan, layout.simplex.working, layout.states, size,
+      [&](const AdmitRows& request, const Launch& launch) {
+        backend_.launch(
+            AdmitSites{request, shape.sites, layout.viewpoint, layout.simplex.basic_slots}, launch);
+      });
   in_batches(points, open, shape, size,
              [&](const LocateQuery& kernel, int count, const auto& progress) {
                loop.run(kernel, count, progress);
              });
+}
+
+void Locator::search_nearby(Points& points, std::vector<std::int64_t>& open, int seeds) {
+  solve_nearby(points, open, seeds, 0);
+  solve_exactly(points, open, 0, false);
+}
+
+void Locator::search(Points& points, std::vector<std::int64_t>& open, double nudge) {
+  solve(points, open, nudge, 0);
+  // Exact arithmetic takes the rank's fifth power. In many dimensions a failed solver is far from
+  // its answer, and another nudge is tried first.
+  solve_exactly(points, open, nudge, sites_.rank() <= 8);
+}
+
+void Locator::retry_failures(Points& points, std::vector<std::int64_t>& open, double nudge) {
+  solve_exactly(points, open, nudge, true);
 }
 
 void Locator::search_deeper(Points& points, std::vector<std::int64_t>& open, double nudge,

@@ -9,8 +9,8 @@ namespace hullscope::detail {
 
 /// What defines an interpolant's triangulation. A site is a distinct row, and the triangulation is
 /// the lower convex hull of the sites lifted to the cost |coordinates - o|^2 + perturbation, which
-/// is the same for every origin o. Take o near the sites in question: far from it, rounding
-/// exceeds the perturbations.
+/// is the same for every origin o. It is that hull in exact arithmetic, with any tie that is left
+/// broken by the sites' order; float64 decides only what it can prove.
 struct Sites {
   /// From the caller's rows to coordinates in their affine hull; `kept` is the rank, and `shift` is
   /// empty. The coordinates spread over about 1, but need not be centred. Unless the rows are flat
@@ -22,10 +22,13 @@ struct Sites {
   std::vector<int> site_of_row;
   /// sites x rank, row-major.
   std::vector<double> coordinates;
-  /// Break the ties among cospherical sites. Each is at least 0, and leaves its site a vertex: it
-  /// is under a quarter of the squared distance to the nearest other site, unless all lie on one
-  /// sphere.
+  /// Each lowers its site's cost by a random part of `perturbation_share` of its squared spacing,
+  /// which is the distance to the nearest other site. That leaves every site a vertex. A few sites
+  /// that nearly coincide count as one here.
   std::vector<double> perturbations;
+  double perturbation_share = 0;
+  /// How far storing the caller's values may have moved a site.
+  double rounding = 0;
 
   [[nodiscard]] int rank() const { return map.kept; }
   [[nodiscard]] int count() const { return static_cast<int>(rows.size()); }
@@ -34,10 +37,11 @@ struct Sites {
   }
 };
 
+/// A simplex is a sliver if rounding a point's coordinates can change its weights by more than
+/// this.
+inline constexpr double sliver_weight_error = 1.0 / 64;
+
 /// Everything but the perturbations. `space` is the affine hull of `x`.
 Sites find_sites(const Dataset& x, const Subspace& space);
-
-/// `nearest` has each site's distances from the two nearest others, or from the only one.
-std::vector<double> tie_breakers(const Sites& sites, const std::vector<double>& nearest);
 
 }  // namespace hullscope::detail

@@ -1,15 +1,18 @@
 // Gift wrapping: each facet's neighbour is one pivot of the dual simplex method. Unlike Qhull it
 // is at ease with coplanar points on the boundary, and it makes no simplex that it does not keep.
+// Each simplex that float64 proposes is checked, and replaced by the exact one if it is in doubt.
 
 #include "host/interpolation/triangulation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <optional>
 
+#include "host/interpolation/exact_locator.hpp"
 #include "hullscope/errors.hpp"
 
 namespace hullscope::detail {
@@ -130,11 +133,23 @@ std::vector<int> facet_opposite(std::vector<int> simplex, int corner) {
   return simplex;
 }
 
+/// `map` is the simplex's `barycentric_map`.
+bool is_sliver(const Matrix& points, const std::vector<int>& simplex, const Matrix& map) {
+  double change = 0;
+  for (Eigen::Index c = 0; c < points.cols(); ++c) {
+    double magnitude = 0;
+    for (const int corner : simplex) magnitude = std::max(magnitude, std::fabs(points(corner, c)));
+    change += map.row(c).cwiseAbs().maxCoeff() * magnitude * float64_roundoff;
+  }
+  return !map.allFinite() || change > sliver_weight_error;
+}
+
 class Walk {
  public:
   /// A facet is on the boundary if no point is beyond it by more than `margin` times its distance.
-  Walk(const LiftedSites& sites, std::int64_t most_simplices, double margin)
+  Walk(const LiftedSites& sites, ExactLocator& exact, std::int64_t most_simplices, double margin)
       : sites_(sites),
+        exact_(exact),
         points_(sites.points),
         most_simplices_(most_simplices),
         margin_(margin),
@@ -142,17 +157,21 @@ class Walk {
     found_.size = static_cast<int>(points_.cols()) + 1;
   }
 
-  /// Nothing if rounding made two simplices overlap, or left a point out.
+  /// Nothing if it meets a sliver, or if rounding made two simplices overlap or left a point out.
   std::optional<Triangulation> run(Watch& watch) {
     require_room(points_.rows() - points_.cols());
-    add(first_simplex(sites_));
+    add(verified(first_simplex(sites_)));
     for (int s = 0; s < found_.count(); ++s) {
       const std::vector<int> simplex(found_.simplex(s).begin(), found_.simplex(s).end());
       const Matrix map = barycentric_map(points_, simplex);
+      if (is_sliver(points_, simplex, map)) {
+        sliver_ = simplex;
+        return std::nullopt;
+      }
       for (int corner = 0; corner < found_.size; ++corner) {
         const std::vector<int> facet = facet_opposite(simplex, corner);
         const Vector outwards = -map.col(corner).head(points_.cols()).normalized();
-        found_.on_boundary.push_back(sides_[facet] == 1 && !cross(facet, outwards));
+        found_.on_boundary.push_back(sides_[facet] == 1 && !cross(simplex, corner, outwards));
         if (overlaps_) return std::nullopt;
         watch.report(static_cast<double>(points_met_) / static_cast<double>(points_.rows()));
       }
@@ -161,14 +180,35 @@ class Walk {
     return std::move(found_);
   }
 
+  /// The corners of the sliver that stopped `run`, if one did.
+  [[nodiscard]] const std::vector<int>& sliver() const { return sliver_; }
+
  private:
-  /// Adds the simplex beyond a facet, and says whether there is one.
-  bool cross(std::vector<int> facet, const Vector& outwards) {
+  /// The simplex itself, or if that is in doubt, the one that holds its centroid.
+  std::vector<int> verified(std::vector<int> simplex) {
+    if (exact_.is_clearly_simplex(simplex)) return simplex;
+    // The sum's last entry is the number of corners, so it stands for their mean.
+    ExactVector sum(found_.size);
+    for (const int site : simplex) {
+      const ExactVector corner = exact_point(sites_.source.at(site), found_.size - 1);
+      for (int c = 0; c < found_.size; ++c) sum[c] = sum[c] + corner[c];
+    }
+    return exact_.locate(sum, simplex)->corners;
+  }
+
+  /// Adds the simplex beyond the facet opposite a corner, and says whether there is one.
+  bool cross(const std::vector<int>& simplex, int corner, const Vector& outwards) {
+    std::vector<int> facet = facet_opposite(simplex, corner);
     const std::optional<int> start = point_beyond(facet, outwards);
     if (!start) return false;
     Face face(sites_, facet[0]);
     for (std::size_t k = 1; k < facet.size(); ++k) face.add(facet[k]);
     facet.push_back(face.first_met(face.normal_towards(outwards), *start));
+    if (facet.back() == simplex[corner] || !exact_.is_clearly_simplex(facet)) {
+      const std::optional<int> apex = exact_.neighbour(simplex, corner);
+      if (!apex) return false;
+      facet.back() = *apex;
+    }
     add(std::move(facet));
     return true;
   }
@@ -208,10 +248,12 @@ class Walk {
   }
 
   const LiftedSites& sites_;
+  ExactLocator& exact_;
   const Matrix& points_;
   std::int64_t most_simplices_;
   double margin_;
   Triangulation found_;
+  std::vector<int> sliver_;
   bool overlaps_ = false;
   /// How many of the simplices found so far have each facet.
   std::map<std::vector<int>, int> sides_;
@@ -222,7 +264,8 @@ class Walk {
 }  // namespace
 
 LiftedSites::LiftedSites(const Sites& sites)
-    : centre(sites.rank()),
+    : source(sites),
+      centre(sites.rank()),
       scale(sites.rank()),
       points(from_row_major(sites.coordinates, sites.rank())),
       perturbations(Vector::Map(sites.perturbations.data(), sites.count())) {
@@ -263,10 +306,20 @@ Triangulation triangulate(const LiftedSites& sites, std::int64_t most_simplices,
   // may not resolve. The first margin is just above the rows' last digits, and a wider one leaves
   // more out.
   const double offset = sites.centre.cwiseProduct(sites.scale).lpNorm<Eigen::Infinity>();
+  ExactLocator exact(sites.source, watch);
+  std::vector<std::int64_t> rows;
   for (const double margin : {std::min(1e-13 * (1 + offset), 1e-10), 1e-10, 1e-8, 1e-6}) {
-    if (auto found = Walk(sites, most_simplices, margin).run(watch)) return std::move(*found);
+    Walk walk(sites, exact, most_simplices, margin);
+    if (auto found = walk.run(watch)) return std::move(*found);
+    rows.clear();
+    for (const int site : walk.sliver()) rows.push_back(sites.source.rows[site]);
   }
-  throw Error("the rows are too nearly degenerate for float64 to list their simplices");
+  if (rows.empty())
+    throw Error("the rows are too nearly degenerate for float64 to list their simplices");
+  throw InvalidInput(fmt::format(
+      "rows {} of x (counting from 0) make a simplex as thin as their last digit, which no network "
+      "in float64 can follow; drop one of them",
+      fmt::join(rows, ", ")));
 }
 
 }  // namespace hullscope::detail

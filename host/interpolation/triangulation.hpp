@@ -14,6 +14,7 @@ namespace hullscope::detail {
 struct LiftedSites {
   explicit LiftedSites(const Sites& sites);
 
+  const Sites& source;
   /// points = (coordinates - centre) * scale, with a site in each row.
   Vector centre;
   Vector scale;
@@ -45,7 +46,8 @@ struct Triangulation {
 Matrix barycentric_map(const Matrix& points, std::span<const int> simplex);
 
 /// Every simplex of the triangulation that `Sites` defines, at rank 1 or more. Throws
-/// `InvalidInput` as soon as there are more than `most_simplices`.
+/// `InvalidInput` as soon as there are more than `most_simplices`, or if there is a sliver
+/// within the hull. Slivers on its boundary are left out.
 Triangulation triangulate(const LiftedSites& sites, std::int64_t most_simplices, Watch& watch);
 
 }  // namespace hullscope::detail

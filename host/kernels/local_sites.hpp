@@ -12,6 +12,7 @@ namespace hullscope::detail {
 struct SiteArrays {
   const double* coordinates;
   const double* perturbations;
+  double perturbation_share;
   int rank;
 };
 
@@ -23,6 +24,8 @@ struct Viewpoint {
   /// No row scores above gain * (a bound on its score in the scan) + offset.
   double gain;
   double offset;
+  /// A site outside the basis that scores above this may tie with it.
+  double tie;
 };
 
 struct LocalSites {
@@ -58,11 +61,13 @@ struct LocalSites {
   }
 };
 
-/// `AdmitRows` for such solvers. The block only numbers the sites.
+/// `AdmitRows` for such solvers. The block only numbers the sites. The basis's own sites are left
+/// out, so that the bound tells whether any other site ties with them.
 struct AdmitSites {
   AdmitRows request;
   SiteArrays sites;
   Field<Viewpoint> viewpoint;
+  Field<int> basic_slots;
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
@@ -75,21 +80,38 @@ struct AdmitSites {
     const ScanLists& lists = request.candidates;
     const WorkingSetHeader before = set.header();
 
+    const auto is_basic = [&, slots = basic_slots.in(state)](int row) {
+      bool found = false;
+      for (int r = 0; r <= sites.rank; ++r) {
+        found = found || (slots[r] >= 0 && set.row_numbers()[slots[r]] == block.number(row));
+      }
+      return found;
+    };
+
     AdmitRows::Batch batch = request.batch_in(scratch, lists.counts[item]);
     team.each(batch.size, [&](int i) {
       batch.rows[i] = lists.rows[item * lists.keep + i];
       batch.scores[i] = local.score(block.number(batch.rows[i]), set.direction());
     });
+    // A site of the basis gains nothing, so most candidates score too high or too low to be one.
+    team.each(batch.size, [&](int i) {
+      const double score = batch.scores[i];
+      if (score > view.tie && score <= before.target && is_basic(batch.rows[i])) {
+        batch.scores[i] = -infinity;
+      }
+    });
     Maximum<double> top = team.maximum(batch.scores, batch.size);
     double ceiling = view.gain * lists.ceilings[item] + view.offset;
-    if (larger(top.value, before.top) <= before.target && ceiling > before.target) {
+    if (larger(top.value, before.top) <= before.target && ceiling > view.tie) {
       // As in `ScoredCandidates`, candidate i becomes the best of the rows congruent to i.
       batch.size = smaller(lists.keep, block.count);
       for (int start = 0; start < block.count; start += batch.size) {
         team.each(smaller(batch.size, block.count - start), [&](int i) {
           const double score = local.score(block.number(start + i), set.direction());
           if (start > 0 && score <= batch.scores[i]) return;
-          batch.scores[i] = score;
+          const bool basic = is_basic(start + i);
+          if (start > 0 && basic) return;
+          batch.scores[i] = basic ? -infinity : score;
           batch.rows[i] = start + i;
         });
       }

@@ -2,7 +2,8 @@
 
 // A query's Delaunay simplex is the optimal basis of: minimise sum(w_j cost_j) over the weights
 // w >= 0 that sum to 1 and reproduce the query. Half of the duals is the centre of the basis's
-// circumsphere, and a site gains by as much as it is inside that sphere.
+// circumsphere, and a site gains by as much as it is inside that sphere. A simplex is found only
+// if every other site is clearly outside; otherwise exact arithmetic on the host decides.
 
 #include "host/kernels/local_sites.hpp"
 #include "host/kernels/simplex.hpp"
@@ -17,10 +18,12 @@ enum class Location : int {
   missed,
   /// Rounding stopped the solver.
   failed,
+  /// The simplex holds the target, but another site is within rounding of its circumsphere.
+  tied,
 };
 
 /// The coordinates in which sites are scanned: each of (x - centre) * scales, and then
-/// (|x - centre|^2 - mean_cost) * cost_scale.
+/// (|x - centre|^2 + perturbation - mean_cost) * cost_scale.
 struct Lifting {
   const double* centre;
   const double* scales;
@@ -28,7 +31,14 @@ struct Lifting {
   double cost_scale;
   /// No site is farther from the centre.
   double radius;
+  /// Each column's greatest value less its least.
+  const double* ranges;
 };
+
+/// How far along the way from a query to its target a barycentric weight stops being negative.
+HULLSCOPE_PORTABLE double entry_share(double at_query, double at_target) {
+  return at_query < -1e-13 ? at_query / (at_query - larger(at_target, 0.0)) : 0;
+}
 
 struct LocateLayout {
   BasicSimplexLayout<double> simplex;
@@ -62,8 +72,11 @@ struct LocateQuery {
   /// The target is this share of the way from the query to the centre, which takes a query on the
   /// hull's boundary into the hull.
   double nudge;
+  /// A site also ties if moving the sites by about this much could bring it to the circumsphere.
+  double blur;
   Location* outcomes;
-  /// Rank + 1 of each for a query that is found.
+  /// Rank + 1 of each for a query that is found or tied. One that has failed gets the vertices that
+  /// the solver had reached.
   int* vertices;
   double* weights;
   Round round;
@@ -105,6 +118,7 @@ struct LocateQuery {
       if (kernel_.round.is_first()) start();
       const SimplexStatus status = simplex_.solve();
       Location outcome = Location::open;
+      margin_ = tie_margin();
       if (status == SimplexStatus::failed) {
         outcome = Location::failed;
       } else if (status == SimplexStatus::optimal || seeds_suffice()) {
@@ -112,6 +126,11 @@ struct LocateQuery {
       } else if (kernel_.layout.states.data != nullptr) {
         request_pricing();
         simplex_.save();
+      }
+      if (outcome != Location::open) {
+        team_.each(rank_ + 1, [&, first = std::int64_t{index_} * (rank_ + 1)](int r) {
+          kernel_.vertices[first + r] = static_cast<int>(site(r));
+        });
       }
       team_.once([&] { kernel_.outcomes[index_] = outcome; });
     }
@@ -123,6 +142,13 @@ struct LocateQuery {
 
     [[nodiscard]] HULLSCOPE_PORTABLE double* at(Field<double> field) const {
       return field.in(fields_);
+    }
+
+    /// The site at a corner of the basis. The nearest site stands in for an artificial column.
+    [[nodiscard]] HULLSCOPE_PORTABLE std::int64_t site(int r) const {
+      const int slot = simplex_.basic_slots()[r];
+      return slot < 0 ? kernel_.nearest[std::int64_t{index_} * kernel_.seeds]
+                      : simplex_.working_set().row_numbers()[slot];
     }
 
     HULLSCOPE_PORTABLE void start() {
@@ -154,16 +180,50 @@ struct LocateQuery {
       });
     }
 
-    /// Whether the circumsphere lies in the ball around the query that holds only the seeds.
+    /// The distance of the circumsphere's centre from the query.
+    HULLSCOPE_PORTABLE double centre_distance() {
+      return std::sqrt(team_.dot(simplex_.duals(), simplex_.duals(), rank_)) / 2;
+    }
+
+    /// A site whose gain is above minus this may tie with the basis.
+    HULLSCOPE_PORTABLE double tie_margin() {
+      if (simplex_.artificials() > 0) return 0;
+      const double centre = centre_distance();
+      const double radius = std::sqrt(larger(square(centre) + simplex_.duals()[rank_], 0.0));
+      const double farthest = smaller(centre + radius, 2 * kernel_.lifting.radius * zoom_);
+      // Beyond the cap, chance alone would make ties common.
+      const double blur = smaller(kernel_.blur * zoom_, 0x1p-14 * farthest);
+      const auto extent = [&](int c) {
+        return smaller(farthest, kernel_.lifting.ranges[c] * zoom_);
+      };
+      return simplex_.gain_error(extent) + blur * farthest;
+    }
+
+    /// Whether the circumsphere lies clearly within the ball that holds only the seeds. A site at a
+    /// distance t from the query gains at most 2 centre t + duals[rank] - t^2 - its perturbation,
+    /// and its spacing is at most t + the ball's radius. That bound must be low at the ball's edge,
+    /// and falling.
     HULLSCOPE_PORTABLE bool seeds_suffice() {
       if (!kernel_.round.is_first() || simplex_.artificials() > 0) return false;
-      const double* duals = simplex_.duals();
-      const double squared = team_.dot(duals, duals, rank_) / 4;
-      return std::sqrt(squared) + std::sqrt(squared + duals[rank_]) < reach_ * zoom_ * (1 - 1e-9);
+      const double centre = centre_distance();
+      const double edge = reach_ * zoom_ * (1 - 1e-9);
+      const double spacing = 2 * edge;
+      const double share = kernel_.sites.perturbation_share;
+      const double gain =
+          (2 * centre - edge) * edge + simplex_.duals()[rank_] + share * square(spacing);
+      return centre + share * spacing < edge && gain < -margin_;
+    }
+
+    /// Whether a site outside the basis may tie with it. Pricing has bounded those that are not in
+    /// the working set, unless the seeds sufficed.
+    HULLSCOPE_PORTABLE bool is_tied() {
+      const BasicWorkingSet<double>& set = simplex_.working_set();
+      const double tie = simplex_.score_below_basis(margin_);
+      if (kernel_.round.is_first() || set.complete()) return simplex_.has_rival(tie);
+      return !(set.header().bound <= tie);
     }
 
     /// Expanding |x - query|^2 about the centre makes a score linear in the scan's coordinates.
-    /// Those leave out the perturbations, which only lower it.
     HULLSCOPE_PORTABLE void request_pricing() {
       const BasicWorkingSet<double>& set = simplex_.working_set();
       const Lifting& lifting = kernel_.lifting;
@@ -182,10 +242,11 @@ struct LocateQuery {
       });
       // The scan's coordinates are at most about 1,024, so this covers the rounding here.
       const double rounding = 1e-9 * gain + 1e-13 * std::fabs(offset);
-      team_.once([&] {
-        *kernel_.layout.viewpoint.in(fields_) = {query_, zoom_, gain, offset + rounding};
-      });
       const Wanted wanted = simplex_.wanted(slack);
+      const double tie = simplex_.score_below_basis(margin_);
+      team_.once([&] {
+        *kernel_.layout.viewpoint.in(fields_) = {query_, zoom_, gain, offset + rounding, tie};
+      });
       const double threshold = (wanted.threshold - offset - 2 * rounding) / gain;
       set.request(team_, kernel_.round.queue, index_, {threshold, wanted.target, 1e30}, scanned);
     }
@@ -203,28 +264,24 @@ struct LocateQuery {
       if (kernel_.nudge > 0) {
         aim(0);
         simplex_.express(own, target);
-        team_.each(count, [=](int r) {
-          target[r] = own[r] < -1e-13 ? own[r] / (own[r] - larger(nudged[r], 0.0)) : 0;
-        });
+        team_.each(count, [=](int r) { target[r] = entry_share(own[r], nudged[r]); });
         share = team_.maximum(target, count).value;
       }
 
-      const BasicWorkingSet<double>& set = simplex_.working_set();
       const std::int64_t first_seed = std::int64_t{index_} * kernel_.seeds;
       const std::int64_t twin =
           kernel_.distances[first_seed] == 0 ? kernel_.nearest[first_seed] : -1;
-      const auto site = [&](int r) { return set.row_numbers()[simplex_.basic_slots()[r]]; };
       const bool at_vertex = team_.count(count, [&](int r) { return site(r) == twin; }) > 0;
+      if (twin >= 0 && !at_vertex) return Location::failed;
       team_.each(count, [&](int r) {
         target[r] = at_vertex ? static_cast<double>(site(r) == twin)
                               : larger(own[r] + share * (nudged[r] - own[r]), 0.0);
       });
       const double total = team_.sum(count, [=](int r) { return target[r]; });
       team_.each(count, [&, first = std::int64_t{index_} * count](int r) {
-        kernel_.vertices[first + r] = static_cast<int>(site(r));
         kernel_.weights[first + r] = target[r] / total;
       });
-      return Location::found;
+      return is_tied() ? Location::tied : Location::found;
     }
 
     /// Pricing also brings the sites that are this near to gaining.
@@ -238,6 +295,8 @@ struct LocateQuery {
     /// The distance of the farthest seed, and about its reciprocal.
     double reach_;
     double zoom_;
+    /// `tie_margin` for the basis that the solver has reached.
+    double margin_ = 0;
     std::byte* fields_;
     double* rows_;
     Simplex<Team, double> simplex_;

@@ -6,7 +6,7 @@
 //
 // Every cost is 1, or a row's last coordinate is its cost. Running prices have the rows' type and
 // only choose pivots; the pivots themselves and the test of optimality are float64. With float64
-// rows, which must have costs that are not negative, it solves to within a few roundings.
+// rows it solves to within a few roundings, and is quickest if no cost is far below 0.
 
 #include "host/kernels/simplex_basis.hpp"
 
@@ -101,6 +101,30 @@ class Simplex : public SimplexBasis<Team, Real> {
     return {(level() - slack) / length, target, target};
   }
 
+  /// With float64 rows: how far rounding may have moved the gain of a row whose coordinates are at
+  /// most extent(c). The row inherits the errors of the basis's gains, times its weights on them.
+  template <class Extent>
+  HULLSCOPE_PORTABLE double gain_error(Extent extent) {
+    const double weight = team_.sum(count_, [&](int c) {
+      double total = 0;
+      for (int r = 0; r < count_; ++r) total += std::fabs(inverse_row(r)[c]);
+      return c < layout_.problem.dimension ? total * extent(c) : total;
+    });
+    return tolerance() * (3 + weight);
+  }
+
+  /// The score of a row whose gain is minus `margin`.
+  HULLSCOPE_PORTABLE double score_below_basis(double margin) {
+    return (level() - margin) / direction_length();
+  }
+
+  /// Whether a row of the working set, outside the basis, has more than this score.
+  HULLSCOPE_PORTABLE bool has_rival(double score) {
+    return team_.count(set_.size(), [=, scores = set_.scores(), pinned = set_.pinned()](int slot) {
+      return !(scores[slot] <= score) && pinned[slot] == 0;
+    }) > 0;
+  }
+
   /// The weights with which the basis, which has no artificial column, reaches `target`, corrected
   /// by their residual. Both vectors are padded.
   HULLSCOPE_PORTABLE void express(double* out, const double* target) {
@@ -171,7 +195,7 @@ class Simplex : public SimplexBasis<Team, Real> {
       team_.each(count_, [&, slots = basic_slots(), dual = duals()](int r) {
         const double cost = at(layout_.basic_costs)[r];
         double gain = -level() - cost;
-        double size = std::fabs(level()) + cost;
+        double size = std::fabs(level()) + std::fabs(cost);
         for (int c = 0; c < dimension && slots[r] >= 0; ++c) {
           gain += dual[c] * set_.value(slots[r], c);
           size += std::fabs(dual[c] * set_.value(slots[r], c));

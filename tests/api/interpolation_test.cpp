@@ -95,6 +95,29 @@ TEST_P(Interpolation, NamesRepeatsThatDisagree) {
   }
 }
 
+TEST_P(Interpolation, AveragesRepeats) {
+  SimplexInterpolator model(context, Matrix::of({{0.0}, {1}, {0}}), Matrix::of({{1}, {8}, {3}}),
+                            {.repeats = RepeatPolicy::mean});
+  expect_values(model.predict(Matrix::of({{0.0}, {0.5}})).values, Matrix::of({{2, 5}}), 1e-15);
+}
+
+// The rows come in clusters so tight that only exact arithmetic can choose among them.
+TEST_P(Interpolation, GivesClustersOnACircleOneTriangulation) {
+  Matrix x(120, 2);
+  double angle = 0;
+  for (int i = 0; i < x.rows; ++i) {
+    angle += i % 6 == 0 ? 0.6 * random.uniform() : 1e-9;
+    x(i, 0) = std::cos(angle);
+    x(i, 1) = std::sin(angle);
+  }
+  SimplexInterpolator model(context, x, random.gaussian(x.rows, 1));
+  const LocateResult located = model.locate(random.mixtures(x, 60, 5));
+  ASSERT_EQ(located.inside_count, 60);
+  Matrix centroids(60, x.rows);
+  for (int i = 0; i < 180; ++i) centroids(i / 3, static_cast<int>(located.indices[i])) = 1.0 / 3;
+  EXPECT_EQ(model.locate(centroids * x).indices, located.indices);
+}
+
 TEST_P(Interpolation, RefusesAnotherModelsSimplices) {
   const Matrix x = random.gaussian(30, 2);
   const LocateResult located = SimplexInterpolator(context, x, x).locate(x);

@@ -117,6 +117,7 @@ def grid(*levels):
     "levels",
     [
         ([0, 1e-6, 1], [0, 100]),
+        (np.logspace(-8, 0, 9), [1, 2], np.logspace(-8, 0, 9)),
         (np.logspace(-6, -1, 6), 2 ** np.arange(4, 10), [0, 0.1, 0.3, 0.5]),
         (np.logspace(-5, -1, 4), [16, 64, 512], [0, 0.1, 0.5], [0, 1e-6, 1e-4, 1e-2]),
     ],
@@ -131,12 +132,6 @@ def test_an_uneven_lattice_is_linear_within_each_simplex(random, levels):
     weights = random.dirichlet(np.ones(len(levels) + 1), 600)
     found = model.predict(np.einsum("qt,qtc->qc", weights, x[corners]))
     np.testing.assert_allclose(found, (weights * y[corners]).sum(axis=1), atol=1e-6)
-
-
-def test_a_lattice_too_uneven_for_float64_is_refused():
-    x = grid(np.logspace(-8, 0, 9), [1, 2], np.logspace(-8, 0, 9))
-    with pytest.raises(ValueError, match=r"columns 0 and 2.*logarithm"):
-        SimplexInterpolator(x, np.zeros(len(x)))
 
 
 def test_queries_beside_an_edge_through_the_centre_have_values():
@@ -300,6 +295,11 @@ def test_one_huge_value_hides_no_disagreement():
     y = np.array([1.5, 2.5, 3.5, 4.5, 1e12], np.float32)
     with pytest.raises(ValueError, match="rows 0 and 1 of x"):
         SimplexInterpolator([0, 0, 1, 2, 3], y)
+
+
+def test_rows_a_rounding_apart_keep_values_that_differ():
+    x, y = np.array([0, 1, np.nextafter(1, 2), 2]), np.array([0.0, 0, 1, 1])
+    np.testing.assert_array_equal(SimplexInterpolator(x, y).predict([*x, 0.5, 1.5]), [*y, 0, 1])
 
 
 def test_bad_input(rows):
