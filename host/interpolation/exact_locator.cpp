@@ -213,10 +213,16 @@ bool ExactLocator::cross(ExactSimplex& simplex, int corner) const {
 
 const ExactSimplex* ExactLocator::locate(const ExactVector& target, std::span<const int> guess) {
   if (last_ && farthest_facet(*last_, target) < 0) return &*last_;
+  const auto excludes = [&](const ExactVector& side) { return exact_dot(side, target).sign() < 0; };
+  if (std::ranges::any_of(hull_sides_, excludes)) return nullptr;
   ExactSimplex simplex = simplex_from(guess);
   descend(simplex, target);
   for (int corner = 0; (corner = farthest_facet(simplex, target)) >= 0;) {
-    if (!cross(simplex, corner)) return nullptr;
+    if (cross(simplex, corner)) continue;
+    constexpr std::size_t most_sides = 32;
+    if (hull_sides_.size() == most_sides) hull_sides_.erase(hull_sides_.begin());
+    hull_sides_.push_back(simplex.functions[corner]);
+    return nullptr;
   }
   return &last_.emplace(std::move(simplex));
 }

@@ -79,6 +79,9 @@ class ExactLocator {
   SiteTree tree_;
   /// The last answer, which often serves the next target too.
   std::optional<ExactSimplex> last_;
+  /// The last few functions that were proven not to be negative on the hull. For a side of a
+  /// lattice, that proof visits each of its sites.
+  std::vector<ExactVector> hull_sides_;
 };
 
 }  // namespace hullscope::detail

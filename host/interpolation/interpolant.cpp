@@ -107,7 +107,7 @@ class Interpolant::Search {
     const double farthest =
         std::clamp(4 * rounding * model_.hull_.whitened().largest_norm(), 0x1p-30, 0.5);
     // A nudge that is large enough to matter is at most twice what the query needs.
-    for (double nudge = 0x1p-40; nudge < farthest; nudge *= nudge < 0x1p-20 ? 1024 : 2)
+    for (double nudge = Locator::least_nudge; nudge < farthest; nudge *= nudge < 0x1p-20 ? 1024 : 2)
       locator.search(points_, open, nudge);
     locator.search(points_, open, farthest);
     // On a small face of a wide hull, weights as slight as those nudges can be lost in rounding.

@@ -196,7 +196,16 @@ void Locator::search(Points& points, std::vector<std::int64_t>& open, double nud
   solve(points, open, nudge, 0);
   // Exact arithmetic takes the rank's fifth power. In many dimensions a failed solver is far from
   // its answer, and another nudge is tried first.
-  solve_exactly(points, open, nudge, sites_.rank() <= 8);
+  const bool exact_is_quick = sites_.rank() <= 8;
+  // The solver can miss a simplex that is very thin. After the least nudge few points are missed,
+  // and they must be proven outside before a greater one takes them to another simplex.
+  for (const std::int64_t point : open) {
+    Location& outcome = points.outcomes[point];
+    if (outcome == Location::missed && nudge == least_nudge && exact_is_quick) {
+      outcome = Location::failed;
+    }
+  }
+  solve_exactly(points, open, nudge, exact_is_quick);
 }
 
 void Locator::retry_failures(Points& points, std::vector<std::int64_t>& open, double nudge) {

@@ -33,6 +33,8 @@ class Locator {
   /// Gives `sites`, which must outlive this, their perturbations.
   Locator(Backend& backend, Sites& sites);
 
+  /// The first nudge for a point on the hull's boundary.
+  static constexpr double least_nudge = 0x1p-40;
   /// About as many sites as lie in a ball around a point that holds its circumsphere.
   [[nodiscard]] static int first_seeds(int rank) { return 4 << std::min(rank, 8); }
 

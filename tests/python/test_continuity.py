@@ -157,6 +157,18 @@ def test_the_network_has_the_same_triangulation(name, random):
     np.testing.assert_allclose(found, model.predict(queries), rtol=0, atol=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_slivers_on_a_rounded_lattices_boundary_serve_their_points(seed):
+    random = np.random.default_rng(seed)
+    x, y = turned(random, lattice(5, 5, 5)).astype(np.float32), random.normal(size=125)
+    model = SimplexInterpolator(x, y)
+    simplices = model.to_torch().simplices.numpy()
+    weights = random.dirichlet(np.ones(4), len(simplices))
+    found = model.predict(np.einsum("qt,qtc->qc", weights, x[simplices]))
+    # A query there may move by 1e-12, and the slivers are 1e-9 thick.
+    np.testing.assert_allclose(found, (weights * y[simplices]).sum(axis=1), rtol=0, atol=5e-3)
+
+
 def test_a_step_too_narrow_for_a_network_is_refused():
     model = SimplexInterpolator([0, 1, np.nextafter(1, 2), 2], [0, 0, 1, 1])
     with pytest.raises(ValueError, match=r"rows 1, 2 of x .* as thin as their last digit"):
