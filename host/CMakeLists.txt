@@ -19,7 +19,7 @@ add_library(hullscope SHARED
   cpu/thread_pool.cpp
   frame/affine_map.cpp frame/dataset.cpp frame/dataset_summary.cpp frame/decimal_rounding.cpp
   frame/divided_rows.cpp frame/frame.cpp frame/limits.cpp frame/linear_algebra.cpp
-  frame/matrix_view.cpp frame/outliers.cpp frame/random_rows.cpp frame/repeats.cpp frame/row_store.cpp
+  frame/matrix_view.cpp frame/outliers.cpp frame/random_rows.cpp frame/row_store.cpp
   hull/distances.cpp hull/known_simplices.cpp hull/membership.cpp hull/offers.cpp hull/priced_rows.cpp
   hull/pricer.cpp hull/pricing_loop.cpp hull/projector.cpp hull/verdicts.cpp
   interpolation/api.cpp interpolation/face.cpp interpolation/interpolant.cpp interpolation/locator.cpp
@@ -28,7 +28,8 @@ add_library(hullscope SHARED
   interpolation/network.cpp interpolation/network_layers.cpp interpolation/triangulation.cpp
   neighbours/diameter.cpp neighbours/dimension.cpp neighbours/filter.cpp neighbours/joins.cpp
   neighbours/lists.cpp neighbours/methods.cpp neighbours/neighbourhoods.cpp neighbours/pooling.cpp
-  neighbours/large_groups.cpp neighbours/near_copies.cpp
+  neighbours/distortion.cpp neighbours/large_groups.cpp neighbours/near_copies.cpp
+  neighbours/repeats.cpp neighbours/rounding_steps.cpp neighbours/sampled_lists.cpp
   neighbours/queries.cpp neighbours/retries.cpp neighbours/search.cpp
   ranks/ranks.cpp
   reference/analysis.cpp reference/api.cpp reference/distributed.cpp reference/neighbours.cpp

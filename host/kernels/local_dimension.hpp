@@ -58,8 +58,10 @@ struct EstimateLocalDimension {
     const double logs = team.sum(k - 1, [&](int j) { return ratios[j]; });
     const double gap = farthest - distances[0];
     const double fine_width = tie_width(team, item, gap, farthest);
+    // A wider spread than the second bound is ordinary for rows of this many columns.
     const double coarse_width =
-        coarse.relative * farthest + weighted_length(team, item, coarse.weights, farthest);
+        smaller(coarse.relative * farthest + weighted_length(team, item, coarse.weights, farthest),
+                2 * farthest / rows.width);
     const double width = coarse.ties ? larger(fine_width, coarse_width) : fine_width;
     team.once([&] {
       int j = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 
 #include "host/backend/output.hpp"
 #include "host/frame/limits.hpp"
@@ -34,6 +35,23 @@ Neighbourhoods survey_for(const Dataset& data, const NeighbourSearch& search,
   std::vector<std::int64_t> anchors = random_rows(data.rows(), *options.anchors, options.seed);
   std::ranges::sort(anchors);
   return survey_anchors(data, search, std::move(anchors), options.k, tolerance);
+}
+
+void require_no_fault(Distortion::Fault fault, DimensionMethod method, int k) {
+  if (fault == Distortion::Fault::none) return;
+  const std::string remedy =
+      method == DimensionMethod::twonn ? "mle or gride" : fmt::format("a k well above {}", k);
+  if (fault == Distortion::Fault::rounding) {
+    throw InvalidInput(fmt::format(
+        "{} would be far too high: the rounding of the values, to half-precision, whole numbers or "
+        "a few decimals, is nearly as coarse as the distances between neighbours. Use the values "
+        "before they were rounded, or look farther with fewer rows or {}",
+        name_of(method), remedy));
+  }
+  throw InvalidInput(fmt::format(
+      "{} would be far off: the rows lie on a grid, as in a lattice or after rounding to "
+      "half-precision or whole numbers, so many neighbours are equally far; mle allows for that",
+      name_of(method)));
 }
 
 [[noreturn]] void report_no_estimate(const DimensionResult& result) {
@@ -116,20 +134,25 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   const Neighbourhoods survey = survey_for(data, search, options);
   result.duplicates = std::ranges::count(survey.dropped, 1);
   result.anchor_rows = survey.anchors;
-  Estimators estimators(survey);
-  const auto [requested, undefined] = estimators.estimate(options.method, options.pooling);
+  const Distortion distortion(survey, search);
+  Estimators estimators(survey, distortion);
+  const auto [requested, undefined, fault] = estimators.estimate(options.method, options.pooling);
+  require_no_fault(fault, options.method, options.k);
   result.undefined = undefined;
   if (!requested) report_no_estimate(result);
   result.value = requested->value;
   result.std_error = requested->std_error;
 
   const DimensionMethod local = is_local(options.method) ? options.method : DimensionMethod::mle;
-  const Pooled means = local == options.method
-                           ? *requested
-                           : estimators.estimate(local, Pooling::mean).pooled.value_or(Pooled{});
+  const Pooled means =
+      local == options.method
+          ? *requested
+          : estimators.estimate(local, Pooling::mean)
+                .pooled.value_or(Pooled{.mean = not_a_number, .harmonic = not_a_number});
   result.mean = means.mean;
   result.harmonic = means.harmonic;
   result.by_k = pool_by_k(survey, options.pooling);
+  for (int k = 2; k <= options.k; ++k) result.by_k[k - 2] /= distortion.correction(k);
   result.local =
       deliver(data.backend(), by_row(survey, estimators.local(local)), options.local_out);
   if (!options.all_methods) return result;
@@ -144,8 +167,9 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
 
 LocalDimensionResult estimate_local_dimension(const DistinctRows& rows, const Dataset& queries,
                                               const LocalDimensionOptions& options) {
+  require_no_fault(rows.distortion().fault(options.method), options.method, options.k);
   const Neighbourhoods survey = rows.survey(queries);
-  std::vector<double> local = Estimators(survey).local(options.method, true);
+  std::vector<double> local = Estimators(survey, rows.distortion()).local(options.method);
   LocalDimensionResult result;
   result.rows = queries.rows();
   result.duplicates = std::ranges::count(rows.dropped(), 1);

@@ -90,23 +90,6 @@ Fit fit_gride(std::vector<double> x, int k) {
   return {dimension, describe(terms).variance / square(slope)};
 }
 
-/// How many items tie among those with a ratio in `untied`, going by their neighbours. It is about
-/// 0 if the `tied` items lie apart from them.
-double ties_among(const Neighbourhoods& survey, const std::vector<double>& untied,
-                  const std::vector<std::size_t>& tied) {
-  // An anchor stands for the rows that were not drawn.
-  const double weight =
-      static_cast<double>(survey.data->rows()) / static_cast<double>(survey.size());
-  std::vector<double> marks(survey.size());
-  for (const std::size_t item : tied) marks[item] = weight;
-  const std::vector<double> around = survey.average_over_neighbours(marks);
-  double count = 0;
-  for (std::size_t item = 0; item < untied.size(); ++item) {
-    if (!std::isnan(untied[item])) count += around[item];
-  }
-  return count;
-}
-
 }  // namespace
 
 const std::vector<DistanceProfile>& Estimators::profiles() {
@@ -114,78 +97,55 @@ const std::vector<DistanceProfile>& Estimators::profiles() {
   return profiles_;
 }
 
-std::vector<double> Estimators::local(DimensionMethod method, bool separately) {
+std::vector<double> Estimators::local(DimensionMethod method) {
   std::vector<double> local(survey_.size());
-  const std::vector<double> screened = method == DimensionMethod::mada && !separately
-                                           ? log_ratios(method).logs
-                                           : std::vector<double>();
+  const double correction = distortion_.correction(survey_.k());
   for (std::size_t item = 0; item < local.size(); ++item) {
     const LocalEstimate& estimate = survey_.estimates[item];
-    local[item] = estimate.dimension;
+    const double divisor = survey_.off_grid.empty() || survey_.off_grid[item] == 0 ? correction : 1;
+    local[item] = estimate.dimension / divisor;
     if (method == DimensionMethod::mle || std::isnan(local[item])) continue;
     const DistanceProfile& profile = profiles()[item];
     const double last = estimate.kth_distance;
     if (method == DimensionMethod::mom) {
       // Amsaleg and others (2018): mean(T) / (T_k - mean(T)).
-      local[item] = last / profile.mean_gap - 1;
+      local[item] = (last / profile.mean_gap - 1) / divisor;
     } else {
       // Farahmand, Szepesvari and Audibert (2007).
-      const bool tied = last - profile.middle <= estimate.tie_width ||
-                        (!separately && survey_.dropped[item] == 0 && std::isnan(screened[item]));
+      const bool tied = last - profile.middle <= estimate.tie_width;
       local[item] = tied ? not_a_number : std::numbers::ln2 / std::log(last / profile.middle);
     }
   }
   return local;
 }
 
-Estimators::Ratios Estimators::log_ratios(DimensionMethod method) {
+std::vector<double> Estimators::log_ratios(DimensionMethod method) {
   std::vector<double> logs(survey_.size(), not_a_number);
-  std::vector<std::size_t> tied;
-  std::size_t nearly_tied = 0;
+  std::vector<double> tied(survey_.size(), 1);
+  bool any_tied = false;
   for (std::size_t item = 0; item < logs.size(); ++item) {
     const LocalEstimate& estimate = survey_.estimates[item];
-    if (survey_.dropped[item] != 0) continue;
-    if (std::isnan(estimate.dimension)) {
-      tied.push_back(item);
-      continue;
-    }
+    if (survey_.dropped[item] != 0 || std::isnan(estimate.dimension)) continue;
     const DistanceProfile& profile = profiles()[item];
     const bool two = method == DimensionMethod::twonn;
     const double near = two ? profile.first : profile.middle;
     const double far = two ? profile.second : estimate.kth_distance;
     logs[item] = std::log(far / near);
-    const double coarse_width = (estimate.kth_distance - profile.first) / estimate.coarse_gap;
-    const double width = std::max(estimate.tie_width, coarse_width);
-    if (far - near <= width) {
-      tied.push_back(item);
-    } else if (far - near <= 3 * width) {
-      ++nearly_tied;
-    }
+    tied[item] = far - near <= estimate.tie_width ? 1 : 0;
+    any_tied = any_tied || tied[item] > 0;
   }
-  // A fit needs the ratios that come near 1 by chance, and the next band shows how many those are.
-  const std::size_t allowance = std::min(3 + logs.size() / 100, logs.size() / 2);
-  if (tied.size() <= allowance + 4 * nearly_tied) return {std::move(logs)};
-
-  std::vector<double> untied = logs;
-  for (const std::size_t item : tied) untied[item] = not_a_number;
-  const double mingled = ties_among(survey_, untied, tied);
-  // Whole numbers tie exactly by chance, with an empty next band. A fit bears that in up to a tenth
-  // of the items, if those are spread among the rest.
-  if (!is_local(method) && tied.size() <= allowance + logs.size() / 10 &&
-      static_cast<double>(tied.size() - allowance) <= 1.5 * mingled) {
-    return {std::move(logs)};
+  if (!any_tied) return logs;
+  // A fit needs the ratios that are 1 by chance. Where an item's neighbours all tie too, it is part
+  // of a lattice instead.
+  const std::vector<double> around = survey_.average_over_neighbours(tied);
+  for (std::size_t item = 0; item < logs.size(); ++item) {
+    if (tied[item] > 0 && around[item] > 0.99) logs[item] = not_a_number;
   }
-  // Losing the m smallest of n ratios lowers an estimate by about m / n, and its noise is about
-  // 1 / sqrt(n).
-  const double lost = std::max(mingled, static_cast<double>(nearly_tied));
-  const bool truncated = square(lost) >= static_cast<double>(without_nans(untied).size());
-  return {std::move(untied), truncated};
+  return logs;
 }
 
 Estimators::Estimate Estimators::estimate(DimensionMethod method, Pooling pooling) {
-  const bool compares_two = method != DimensionMethod::mle && method != DimensionMethod::mom;
-  Ratios ratios = compares_two ? log_ratios(method) : Ratios{};
-  std::vector<double> values = is_local(method) ? local(method) : std::move(ratios.logs);
+  std::vector<double> values = is_local(method) ? local(method) : log_ratios(method);
   Estimate estimate;
   std::size_t defined = 0;
   for (std::size_t item = 0; item < values.size(); ++item) {
@@ -197,11 +157,16 @@ Estimators::Estimate Estimators::estimate(DimensionMethod method, Pooling poolin
       ++defined;
     }
   }
-  if (ratios.truncated) return estimate;
+  const bool compares_two = method != DimensionMethod::mle && method != DimensionMethod::mom;
+  if (compares_two && std::cmp_greater(estimate.undefined, defined)) return estimate;
+  estimate.fault = distortion_.fault(method, values);
+  if (estimate.fault != Distortion::Fault::none) return estimate;
   const int k = survey_.k();
   const Noise noise = noise_of(method, k);
   if (is_local(method)) {
-    if (defined > 0) estimate.pooled = pool(survey_, values, pooling, noise);
+    if (defined == 0) return estimate;
+    Pooled& pooled = estimate.pooled.emplace(pool(survey_, values, pooling, noise));
+    pooled.std_error = std::hypot(pooled.std_error, distortion_.doubt() * pooled.value);
   } else if (defined >= 3) {
     const Fit fit = method == DimensionMethod::twonn ? fit_twonn(without_nans(values))
                                                      : fit_gride(without_nans(values), k);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/neighbours/distortion.hpp"
 #include "host/neighbours/pooling.hpp"
 
 namespace hullscope::detail {
@@ -15,17 +16,18 @@ constexpr bool is_local(DimensionMethod method) {
 /// The estimators of dimension, on one set of neighbourhoods.
 class Estimators {
  public:
-  explicit Estimators(const Neighbourhoods& survey) : survey_(survey) {}
+  Estimators(const Neighbourhoods& survey, const Distortion& distortion)
+      : survey_(survey), distortion_(distortion) {}
 
   /// Each item's estimate, dropped or not; NaN where its distances tie. The method `is_local`.
-  /// With `separately`, no item has a say in whether another's do.
-  std::vector<double> local(DimensionMethod method, bool separately = false);
+  std::vector<double> local(DimensionMethod method);
 
   struct Estimate {
-    /// Unset if ties leave too few items, or no fair sample of them.
+    /// Unset if ties leave too few items, or there is a `fault`.
     std::optional<Pooled> pooled;
     /// Items that were left out for ties.
     std::int64_t undefined = 0;
+    Distortion::Fault fault = Distortion::Fault::none;
   };
 
   /// From the items that are not dropped. Only a local method uses `pooling`, or sets the means.
@@ -34,16 +36,12 @@ class Estimators {
  private:
   const std::vector<DistanceProfile>& profiles();
 
-  struct Ratios {
-    /// log(T_2 / T_1) for TwoNN, and otherwise log(T_k / T_(k / 2)); NaN for an item that is left
-    /// out.
-    std::vector<double> logs;
-    /// Whether leaving out the ties also took the smallest ratios of the items that remain.
-    bool truncated = false;
-  };
-  Ratios log_ratios(DimensionMethod method);
+  /// log(T_2 / T_1) for TwoNN, and log(T_k / T_(k / 2)) for Gride; NaN for an item that is left
+  /// out.
+  std::vector<double> log_ratios(DimensionMethod method);
 
   const Neighbourhoods& survey_;
+  const Distortion& distortion_;
   std::vector<DistanceProfile> profiles_;
 };
 

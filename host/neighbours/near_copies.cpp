@@ -36,23 +36,31 @@ bool is_rare_group(const Gap& gap, double reach) {
 
 /// For each gap, whether it is wide enough for the size of its group.
 std::vector<std::uint8_t> wide_for_their_size(std::span<const WeightedGap> gaps, double rows) {
-  // By the number of bits in a group's size: the rows that merging would remove, and the largest
-  // size.
-  std::array<double, 72> removed{};
-  std::array<double, 72> largest{};
+  // By the number of bits in a group's size: the rows in such groups, and the groups.
+  constexpr int most_bits = 64;
+  std::array<double, most_bits> members{};
+  std::array<double, most_bits> counts{};
   const auto bits = [](const Gap& gap) { return std::bit_width(std::uint64_t(gap.size)); };
   for (const WeightedGap& gap : gaps) {
-    const auto size = static_cast<double>(gap.size);
-    // Far larger groups are classes, within which this one's peers are still distinct.
-    for (int i = std::max<int>(bits(gap), 4) - 4; i < std::ssize(removed); ++i) {
-      removed[i] += gap.weight * (1 - 1 / size);
-      largest[i] = std::max(largest[i], size);
+    members[bits(gap)] += gap.weight;
+    counts[bits(gap)] += gap.weight / static_cast<double>(gap.size);
+  }
+  // The items that merging would leave. Groups over 16 times as large are classes, within which a
+  // group's peers are still distinct, and small groups may lie within larger ones.
+  std::array<double, most_bits> items{};
+  for (int own = 0; own < most_bits; ++own) {
+    double single = rows;
+    for (int other = std::min(own + 4, most_bits - 1); other > 0; --other) {
+      const double taken = std::min(members[other], single);
+      if (taken > 0) items[own] += counts[other] * taken / members[other];
+      single -= taken;
     }
+    items[own] += single;
   }
   std::vector<std::uint8_t> wide;
   for (const WeightedGap& gap : gaps) {
     const auto size = static_cast<double>(gap.size);
-    const double groups = std::max(rows - removed[bits(gap)], rows / largest[bits(gap)]);
+    const double groups = items[bits(gap)];
     const bool leaves_a_set = groups >= std::min(size, 32.0);
     wide.push_back(leaves_a_set && gap.outer >= 40 * size / groups * gap.inner ? 1 : 0);
   }

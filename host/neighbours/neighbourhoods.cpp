@@ -136,7 +136,8 @@ Neighbourhoods::Neighbourhoods(const Dataset& data, const Dataset& items, int k)
     : data(&data),
       ranks(items.division().ranks()),
       neighbours(data.backend(), items.own(), k),
-      dropped(items.rows()) {}
+      dropped(items.rows()),
+      distinct_rows(data.rows()) {}
 
 void Neighbourhoods::in_windows(
     std::size_t bytes, std::int64_t unit,
@@ -226,16 +227,17 @@ Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, i
   Neighbourhoods survey(data, data, k);
   search.join(survey.neighbours);
   survey.estimate(data);
-  std::optional<NeighbourSearch> fewer;
   for (;;) {
     if (tolerance > 0.0) survey.radius = *tolerance * survey.scale().reach;
-    const bool dropped = drop_within(survey, survey.radius) ||
-                         (!tolerance && drop_near_copies(survey, fewer ? *fewer : search));
+    const bool dropped =
+        drop_within(survey, survey.radius) ||
+        (!tolerance && drop_near_copies(survey, survey.distinct ? *survey.distinct : search));
     if (!dropped) break;
-    require_more_rows(k, data.rows() - std::ssize(survey.twins), "distinct rows");
-    fewer.reset();
-    fewer.emplace(search.without(survey.dropped));
-    fewer->join_again(stale_rows(survey), survey.neighbours);
+    survey.distinct_rows = data.rows() - std::ssize(survey.twins);
+    require_more_rows(k, survey.distinct_rows, "distinct rows");
+    survey.distinct.reset();
+    survey.distinct = std::make_shared<const NeighbourSearch>(search.without(survey.dropped));
+    survey.distinct->join_again(stale_rows(survey), survey.neighbours);
     survey.estimate(data);
   }
   std::ranges::sort(survey.twins);

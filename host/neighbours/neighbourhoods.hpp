@@ -53,10 +53,15 @@ struct Neighbourhoods {
   std::vector<std::uint8_t> dropped;
   /// Dropped items, each with the item whose estimate it takes, ascending.
   std::vector<std::pair<std::int64_t, std::int64_t>> twins;
+  /// A search of the rows without their repeats, if there are any, and the rows that it has.
+  std::shared_ptr<const NeighbourSearch> distinct;
+  std::int64_t distinct_rows;
   /// Any two rows this near each other are repeats.
   double radius = 0;
   /// For the first row of each group of near-copies, the distance within which they lie.
   std::map<std::int64_t, double> group_radii;
+  /// For queries, marks those that lie between the points of any grid that the rows are on.
+  std::vector<std::uint8_t> off_grid;
   /// The items' rows, if they are a sample.
   std::vector<std::int64_t> anchors;
 };

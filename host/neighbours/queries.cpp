@@ -6,6 +6,7 @@
 
 #include "host/frame/distinct_numbers.hpp"
 #include "host/neighbours/near_copies.hpp"
+#include "host/neighbours/sampled_lists.hpp"
 #include "host/theory/statistics.hpp"
 
 namespace hullscope::detail {
@@ -187,16 +188,15 @@ bool survey_among_neighbours(const Dataset& asked, const NeighbourSearch& search
 DistinctRows::DistinctRows(const Dataset& data, const NeighbourSearch& search, int k,
                            std::optional<double> tolerance)
     : data_(data), search_(&search), k_(k), tolerance_(tolerance) {
-  {
-    Neighbourhoods all = survey_rows(data, search, k, tolerance);
-    radius_ = all.radius;
-    group_radii_ = std::move(all.group_radii);
-    scale_ = all.scale();
-    coarse_ties_ = all.coarse_ties;
-    dropped_ = std::move(all.dropped);
-    if (all.twins.empty()) return;
-  }
-  search_ = &own_search_.emplace(search.without(dropped_));
+  Neighbourhoods all = survey_rows(data, search, k, tolerance);
+  distortion_ = Distortion(all, search);
+  radius_ = all.radius;
+  group_radii_ = std::move(all.group_radii);
+  scale_ = all.scale();
+  coarse_ties_ = all.coarse_ties;
+  dropped_ = std::move(all.dropped);
+  own_search_ = all.distinct;
+  if (own_search_) search_ = own_search_.get();
 }
 
 Neighbourhoods DistinctRows::survey(const Dataset& queries) const {
@@ -215,6 +215,15 @@ Neighbourhoods DistinctRows::survey(const Dataset& queries) const {
   shorten(lists, survey.neighbours,
           [&](std::size_t entry) { return entry % lists.k != 0 || !repeats_nearest(entry); });
   survey.estimate(queries, coarse_ties_);
+  survey.distinct = own_search_;
+  survey.distinct_rows = scale_.rows;
+  for (std::size_t item = 0; item < survey.size(); ++item) {
+    const auto list = std::span(lists.distances).subspan(item * lists.k, lists.k);
+    const auto tie = std::ranges::adjacent_find(list, [&](double near, double far) {
+      return far - near <= survey.estimates[item].tie_width;
+    });
+    survey.off_grid.push_back(tie == list.end() && !repeats_nearest(item * lists.k) ? 1 : 0);
+  }
   return survey;
 }
 
@@ -224,7 +233,11 @@ Neighbourhoods survey_anchors(const Dataset& data, const NeighbourSearch& search
   const Dataset asked = data.replica(anchors, "the anchors");
   Neighbourhoods survey(data, asked, k);
   survey.anchors = anchors;
-  if (survey_among_neighbours(asked, search, tolerance, survey)) return survey;
+  // A grid is measured among distinct rows, which the anchors' lists alone do not give.
+  if (survey_among_neighbours(asked, search, tolerance, survey) &&
+      (std::ranges::count(survey.dropped, 1) == 0 || !SampledLists(survey).has_shells())) {
+    return survey;
+  }
   const DistinctRows distinct(data, search, k, tolerance);
   survey = distinct.survey(asked);
   for (std::size_t i = 0; i < anchors.size(); ++i) {

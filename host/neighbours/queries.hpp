@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/neighbours/neighbourhoods.hpp"
+#include "host/neighbours/distortion.hpp"
 
 namespace hullscope::detail {
 
@@ -24,6 +24,8 @@ class DistinctRows {
   /// Marks the repeats.
   [[nodiscard]] const std::vector<std::uint8_t>& dropped() const { return dropped_; }
 
+  [[nodiscard]] const Distortion& distortion() const { return distortion_; }
+
   /// A query that is a copy or a near-copy of a row does not have that row as a neighbour.
   [[nodiscard]] Neighbourhoods survey(const Dataset& queries) const;
 
@@ -39,7 +41,8 @@ class DistinctRows {
   bool coarse_ties_ = false;
   std::vector<std::uint8_t> dropped_;
   /// If there are repeats, a search without them.
-  std::optional<NeighbourSearch> own_search_;
+  std::shared_ptr<const NeighbourSearch> own_search_;
+  Distortion distortion_;
 };
 
 /// The neighbourhoods of the ascending rows `anchors`. Repeats are sought among their neighbours

@@ -6,9 +6,9 @@
 
 #include "host/backend/output.hpp"
 #include "host/frame/limits.hpp"
-#include "host/frame/repeats.hpp"
 #include "host/neighbours/diameter.hpp"
 #include "host/neighbours/dimension.hpp"
+#include "host/neighbours/repeats.hpp"
 #include "host/reference/classes.hpp"
 #include "host/reference/training_set.hpp"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "host/frame/longest_rows.hpp"
-#include "host/frame/repeats.hpp"
+#include "host/neighbours/repeats.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -136,6 +136,7 @@ RoundedHull::RoundedHull(const Hull& hull, double ray_tolerance)
     map_ = AffineMap::identity(rank);
     map_.matrix = to_row_major(Matrix::Identity(rank, rank));
   }
+  // Only exact repeats may go. A near-copy can be a vertex, and its jitter is part of the volume.
   if (const std::optional<Repeats> repeats = find_many_repeats(data_)) {
     data_ = data_.subset(repeats->originals, "the distinct rows");
   }

@@ -24,7 +24,8 @@ struct DimensionOptions {
   int k = 20;
   Pooling pooling = Pooling::harmonic;
   /// A row is dropped when an earlier one is within this share of the median k-th distance.
-  /// The default is 1e-3; 0 drops exact repeats only.
+  /// 0 drops exact repeats only. By default copies and near-copies are dropped, which a gap sets
+  /// apart from the other rows.
   std::optional<double> duplicate_tolerance;
   /// Where to put `DimensionResult::local` instead.
   OutputView<double> local_out;
@@ -41,7 +42,7 @@ struct DimensionOptions {
   Labels labels;
 };
 
-/// One method's estimate. It is NaN if ties leave the method no fair sample of the rows.
+/// One method's estimate. It is NaN if ties, rounding or a grid leave the method none.
 struct MethodEstimate {
   DimensionMethod method = DimensionMethod::mle;
   double value = 0;
@@ -70,6 +71,7 @@ struct DimensionResult : RunInfo {
   std::int64_t undefined = 0;
   int k = 0;
   Pooling pooling = Pooling::harmonic;
+  /// The one that was given, or else 0.
   double duplicate_tolerance = 0;
   DimensionMethod method = DimensionMethod::mle;
   Metric metric = Metric::euclidean;

@@ -86,7 +86,8 @@ def intrinsic_dimension(
         metric: with "cosine", distances are those between the rows scaled to length 1.
         anchors: estimate from this many random rows, each searched against all the rows.
         duplicate_tolerance: a row is dropped when an earlier one is within this share of the median
-            k-th distance. The default is 1e-3; 0 drops exact repeats only.
+            k-th distance. 0 drops exact repeats only. By default copies and near-copies are
+            dropped, which a gap sets apart from the other rows.
         seed: for the choice of anchors.
         all_methods: also give every method's estimate from the same neighbours, in `by_method`.
         labels: a class for each row. Each class is then also measured alone, in `by_class`.

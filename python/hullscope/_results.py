@@ -88,6 +88,7 @@ class DimensionResult(RunInfo):
     k: int
     pooling: Pooling
     duplicate_tolerance: float
+    """The one that was given, or else 0."""
     method: DimensionMethod = "mle"
     metric: Metric = "euclidean"
     anchors: int | None = None

@@ -1,7 +1,7 @@
 # The public API on every usable back end. The executable reads no files, so it can be copied to a
 # machine with a GPU.
 add_executable(hullscope_api_tests
-  analysis_test.cpp checks.cpp context_test.cpp dimension_test.cpp errors_test.cpp fixture.cpp
+  analysis_test.cpp checks.cpp context_test.cpp dimension_test.cpp dimension_hard_cases_test.cpp errors_test.cpp fixture.cpp
   estimators_test.cpp large_test.cpp limits_test.cpp membership_hard_cases_test.cpp membership_test.cpp
   interpolation_test.cpp
   neighbours_test.cpp oracles_test.cpp precision_test.cpp properties_test.cpp scaling_test.cpp

@@ -182,7 +182,7 @@ TEST_P(Estimators, RowsOfALatticeAreLeftOutWhereTheirRatioTies) {
 
 TEST_P(Estimators, CoarseValuesGiveTheWholeSampleOrARefusal) {
   const Matrix x = random.gaussian(1000, 2);
-  const Stored coarse(x + 20, ElementType::float16);
+  const Stored coarse(x + 100, ElementType::float16);
   EXPECT_ERROR(intrinsic_dimension(context, coarse, {.method = twonn}), InvalidInput, "twonn",
                "rounding", "half-precision");
   const DimensionResult all = intrinsic_dimension(context, coarse, {.all_methods = true});

@@ -45,8 +45,7 @@ class Measures : public InFolder {
 };
 
 TEST_F(Measures, DimensionOfARegularPolygon) {
-  // A vertex's four nearest are two at the chord T1 and two at T2, so Eq. 6 is 3 / (2 log(T2 /
-  // T1)).
+  // The vertices are a grid on a curve, where the plain formula would give 2.17.
   constexpr int sides = 50;
   constexpr double angle = 2 * std::numbers::pi / sides;
   Matrix polygon(sides, 2);
@@ -56,13 +55,13 @@ TEST_F(Measures, DimensionOfARegularPolygon) {
   }
   save("x.npy", stack(polygon, slice(polygon, 0, 3)));
   const Json report = run_json("dimension x.npy --k 4 --duplicate-tolerance 0");
-  EXPECT_NEAR(number(report, "value"), 1.5 / std::log(2 * std::cos(angle / 2)), 1e-9);
+  EXPECT_NEAR(number(report, "value"), 1, 0.01);
   expect_fields(report, R"({"k": 4, "pooling": "harmonic", "rows": 53, "duplicates": 3,
                             "duplicate_tolerance": 0.0})");
   EXPECT_THAT(
       run("dimension x.npy -k 4").out,
-      testing::AllOf(ContainsRegex("intrinsic dimension +2\\.170"),
-                     ContainsRegex("mean pooling +2\\.170"), ContainsRegex("duplicates +3 rows")));
+      testing::AllOf(ContainsRegex("intrinsic dimension +0\\.99"),
+                     ContainsRegex("mean pooling +0\\.99"), ContainsRegex("duplicates +3 rows")));
 }
 
 TEST_F(Measures, MembershipInACube) {

@@ -1,4 +1,4 @@
-#include "host/frame/repeats.hpp"
+#include "host/neighbours/repeats.hpp"
 
 #include <algorithm>
 #include <cmath>
