@@ -92,9 +92,12 @@ Discoveries discover(std::vector<WeightedGap> gaps, double rows) {
   std::ranges::sort(gaps, {}, &Gap::chance);
   Discoveries found;
   double share = 0;
+  double seen = 0;
   for (const WeightedGap& gap : gaps) {
     share += gap.weight / rows;
-    if (gap.chance > share * std::max(false_discovery_rate, share / 4)) continue;
+    // A few chance pairs are a large share of a small set, but they are not many.
+    const double rate = ++seen > 10 ? share / 4 : 0;
+    if (gap.chance > share * std::max(false_discovery_rate, rate)) continue;
     found.share = share;
     found.level = gap.chance;
   }

@@ -97,6 +97,16 @@ TEST_P(NearCopies, TightClassesAndRemoteRowsAreData) {
   }
 }
 
+// The rule's false discovery rate is 1 in 1,000.
+TEST_P(NearCopies, SmallSetsKeepTheirClosePairs) {
+  int merged = 0;
+  for (int set = 0; set < 400; ++set) {
+    const Matrix x = random.gaussian(6 + set % 30, 1 + set % 2);
+    merged += intrinsic_dimension(context, x, {.k = 2}).duplicates > 0 ? 1 : 0;
+  }
+  EXPECT_LE(merged, 2);
+}
+
 TEST_P(NearCopies, TightClustersInAPlaneLeaveItAPlane) {
   const Matrix x =
       stack(random.uniform(3000, 2), jittered_views(random, random.uniform(15, 2), 100, 5e-5));
