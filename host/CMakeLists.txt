@@ -17,9 +17,11 @@ add_library(hullscope SHARED
   cpu/box_tree.cpp cpu/cpu_backend.cpp cpu/linear_scanner.cpp cpu/nearest_scanner.cpp cpu/panels.cpp
   cpu/running_lists.cpp cpu/simd.cpp cpu/simd_dense.cpp cpu/simd_scan.cpp cpu/simd_team.cpp
   cpu/thread_pool.cpp
-  frame/affine_map.cpp frame/dataset.cpp frame/dataset_summary.cpp frame/decimal_rounding.cpp
+  frame/affine_map.cpp frame/dataset.cpp frame/dataset_summary.cpp frame/flat_directions.cpp
   frame/divided_rows.cpp frame/frame.cpp frame/limits.cpp frame/linear_algebra.cpp
-  frame/matrix_view.cpp frame/outliers.cpp frame/random_rows.cpp frame/row_store.cpp
+  frame/matrix_view.cpp frame/number_formats.cpp frame/random_rows.cpp frame/row_store.cpp
+  frame/subspace.cpp frame/whitening.cpp
+  hull/exact_pricing.cpp hull/exact_projection.cpp hull/local_problem.cpp hull/novelty.cpp
   hull/distances.cpp hull/known_simplices.cpp hull/membership.cpp hull/offers.cpp hull/priced_rows.cpp
   hull/pricer.cpp hull/pricing_loop.cpp hull/projector.cpp hull/verdicts.cpp
   interpolation/api.cpp interpolation/face.cpp interpolation/interpolant.cpp interpolation/locator.cpp

@@ -14,7 +14,8 @@ using AnyKernel = std::variant<
     const struct ProfileDistances*, const struct FlagRepeats*, const struct MatchRows*,
     const struct InvertLengths*, const struct FindFarthestRow*, const struct OfferRows*,
     const struct AdmitRows*, const struct AdvanceProjection*, const struct SearchSimplices*,
-    const struct SubtractSupport*, const struct AdvanceParticle*, const struct ResamplePopulation*,
-    const struct CopyParticle*, const struct AdmitSites*, const struct LocateQuery*>;
+    const struct SubtractSupport*, const struct SolveNonNegative*, const struct PriceDifferences*,
+    const struct AdvanceParticle*, const struct ResamplePopulation*, const struct CopyParticle*,
+    const struct AdmitSites*, const struct LocateQuery*>;
 
 }  // namespace hullscope::detail

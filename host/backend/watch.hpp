@@ -87,6 +87,8 @@ class Watch {
     }
   }
 
+  [[nodiscard]] bool out_of_time() const { return max_seconds && seconds() >= *max_seconds; }
+
   [[nodiscard]] double seconds() const {
     return std::chrono::duration<double>(Clock::now() - start_).count();
   }

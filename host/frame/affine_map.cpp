@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "host/frame/random_rows.hpp"
+
 namespace hullscope::detail {
 
 AffineMap AffineMap::identity(int width, double scale) {
@@ -71,6 +73,12 @@ void Mapper::apply(const RowBlock& rows, const CoordinateOutputs& out) const {
   });
 }
 
+std::vector<double> Mapper::norms(const RowBlock& rows) const {
+  const Buffer<double> lengths(*backend_, rows.count);
+  apply(rows, {.norms = lengths.data()});
+  return lengths.download();
+}
+
 Buffer<double> Mapper::empty_sum() const {
   Buffer<double> sum(*backend_, square<std::size_t>(centred_stride_));
   sum.zero();
@@ -131,8 +139,24 @@ Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type)
 }
 
 std::vector<double> download_rows(Backend& backend, const RowBlock& rows) {
-  const int width = rows.width;
-  const Mapper mapper(backend, AffineMap::identity(width));
+  return download_rows(backend, rows, AffineMap::identity(rows.width));
+}
+
+std::vector<double> download_sample(const Dataset& data, int count) {
+  const std::vector<std::int64_t> rows = random_sample(data.rows(), count);
+  const std::size_t size = data.backend().batch_size(std::ssize(rows), 2 * data.stored_bytes());
+  std::vector<double> values;
+  for (std::size_t first = 0; first < rows.size(); first += size) {
+    const HeldRows part = data.take({&rows[first], std::min(size, rows.size() - first)});
+    const std::vector<double> more = download_rows(data.backend(), part.block);
+    values.insert(values.end(), more.begin(), more.end());
+  }
+  return values;
+}
+
+std::vector<double> download_rows(Backend& backend, const RowBlock& rows, const AffineMap& map) {
+  const int width = map.kept;
+  const Mapper mapper(backend, map);
   std::vector<double> values(std::size_t{1} * rows.count * width);
   const int size = backend.batch_size(rows.count, 2 * sizeof(double) * width);
   for (int first = 0; first < rows.count; first += size) {

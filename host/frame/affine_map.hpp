@@ -34,6 +34,10 @@ class Mapper {
   Mapper(Backend& backend, const AffineMap& map);
 
   void apply(const RowBlock& rows, const CoordinateOutputs& out) const;
+  /// Each row's `CoordinateOutputs::norms`, on the host.
+  [[nodiscard]] std::vector<double> norms(const RowBlock& rows) const;
+  /// How many of a block's rows go through a product at once.
+  [[nodiscard]] int piece_rows(int rows) const;
 
   /// One of the outputs, which has `size` values a row, for all of a set's rows, on the host. It is
   /// a gather.
@@ -61,7 +65,6 @@ class Mapper {
   /// Calls use(centred rows, first, count) for each piece of a block.
   template <class Use>
   void centre_in_pieces(const RowBlock& rows, Use use) const;
-  [[nodiscard]] int piece_rows(int rows) const;
   [[nodiscard]] Buffer<double> empty_sum() const;
   void add_scatter(const RowBlock& rows, const Buffer<double>& sum) const;
   /// The full matrix for a padded lower triangle.
@@ -85,5 +88,9 @@ Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type)
 
 /// The values that some rows stand for, as float64 on the host.
 std::vector<double> download_rows(Backend& backend, const RowBlock& rows);
+/// The same for the rows of `random_sample`, a batch at a time.
+std::vector<double> download_sample(const Dataset& data, int count);
+/// Some rows in a map's coordinates.
+std::vector<double> download_rows(Backend& backend, const RowBlock& rows, const AffineMap& map);
 
 }  // namespace hullscope::detail

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/frame/random_rows.hpp"
 #include "host/kernels/coordinates.hpp"
 
 namespace hullscope::detail {
@@ -70,7 +71,7 @@ void Dataset::normalise() {
   // The extremes are now the directions', but the rounding is still that of the stored values.
   const std::vector<Column> stored = std::exchange(columns_, {});
   const int digits = digits_;
-  extent_ = half_roundoff_ = 0;
+  extent_ = 0;
   summarise();
   digits_ = digits;
   for (int c = 0; c < width(); ++c) {
@@ -103,11 +104,7 @@ HeldRows Dataset::take(std::span<const std::int64_t> rows) const {
   return completed(rows_->take(rows));
 }
 
-HeldRows Dataset::sample(int count) const {
-  std::vector<std::int64_t> picks = evenly_spaced(rows(), count);
-  picks.resize(rows() / divide_up<std::int64_t>(rows(), count));
-  return take(picks);
-}
+HeldRows Dataset::sample(int count) const { return take(random_sample(rows(), count)); }
 
 HeldRows Dataset::take_own(std::span<const std::int64_t> rows) const {
   return completed(rows_->take(rows, false));
@@ -191,12 +188,6 @@ RowBlock slice(const RowBlock& block, int first, int count, int step) {
           block.first + first,
           block.factors != nullptr ? block.factors + first * block.factor_stride : nullptr,
           block.factor_stride * step};
-}
-
-std::vector<std::int64_t> evenly_spaced(std::int64_t rows, std::int64_t count) {
-  std::vector<std::int64_t> picks;
-  for (std::int64_t row = 0; row < rows; row += divide_up(rows, count)) picks.push_back(row);
-  return picks;
 }
 
 Buffer<float> gather_rows(Backend& backend, const float* values, int width, const int* picks,

@@ -24,6 +24,14 @@ struct Column {
   /// The relative error that storing a value may have caused: that of float32 if float32 holds
   /// every value, and none for small integers. It depends on the values alone, not on their type.
   double roundoff = 0;
+  /// The same for the type that the values are stored in, but never above float32's. Float64 values
+  /// that show float32's rounding were widened from it, and have its roundoff.
+  double stored_roundoff = 0;
+  /// The most significant bits that a value needs.
+  int digits = 0;
+  /// Whether small values have finer last bits than large ones, as floating-point rounding leaves
+  /// them. Values on one coarse grid, such as multiples of 1 / 256, are short without that.
+  bool floats = false;
 };
 
 /// How often some prepared rows are needed.
@@ -66,9 +74,6 @@ class Dataset {
   [[nodiscard]] std::size_t stored_bytes() const { return element_size(type()) * width(); }
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
 
-  /// If the values look rounded to float16 or bfloat16, that rounding's relative error; else 0.
-  [[nodiscard]] double half_roundoff() const { return half_roundoff_; }
-
   /// The most binary digits that a value needs, outside the columns of small integers.
   [[nodiscard]] int digits() const { return digits_; }
 
@@ -81,7 +86,7 @@ class Dataset {
   [[nodiscard]] HeldRows take(std::span<const std::int64_t> rows) const;
   /// The same for this rank's rows, which asks no other.
   [[nodiscard]] HeldRows take_own(std::span<const std::int64_t> rows) const;
-  /// At most `count` evenly spaced rows.
+  /// The rows of `random_sample`.
   [[nodiscard]] HeldRows sample(int count) const;
   /// Makes another rank's stored values a block like this set's own.
   [[nodiscard]] HeldRows adopt(const std::vector<std::byte>& values, std::int64_t first) const;
@@ -141,16 +146,12 @@ class Dataset {
   bool normalised_ = false;
   bool many_calls_ = false;
   std::vector<Column> columns_;
-  double half_roundoff_ = 0;
   int digits_ = 0;
   double extent_ = 0;
 };
 
 /// `count` rows of a block, every `step`-th from row `first` of it.
 RowBlock slice(const RowBlock& block, int first, int count, int step = 1);
-
-/// At most `count` evenly spaced numbers below `rows`, starting with 0.
-std::vector<std::int64_t> evenly_spaced(std::int64_t rows, std::int64_t count);
 
 /// The picked rows of a contiguous float matrix.
 Buffer<float> gather_rows(Backend& backend, const float* values, int width, const int* picks,

@@ -56,7 +56,6 @@ void Dataset::summarise() {
   });
   std::vector<ColumnSummary> totals(width());
   merge_into(totals, ranks().concatenate(std::move(own_totals)));
-  int most_digits = 0;
   for (const ColumnSummary& total : totals) {
     if (!is_sound(total)) report_non_finite();
     Column& column = columns_.emplace_back();
@@ -70,13 +69,11 @@ void Dataset::summarise() {
     column.roundoff = digits <= 24 ? float32_roundoff : float64_roundoff;
     if (total.quantum >= 1 && column.magnitude * column.roundoff < 1) column.roundoff = 0;
     if (column.roundoff > 0) digits_ = std::max(digits_, digits);
-    // Values on one coarse grid, such as multiples of 1 / 256, are short without being rounded.
-    if (column.roundoff > 0 &&
-        column.magnitude > std::ldexp(total.quantum, std::min(digits, 12) + 1)) {
-      most_digits = std::max(most_digits, digits);
-    }
+    column.digits = digits;
+    column.floats = column.roundoff > 0 && column.magnitude > std::ldexp(total.quantum, digits + 1);
+    const bool wide = type() == ElementType::float64 && !(digits == 24 && column.floats);
+    column.stored_roundoff = wide ? std::min(column.roundoff, float64_roundoff) : column.roundoff;
   }
-  if (most_digits == 11 || most_digits == 8) half_roundoff_ = std::ldexp(1.0, -most_digits);
 }
 
 // By bisection, so that the rows may lie anywhere.

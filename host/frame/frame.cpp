@@ -1,206 +1,145 @@
 #include "host/frame/frame.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "host/frame/decimal_rounding.hpp"
+#include "host/frame/flat_directions.hpp"
 #include "host/frame/limits.hpp"
-#include "host/frame/linear_algebra.hpp"
 
 namespace hullscope::detail {
 
-struct Frame::Moments {
-  /// The covariance of the columns, each divided by its unit, which is about its deviation.
-  Matrix covariance;
-  Vector units;
-  /// Of the covariance in the units of `AffineMap::centring`.
+struct Frame::State {
+  Moments moments;
+  std::vector<NumberFormat> formats;
+  /// Of the covariance of all the columns, in the units of `AffineMap::centring`.
   std::optional<Spectrum> principal;
-  DecimalRounding decimal;
 
-  const Spectrum& principal_axes(double scale) {
+  /// Each varying column's unit, in the units of `AffineMap::centring`.
+  [[nodiscard]] Vector scaled_units() const {
+    return moments.units() * moments.data().scan_scale();
+  }
+
+  const Spectrum& principal_axes() {
     if (!principal) {
-      const Vector factors = units * scale;
-      principal = symmetric_spectrum(factors.asDiagonal() * covariance * factors.asDiagonal());
+      const Vector units = scaled_units();
+      Matrix covariance = Matrix::Zero(moments.data().width(), moments.data().width());
+      covariance(moments.varying(), moments.varying()) =
+          units.asDiagonal() * moments.covariance() * units.asDiagonal();
+      principal = symmetric_spectrum(covariance);
     }
     return *principal;
-  }
-
-  [[nodiscard]] Vector spreads() const {
-    return covariance.diagonal().cwiseSqrt().cwiseProduct(units);
-  }
-
-  /// The variation in each column that means nothing.
-  [[nodiscard]] Vector noise(const Dataset& data, double rank_tolerance) const {
-    // A covariance in float64 cannot resolve a direction thinner than this.
-    const double resolution = 1e-7 * std::sqrt(data.width());
-    const Vector spread = spreads();
-    Vector noise = spread * std::max(rank_tolerance, resolution);
-    const double least = std::max(1e-60 / data.scan_scale(), 1e-300);
-    for (int c = 0; c < data.width(); ++c) {
-      const Column& column = data.columns()[c];
-      // A constant column cannot gain a dimension, so it allows for queries in float32.
-      const double roundoff =
-          column.deviation == 0 && column.roundoff > 0 ? float32_roundoff : column.roundoff;
-      noise[c] += 4 * std::max(roundoff, float64_roundoff) * column.magnitude + least;
-      if (roundoff == 0) continue;
-      const double size = std::hypot(column.mean, spread[c]);
-      // Half precision is so coarse that a wide margin would flatten real directions.
-      noise[c] += 2 * data.half_roundoff() * size;
-      // A column that takes only a few steps may be exact, like 0.1 and 0.2.
-      noise[c] += std::min(decimal.absolute + decimal.relative * size, spread[c] / 10);
-    }
-    return noise;
   }
 };
 
 namespace {
 
-void bound_rounding(const Dataset& data, Subspace& space) {
+Subspace with_rounding_bounds(const Dataset& data, Subspace space) {
   const AffineMap& map = space.whitening;
   for (std::size_t c = 0; c < map.centre.size() && map.kept > 0; ++c) {
     const Column& column = data.columns()[c];
-    const double gain =
-        map.scale[c] * Eigen::Map<const Vector>(&map.matrix[c * map.outputs], map.kept).norm();
+    const double gain = map.scale[c] * Vector::Map(&map.matrix[c * map.outputs], map.kept).norm();
     space.whitened_magnitudes.push_back(gain * column.magnitude);
     space.arithmetic_rounding += (data.width() + 2) * float64_roundoff * gain * column.deviation;
   }
-}
-
-Message packed(const AffineMap& map) {
-  return pack(map.centre, map.scale, map.matrix, map.outputs, map.kept);
-}
-
-AffineMap unpack_map(const Message& message) {
-  Unpacker in(message);
-  return {in.vector<double>(), in.vector<double>(), in.vector<double>(), in.value<int>(),
-          in.value<int>()};
-}
-
-/// Different processors may round a factorisation differently, and then choose other axes where
-/// variances tie, so every rank takes the first one's.
-Subspace finished(const Dataset& data, Subspace space) {
-  Ranks& ranks = data.ranks();
-  if (!ranks.alone()) {
-    space.whitening = unpack_map(ranks.broadcast(packed(space.whitening)));
-    space.isometry = unpack_map(ranks.broadcast(packed(space.isometry)));
-    for (double* value : {&space.explained_variance, &space.radius, &space.log_unit_volume}) {
-      *value = ranks.collect(*value).front();
-    }
+  for (double* value : {&space.explained_variance, &space.radius, &space.log_unit_volume}) {
+    *value = data.ranks().collect(*value).front();
   }
-  bound_rounding(data, space);
   return space;
+}
+
+/// A matrix B for which B B' is the covariance within the affine hull, in the units of
+/// `AffineMap::centring`.
+Matrix covariance_factor(const Subspace& hull) {
+  const AffineMap& map = hull.whitening;
+  const Vector units = hull.isometry.scale[0] / Vector::Map(map.scale.data(), map.width()).array();
+  return units.asDiagonal() * dual_basis(from_row_major(map.matrix, map.outputs));
 }
 
 }  // namespace
 
-// Columns round independently, and rarely at their largest magnitude.
-double Subspace::input_rounding(const Dataset& data) const {
-  double length = 0;
-  for (std::size_t c = 0; c < whitened_magnitudes.size(); ++c) {
-    length = std::hypot(length, whitened_magnitudes[c] * data.columns()[c].roundoff);
-  }
-  return length;
-}
-
-Frame::Frame(const Dataset& data) : data_(data), moments_(std::make_unique<Moments>()) {
+Frame::Frame(const Dataset& data) : data_(data) {
   if (data.width() > most_hull_columns) {
     throw InvalidInput(fmt::format("{} has {} columns; the limit for a hull is {}", data.name(),
                                    data.width(), most_hull_columns));
   }
   require_host_memory(4 * sizeof(double) * square<double>(data.width()),
                       "factorising the covariance");
-  moments_->decimal = find_decimal_rounding(data);
-  AffineMap map = AffineMap::centring(data);
-  moments_->units.resize(data.width());
-  for (int c = 0; c < data.width(); ++c) {
-    const double deviation = data.columns()[c].deviation;
-    moments_->units[c] =
-        std::ldexp(1.0, deviation > 0 ? std::max(std::ilogb(deviation), -1000) : 0);
-    map.scale[c] = 1 / moments_->units[c];
-    if (deviation == 0) moments_->units[c] = 0;
-  }
-  moments_->covariance = from_row_major(Mapper(data.backend(), map).scatter(data), data.width()) /
-                         static_cast<double>(data.rows());
+  std::vector<NumberFormat> formats = find_number_formats(data);
+  state_ = std::make_unique<State>(State{Moments(data), std::move(formats)});
 }
 
 Frame::~Frame() = default;
 
 Subspace Frame::affine_hull(double rank_tolerance) const {
-  const int width = data_.width();
-  const Vector noise = moments_->noise(data_, rank_tolerance);
-  std::vector<int> varying;
-  std::vector<int> constant;
-  for (int c = 0; c < width; ++c) (moments_->units[c] > 0 ? varying : constant).push_back(c);
-  const int count = static_cast<int>(varying.size());
-  const Vector to_noise = moments_->units.cwiseQuotient(noise)(varying);
-  const Matrix covariance =
-      to_noise.asDiagonal() * moments_->covariance(varying, varying) * to_noise.asDiagonal();
+  const Moments& moments = state_->moments;
+  FlatnessTest::Found flat = FlatnessTest(moments, state_->formats, rank_tolerance).find();
+  std::optional<Matrix> basis;
+  if (flat.axes.cols() > 0) basis = agreed(data_, orthogonal_complement(flat.axes, 0));
+  const Vector resolution = moments.resolution();
+  const Moments::Whitening whitened = moments.whiten(resolution, basis);
 
-  // In units of noise, a direction is flat when its variance is below 1.
   Subspace space;
-  space.noise.assign(noise.begin(), noise.end());
-  int rank = count;
-  Matrix axes;
-  if (count == 0 || is_positive_definite(covariance - Matrix::Identity(count, count))) {
-    if (count > 0) axes = cholesky_whitening(covariance);
-    for (int i = 0; i < count; ++i)
-      space.log_unit_volume += std::log(noise[varying[i]] / axes(i, i));
-  } else {
-    const Spectrum spectrum = symmetric_spectrum(covariance);
-    rank = static_cast<int>((spectrum.values.array() > 1).count());
-    axes = spectrum.vectors;
-    space.log_unit_volume = log_spanned_volume(noise(varying).asDiagonal() * axes.leftCols(rank));
-    for (int i = 0; i < rank; ++i) {
-      axes.col(i) /= std::sqrt(spectrum.values[i]);
-      space.log_unit_volume += std::log(spectrum.values[i]) / 2;
-    }
-  }
-
-  space.isometry = space.whitening = AffineMap::centring(data_);
-  Matrix matrix = Matrix::Zero(width, width);
-  for (int i = 0; i < count; ++i) matrix.row(varying[i]).head(count) = axes.row(i);
-  for (int i = count; i < width; ++i) matrix(constant[i - count], i) = 1;
-  space.whitening.matrix = to_row_major(matrix);
-  space.whitening.kept = rank;
-  for (int c = 0; c < width; ++c) space.whitening.scale[c] = 1 / noise[c];
-  space.radius = (moments_->spreads() * data_.scan_scale()).norm() / data_.scan_scale();
-  return finished(data_, std::move(space));
+  space.flat = std::move(flat.space);
+  space.noise = std::move(flat.noise);
+  space.whitening = moments.map_along(whitened.axes);
+  space.isometry = AffineMap::centring(data_);
+  space.resolved = (resolution.asDiagonal() * whitened.axes).squaredNorm() < 0.25;
+  space.log_unit_volume = (basis ? log_spanned_volume(moments.units().asDiagonal() * *basis)
+                                 : moments.units().array().log().sum()) -
+                          whitened.log_determinant;
+  space.radius =
+      moments.covariance().diagonal().cwiseSqrt().cwiseProduct(moments.units()).stableNorm();
+  return with_rounding_bounds(data_, std::move(space));
 }
 
 Subspace Frame::principal(int components, double rank_tolerance) {
   const double scale = data_.scan_scale();
-  const Spectrum& spectrum = moments_->principal_axes(scale);
-  const Vector noise = moments_->noise(data_, rank_tolerance) * scale;
-  const auto resolved = [&](int i) {
-    const double noise_variance = spectrum.vectors.col(i).cwiseProduct(noise).squaredNorm();
-    return spectrum.values[i] > std::max(noise_variance, 1e-13 * spectrum.values[0]);
-  };
-  int rank = 0;
-  while (rank < components && resolved(rank)) ++rank;
+  const Moments& moments = state_->moments;
+  const Spectrum& spectrum = state_->principal_axes();
+  Matrix axes = spectrum.vectors;
+  Vector spreads = spectrum.values.head(components).cwiseMax(0).cwiseSqrt();
+  const Vector clear = FlatnessTest(moments, state_->formats, rank_tolerance)
+                           .clear_spreads()
+                           .cwiseProduct(state_->scaled_units());
+  const Vector least =
+      (clear.asDiagonal() * axes(moments.varying(), Eigen::seqN(0, components))).colwise().norm();
+  const bool accurate = (spreads.array() > least.array().max(1e-4 * spreads[0])).all();
 
   Subspace space;
-  space.components = components;
-  for (const double scaled : noise) space.noise.push_back(scaled / scale);
-  space.isometry = space.whitening = AffineMap::centring(data_);
-  space.isometry.matrix = to_row_major(spectrum.vectors);
-  space.isometry.kept = space.whitening.kept = space.whitening.outputs = rank;
-  Matrix axes = spectrum.vectors.leftCols(rank);
-  for (int i = 0; i < rank; ++i) {
-    axes.col(i) /= std::sqrt(spectrum.values[i]);
-    space.log_unit_volume += std::log(std::sqrt(spectrum.values[i]) / scale);
+  // Eigenvalues are accurate only relative to the largest. Where a column in other units dwarfs the
+  // rest, or the last direction may be flat, the directions come from the affine hull instead.
+  if (data_.ranks().collect(accurate ? 1 : 0).front() == 0) {
+    const Subspace hull = affine_hull(rank_tolerance);
+    SingularVectors leading{Vector(), Matrix(data_.width(), 0)};
+    if (hull.rank() > 0) {
+      leading = graded_singular_vectors(covariance_factor(hull), std::min(components, hull.rank()));
+    }
+    spreads = leading.values;
+    axes << leading.vectors, orthogonal_complement(leading.vectors, 0);
+    space.resolved = hull.resolved;
   }
-  space.whitening.matrix = to_row_major(axes);
-  const double variance = spectrum.values.head(rank).sum();
-  space.radius = std::sqrt(variance) / scale;
-  if (rank > 0) space.explained_variance = std::min(variance / spectrum.values.sum(), 1.0);
-  return finished(data_, std::move(space));
+  axes = agreed(data_, std::move(axes));
+  spreads = agreed(data_, spreads);
+
+  const auto rank = static_cast<int>(spreads.size());
+  space.components = components;
+  space.isometry = space.whitening = AffineMap::centring(data_);
+  space.isometry.matrix = to_row_major(axes);
+  space.isometry.kept = space.whitening.kept = space.whitening.outputs = rank;
+  space.whitening.matrix = to_row_major(axes.leftCols(rank) * spreads.cwiseInverse().asDiagonal());
+  space.log_unit_volume = (spreads / scale).array().log().sum();
+  space.radius = spreads.norm() / scale;
+  if (rank > 0) {
+    space.explained_variance = std::min(spreads.squaredNorm() / spectrum.values.sum(), 1.0);
+  }
+  return with_rounding_bounds(data_, std::move(space));
 }
 
 SpectrumResult Frame::spectrum() {
   const double scale = data_.scan_scale();
-  const Vector& values = moments_->principal_axes(scale).values;
+  const Vector& values = state_->principal_axes().values;
   SpectrumResult result;
   result.rows = data_.rows();
   result.variances.resize(data_.width());
@@ -215,7 +154,7 @@ SpectrumResult Frame::spectrum() {
 }
 
 double checked_rank_tolerance(std::optional<double> given) {
-  const double tolerance = given.value_or(Frame::default_rank_tolerance);
+  const double tolerance = given.value_or(0);
   if (!(tolerance >= 0 && tolerance < 1)) {
     throw InvalidInput(
         fmt::format("rank_tolerance must be at least 0 and below 1, not {}", tolerance));

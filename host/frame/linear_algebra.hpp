@@ -12,6 +12,9 @@ using Matrix = Eigen::MatrixXd;
 using Vector = Eigen::VectorXd;
 using RowMajorMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
+/// Selects every row or every column. Eigen's own name for this differs between its versions.
+inline const Eigen::internal::all_t every;
+
 Matrix from_row_major(const std::vector<double>& values, Eigen::Index columns);
 std::vector<double> to_row_major(const Matrix& matrix);
 Matrix product(const Matrix& a, const Matrix& b);
@@ -33,6 +36,26 @@ bool is_positive_definite(const Matrix& symmetric);
 
 /// The upper triangular W with W' covariance W = I.
 Matrix cholesky_whitening(const Matrix& covariance);
+/// The same, if the covariance is positive definite.
+std::optional<Matrix> try_cholesky_whitening(const Matrix& covariance);
+
+/// Orthonormal columns that span what the given ones do not. A column adds a direction only if it
+/// is farther than `negligible` from the span of the longer ones, and at most `most` of them do.
+Matrix orthogonal_complement(const Matrix& columns, double negligible,
+                             Eigen::Index most = Eigen::NumTraits<Eigen::Index>::highest());
+
+/// For independent columns A, the matrix B with the same span for which A' B = I.
+Matrix dual_basis(const Matrix& columns);
+
+/// Singular values in descending order, and their left singular vectors as columns.
+struct SingularVectors {
+  Vector values;
+  Matrix vectors;
+};
+
+/// The first `count` of them, each accurate relative to itself even if the rows' scales differ
+/// greatly. The columns are independent.
+SingularVectors graded_singular_vectors(Matrix columns, Eigen::Index count);
 
 /// If the columns, which span the space, are all combinations of a square matrix of them with
 /// weights above -tolerance, that matrix.

@@ -27,4 +27,11 @@ std::vector<std::int64_t> random_rows(std::int64_t rows, std::int64_t count, std
   return order;
 }
 
+std::vector<std::int64_t> random_sample(std::int64_t rows, std::int64_t count) {
+  // No caller's seed is given this stream, so the sample is unrelated to any anchors.
+  std::vector<std::int64_t> sample = random_rows(rows, std::min(rows, count), 0, ~0U);
+  std::ranges::sort(sample);
+  return sample;
+}
+
 }  // namespace hullscope::detail

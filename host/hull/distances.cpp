@@ -4,35 +4,42 @@
 #include <numeric>
 
 #include "host/frame/distinct_numbers.hpp"
+#include "host/hull/exact_projection.hpp"
 #include "host/hull/projector.hpp"
 #include "host/kernels/subtract_support.hpp"
 
 namespace hullscope::detail {
 namespace {
 
+/// Float32 coordinates are trusted for a distance that is this many times their rounding.
+constexpr double least_distance_in_roundings = 3e4;
+
 /// The solver finds the nearest point among float32 coordinates. Its weights are then applied to
-/// the caller's own values, and the result measured along its normal. That leaves an error of
-/// second order in the rounding, even where one column's rounding exceeds the distance.
+/// the caller's own values, and the result measured along its normal, which usually leaves an error
+/// of second order in the rounding. Distances that are not far above the rounding are left in
+/// doubt.
 class Surveyor {
  public:
-  /// It measures the queries in `share`.
-  Surveyor(Hull& hull, Range share, std::vector<double>& distances)
+  /// It measures the queries in `share`. `excluded_rows` is empty, or has a row for each query.
+  Surveyor(Hull& hull, Range share, std::span<const std::int64_t> excluded_rows,
+           std::vector<double>& distances)
       : data_(hull.data()),
         backend_(data_.backend()),
         rows_(hull.euclidean()),
         scale_(hull.space().isometry.scale[0]),
         linear_part_(backend_, without_centre(hull.space().isometry)),
         share_(share),
+        excluded_rows_(excluded_rows),
         distances_(distances) {}
 
-  /// If `step` is positive, query i leaves out row i * step.
-  void measure(const RowBlock& queries, std::vector<int> picks, std::int64_t step) {
+  [[nodiscard]] std::vector<ExactProjection>& doubtful() { return doubtful_; }
+
+  void measure(const RowBlock& queries, std::vector<int> picks) {
     const Buffer<double> coordinates(backend_, std::size_t{1} * queries.count * rows_.width());
     rows_.mapper().apply(queries, {.exact = coordinates.data()});
-    std::vector<std::int64_t> own_rows;
-    for (int i = 0; i < queries.count && step > 0; ++i)
-      own_rows.push_back((queries.first + i) * step);
-    const Buffer<std::int64_t> excluded(backend_, own_rows);
+    Buffer<std::int64_t> excluded(backend_, excluded_rows_.empty() ? 0 : queries.count);
+    if (!excluded_rows_.empty())
+      excluded.upload(excluded_rows_.subspan(queries.first, queries.count));
 
     ProjectionJob job;
     job.inside_radius = 1e-13 * rows_.typical_norm();
@@ -98,13 +105,24 @@ class Surveyor {
                        {.exact = mapped.data()});
     const std::vector<double> offsets = mapped.download();
     const std::vector<double> normals = batch.normals.download();
+    const double rounding = rows_.rounding() + float64_roundoff * rows_.largest_norm();
+    std::optional<Supports> supports;
     for (std::size_t i = 0; i < batch.picks.size(); ++i) {
-      double& distance = distances_[queries.first + batch.picks[i]];
-      if (batch.outcomes[i] == Outcome::inside) distance = 0;
-      if (batch.outcomes[i] != Outcome::separated) continue;
+      const Outcome outcome = batch.outcomes[i];
+      if (outcome == Outcome::open || outcome == Outcome::overflow) continue;
+      const std::int64_t query = queries.first + batch.picks[i];
       const double* offset = &offsets[i * kept];
-      distance = std::max(std::inner_product(offset, offset + kept, &normals[i * kept], 0.0), 0.0) /
-                 scale_;
+      const double distance =
+          outcome == Outcome::separated
+              ? std::inner_product(offset, offset + kept, &normals[i * kept], 0.0)
+              : 0;
+      if (distance > least_distance_in_roundings * rounding) {
+        distances_[query] = distance / scale_;
+        continue;
+      }
+      if (!supports) supports.emplace(batch);
+      doubtful_.push_back(
+          {query, supports->witness(i), excluded_rows_.empty() ? -1 : excluded_rows_[query]});
     }
   }
 
@@ -114,11 +132,13 @@ class Surveyor {
   double scale_;
   Mapper linear_part_;
   Range share_;
+  std::span<const std::int64_t> excluded_rows_;
   std::vector<double>& distances_;
+  std::vector<ExactProjection> doubtful_;
 };
 
 std::vector<double> measure(Hull& hull, const Dataset& queries, const std::vector<Status>& status,
-                            std::int64_t step) {
+                            std::span<const std::int64_t> excluded_rows) {
   std::vector<double> distances(status.size());
   std::ranges::transform(status, distances.begin(), [](Status verdict) {
     return verdict == Status::inside ? 0 : not_a_number;
@@ -126,16 +146,23 @@ std::vector<double> measure(Hull& hull, const Dataset& queries, const std::vecto
   if (std::ranges::find(status, Status::outside) == status.end()) return distances;
   Ranks& ranks = hull.data().ranks();
   const Range share = ranks.share(queries.rows());
-  Surveyor surveyor(hull, share, distances);
+  Surveyor surveyor(hull, share, excluded_rows, distances);
   queries.backend().watch().begin_stage("distances");
   const auto measure_slice = [&](const RowBlock& slice) {
     std::vector<int> picks;
     for (int i = 0; i < slice.count; ++i) {
       if (status[slice.first + i] == Status::outside) picks.push_back(i);
     }
-    surveyor.measure(slice, std::move(picks), step);
+    surveyor.measure(slice, std::move(picks));
   };
   queries.in_slices(projection_query_bytes(queries), measure_slice, share);
+  settle_distances(hull.data(), hull.space(), queries, surveyor.doubtful());
+  for (const ExactProjection& projection : surveyor.doubtful()) {
+    if (projection.status == Status::outside) distances[projection.query] = projection.distance;
+    // A held-out row has had no verdict. Any other query is outside, and so is never given 0.
+    if (projection.status == Status::inside && !excluded_rows.empty())
+      distances[projection.query] = 0;
+  }
   return ranks.join_shares(std::move(distances));
 }
 
@@ -143,14 +170,12 @@ std::vector<double> measure(Hull& hull, const Dataset& queries, const std::vecto
 
 std::vector<double> distances_to_hull(Hull& hull, const Dataset& queries,
                                       const std::vector<Status>& status) {
-  return measure(hull, queries, status, 0);
+  return measure(hull, queries, status, {});
 }
 
-std::vector<double> held_out_distances(Hull& hull, int count) {
-  const Dataset& data = hull.data();
-  const Dataset sample = data.replica(evenly_spaced(data.rows(), count), "train");
-  return measure(hull, sample, std::vector(sample.rows(), Status::outside),
-                 divide_up<std::int64_t>(data.rows(), count));
+std::vector<double> distances_without(Hull& hull, const Dataset& queries,
+                                      std::span<const std::int64_t> excluded_rows) {
+  return measure(hull, queries, std::vector(queries.rows(), Status::outside), excluded_rows);
 }
 
 std::vector<double> subspace_residuals(const Hull& hull, const Dataset& queries) {

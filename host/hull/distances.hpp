@@ -12,8 +12,9 @@ namespace hullscope::detail {
 std::vector<double> distances_to_hull(Hull& hull, const Dataset& queries,
                                       const std::vector<Status>& status);
 
-/// For at most `count` evenly spaced rows of the data, the distance to the hull of all the others.
-std::vector<double> held_out_distances(Hull& hull, int count);
+/// Each query's distance to the hull of all the rows but its own entry of `excluded_rows`.
+std::vector<double> distances_without(Hull& hull, const Dataset& queries,
+                                      std::span<const std::int64_t> excluded_rows);
 
 /// Each query's distance from the hull's principal subspace.
 std::vector<double> subspace_residuals(const Hull& hull, const Dataset& queries);

@@ -34,7 +34,7 @@ void KnownSimplices::add(const ProjectionBatch& batch) {
   }
 }
 
-std::vector<int> KnownSimplices::settle(const double* queries, double inside_radius,
+std::vector<int> KnownSimplices::settle(const double* queries, double depth,
                                         std::vector<int>& picks) {
   const auto fresh = std::span(known_).subspan(std::exchange(searched_, known_.size()));
   if (fresh.empty() || picks.empty()) return {};
@@ -62,14 +62,14 @@ std::vector<int> KnownSimplices::settle(const double* queries, double inside_rad
   constexpr std::size_t group = SearchSimplices::group;
   const std::size_t groups = divide_up(simplices.size(), group);
   std::vector<float> weight_maps(groups * corners * corners * group);
-  std::vector<double> vertices;
   std::vector<double> exact_maps;
   for (std::size_t s = 0; s < groups * group; ++s) {
     // The last group is filled with copies.
     const Matrix& matrix = simplices[std::min(s, simplices.size() - 1)].corners;
-    const Matrix map = inverse(matrix);
+    Matrix map = inverse(matrix);
+    // Each facet moves inwards by the depth.
+    map.col(width) -= depth * map.leftCols(width).rowwise().norm();
     for (int j = 0; j < corners; ++j) {
-      vertices.insert(vertices.end(), matrix.col(j).data(), matrix.col(j).data() + width);
       for (int c = 0; c < corners; ++c) {
         exact_maps.push_back(map(j, c));
         weight_maps[((s / group * corners + c) * corners + j) * group + s % group] =
@@ -81,7 +81,6 @@ std::vector<int> KnownSimplices::settle(const double* queries, double inside_rad
   Backend& backend = rows_.backend();
   const Buffer<int> device_picks(backend, picks);
   const Buffer<float> device_maps(backend, weight_maps);
-  const Buffer<double> device_vertices(backend, vertices);
   const Buffer<double> device_exact_maps(backend, exact_maps);
   const Buffer<std::uint8_t> found(backend, picks.size());
   const SearchSimplices search{queries,
@@ -89,9 +88,7 @@ std::vector<int> KnownSimplices::settle(const double* queries, double inside_rad
                                width,
                                static_cast<int>(groups),
                                device_maps.data(),
-                               device_vertices.data(),
                                device_exact_maps.data(),
-                               inside_radius,
                                found.data()};
   backend.launch(search, {std::ssize(picks), search.scratch_bytes()});
   const std::vector<std::uint8_t> is_inside = found.download();

@@ -18,8 +18,9 @@ class KnownSimplices {
   /// Takes the simplices of a batch's inside queries, from its supports.
   void add(const ProjectionBatch& batch);
 
-  /// Removes the picks that the simplices added since the last call hold, and returns them.
-  std::vector<int> settle(const double* queries, double inside_radius, std::vector<int>& picks);
+  /// Removes the picks that the simplices added since the last call hold, at least `depth` from
+  /// their facets, and returns them.
+  std::vector<int> settle(const double* queries, double depth, std::vector<int>& picks);
 
  private:
   const PricedRows& rows_;

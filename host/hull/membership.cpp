@@ -16,11 +16,8 @@ namespace {
 /// The shortest and longest of a sample of rows, in units of 1 / `scale`.
 std::ranges::minmax_result<double> length_range(const Dataset& data, double scale) {
   constexpr int sample_rows = 256;
-  const HeldRows sample = data.sample(sample_rows);
-  const Buffer<double> norms(data.backend(), sample.block.count);
-  Mapper(data.backend(), AffineMap::identity(data.width(), scale))
-      .apply(sample.block, {.norms = norms.data()});
-  return std::ranges::minmax(norms.download());
+  return std::ranges::minmax(Mapper(data.backend(), AffineMap::identity(data.width(), scale))
+                                 .norms(data.sample(sample_rows).block));
 }
 
 std::string explain_none_inside(const Hull& hull, const Dataset& queries) {
@@ -40,7 +37,7 @@ std::string explain_none_inside(const Hull& hull, const Dataset& queries) {
   const int rank = hull.space().rank();
   if (std::log2(static_cast<double>(data.rows())) >= rank) return "";
   return fmt::format("{} rows enclose almost none of a space of {} dimensions; {}", data.rows(),
-                     std::max(rank, hull.space().whitening.outputs), advice);
+                     hull.space().components ? rank : data.width(), advice);
 }
 
 }  // namespace

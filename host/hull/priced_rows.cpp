@@ -24,7 +24,7 @@ PricedRows::PricedRows(const Dataset& data, const AffineMap& map)
   Ranks& ranks = data.ranks();
   for (const Lengths& part : ranks.collect(std::exchange(lengths_, {}))) {
     lengths_ = {lengths_.squares + part.squares, std::max(lengths_.largest, part.largest),
-                std::max(lengths_.rounding, part.rounding), std::max(lengths_.rest, part.rest)};
+                std::max(lengths_.rounding, part.rounding)};
   }
   if (streams() || !ranks.alone()) pricer_ = std::make_unique<Pricer>(*this);
 }
@@ -57,18 +57,15 @@ void PricedRows::add_scanner(Block& block) const {
 
 std::vector<double> PricedRows::measure(const RowBlock& rows, CoordinateOutputs out) {
   const std::size_t count = rows.count;
-  const bool has_rest = map_.outputs > map_.kept;
-  const Buffer<double> lengths(backend(), (has_rest ? 3 : 2) * count);
+  const Buffer<double> lengths(backend(), 2 * count);
   out.norms = lengths.data();
   out.rounding = lengths.data() + count;
-  out.rest_norms = has_rest ? lengths.data() + 2 * count : nullptr;
   mapper_.apply(rows, out);
   std::vector<double> measured = lengths.download();
   for (std::size_t i = 0; i < count; ++i) {
     lengths_.squares += square(measured[i]);
     lengths_.largest = std::max(lengths_.largest, measured[i]);
     lengths_.rounding = std::max(lengths_.rounding, measured[count + i]);
-    if (has_rest) lengths_.rest = std::max(lengths_.rest, measured[2 * count + i]);
   }
   measured.resize(count);
   return measured;

@@ -41,8 +41,6 @@ class PricedRows {
   [[nodiscard]] double typical_norm() const;
   /// The farthest that float32 moved a row.
   [[nodiscard]] double rounding() const { return lengths_.rounding; }
-  /// The largest length of a row along the map's other outputs.
-  [[nodiscard]] double largest_rest() const { return lengths_.rest; }
 
   /// The kept rows.
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
@@ -72,7 +70,6 @@ class PricedRows {
     double squares = 0;
     double largest = 0;
     double rounding = 0;
-    double rest = 0;
   };
 
   [[nodiscard]] Block allocate(int count) const;

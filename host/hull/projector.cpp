@@ -97,7 +97,7 @@ class Projector {
     const Buffer<int> device_picks(backend_, picks);
     ProjectionBatch batch = allocate(size, capacity);
     const ProjectionGoal goal{job_.inside_radius, job_.margin, rows_.typical_norm(),
-                              rows_.largest_norm()};
+                              rows_.largest_norm(), job_.depth};
     const auto set_aside = [&](int item, const Requests& requests, std::size_t index) {
       presumed_.add(requests, index);
       presumed_picks_.push_back(batch.picks[item]);
@@ -164,6 +164,16 @@ class Projector {
 };
 
 }  // namespace
+
+Certificate Supports::witness(std::size_t position) const {
+  Certificate witness;
+  for (std::size_t i = position * capacity_; i < (position + 1) * capacity_ && rows_[i] >= 0; ++i) {
+    if (!(weights_[i] > 0)) continue;
+    witness.indices.push_back(rows_[i]);
+    witness.weights.push_back(weights_[i]);
+  }
+  return witness;
+}
 
 void project(const PricedRows& rows, const ProjectionJob& job, std::vector<int> picks) {
   Projector projector(rows, job, picks.size());

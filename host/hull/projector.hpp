@@ -6,6 +6,7 @@
 
 #include "host/hull/priced_rows.hpp"
 #include "host/kernels/projection.hpp"
+#include "hullscope/membership.hpp"
 
 namespace hullscope::detail {
 
@@ -29,10 +30,28 @@ struct ProjectionBatch {
   }
 };
 
+/// A batch's supports, on the host.
+class Supports {
+ public:
+  explicit Supports(const ProjectionBatch& batch)
+      : capacity_(batch.support_capacity),
+        rows_(batch.support_rows.download(capacity_ * batch.picks.size())),
+        weights_(batch.support_weights.download(rows_.size())) {}
+
+  /// The rows and weights of the query at this position in the batch.
+  [[nodiscard]] Certificate witness(std::size_t position) const;
+
+ private:
+  std::size_t capacity_;
+  std::vector<std::int64_t> rows_;
+  std::vector<double> weights_;
+};
+
 struct ProjectionJob {
   double inside_radius = 0;
-  /// `ProjectionGoal::margin`.
+  /// As in `ProjectionGoal`.
   double margin = 0;
+  double depth = 0;
   /// In back-end memory: the queries' coordinates, and if not null the row that each leaves out.
   const double* queries = nullptr;
   const std::int64_t* excluded_rows = nullptr;

@@ -1,3 +1,6 @@
+// The float32 solver is a filter. It settles a query that a hyperplane separates by more than all
+// rounding, or that lies deeper than that in a simplex of rows. The others are settled in float64.
+
 #include "host/hull/verdicts.hpp"
 
 #include <algorithm>
@@ -5,6 +8,7 @@
 #include <iterator>
 #include <span>
 
+#include "host/hull/exact_projection.hpp"
 #include "host/hull/known_simplices.hpp"
 
 namespace hullscope::detail {
@@ -16,14 +20,13 @@ double length_of(std::span<const double> vector) {
   return length;
 }
 
-/// The hyperplane direction . y = offset, where y is a run of the map's outputs from
-/// `first_output`, in the caller's coordinates.
-Certificate hyperplane(const AffineMap& map, int first_output, std::span<const double> direction,
-                       double offset) {
+/// The hyperplane direction . y = offset, where y is the map's outputs, in the caller's
+/// coordinates.
+Certificate hyperplane(const AffineMap& map, std::span<const double> direction, double offset) {
   Certificate certificate;
   certificate.normal.resize(map.width());
   for (std::size_t c = 0; c < map.centre.size(); ++c) {
-    const double* row = &map.matrix[c * map.outputs + first_output];
+    const double* row = &map.matrix[c * map.outputs];
     for (std::size_t i = 0; i < direction.size(); ++i)
       certificate.normal[c] += row[i] * direction[i];
     certificate.normal[c] *= map.scale[c];
@@ -37,50 +40,79 @@ Certificate hyperplane(const AffineMap& map, int first_output, std::span<const d
   return certificate;
 }
 
+/// The solver squares a query's whitened length.
+constexpr double longest_filtered_query = 1e150;
+
 class Judge {
  public:
   Judge(Hull& hull, const Dataset& queries, std::optional<double> tolerance, bool certificates)
-      : map_(hull.space().whitening),
+      : space_(hull.space()),
+        map_(space_.whitening),
+        queries_(queries),
         rows_(hull.whitened()),
         backend_(rows_.backend()),
-        share_(hull.data().ranks().share(queries.rows())) {
+        share_(hull.data().ranks().share(queries.rows())),
+        certificates_(certificates) {
     // The solver sees rows that are up to `rounding` from the true ones, so each of its tests
     // gives that much away. The two tests still overlap, so that every query passes one.
-    const double rounding = rows_.rounding() + 2 * hull.space().arithmetic_rounding;
+    const double rounding = rows_.rounding() + 2 * space_.arithmetic_rounding;
     const double least = 5 * rounding + 1e-7;
     const double stored =
-        std::max(hull.space().input_rounding(hull.data()), hull.space().input_rounding(queries));
-    verdicts_.tolerance = std::max(tolerance.value_or(least + 2 * stored), least);
+        std::max(space_.input_rounding(hull.data()), space_.input_rounding(queries));
+    // With a tolerance that is wider than the solver's rounding, being near is enough.
+    const bool lenient = tolerance && *tolerance >= least;
+    verdicts_.tolerance = lenient ? *tolerance : least + 2 * stored;
     job_.inside_radius = verdicts_.tolerance - rounding;
     job_.margin = verdicts_.tolerance / 2 + rounding;
-    job_.wants_normals = job_.wants_support = certificates;
+    // Rounding lifts flat rows off their affine hull, and putting them back may move them along it.
+    job_.depth = lenient ? 0 : rounding + 1e-9 + (space_.flat ? 2 * stored : 0);
+    job_.wants_normals = certificates;
+    job_.wants_support = true;
     verdicts_.status.assign(queries.rows(), Status::undecided);
     if (certificates) verdicts_.certificates.resize(queries.rows());
+    if (space_.flat) limit_offsets(*space_.flat);
   }
 
   /// The queries that this rank decides.
   [[nodiscard]] Range share() const { return share_; }
 
-  /// A gather.
-  Verdicts take() {
+  /// Settles the queries that are in doubt. It is a collective.
+  Verdicts finish() {
+    settle_verdicts(rows_.data(), space_, queries_, doubtful_);
+    for (ExactProjection& projection : doubtful_) {
+      Status& status = verdicts_.status[projection.query];
+      // A query that is proven inside was here only to refine its weights.
+      if (status == Status::inside && projection.status != Status::inside) continue;
+      status = projection.status;
+      if (certificates_) verdicts_.certificates[projection.query] = std::move(projection.witness);
+    }
     Ranks& ranks = rows_.data().ranks();
     verdicts_.status = ranks.join_shares(std::move(verdicts_.status));
-    if (!ranks.alone() && !verdicts_.certificates.empty()) gather_certificates(ranks);
+    if (!ranks.alone() && certificates_) gather_certificates(ranks);
     return std::move(verdicts_);
   }
 
-  void decide(const RowBlock& queries) {
+  void filter(const RowBlock& queries) {
     const Buffer<double> coordinates(backend_, std::size_t{1} * queries.count * map_.kept);
-    const Buffer<double> off_hull(backend_, map_.outputs > map_.kept ? queries.count : 0);
-    rows_.mapper().apply(queries, {.exact = coordinates.data(), .rest_norms = off_hull.data()});
-    std::vector<int> picks = settle_flat_directions(queries, off_hull.download());
-    if (map_.kept == 0) {
-      for (const int pick : picks) {
-        verdicts_.status[queries.first + pick] = Status::inside;
-        if (job_.wants_support) verdicts_.certificates[queries.first + pick] = {{0}, {1.0}, {}, 0};
+    const Buffer<double> norms(backend_, queries.count);
+    if (map_.kept > 0)
+      rows_.mapper().apply(queries, {.exact = coordinates.data(), .norms = norms.data()});
+    const std::vector<double> lengths = norms.download();
+    const std::vector<FlatSpace::Offset> offsets =
+        gauge_ ? (*gauge_)(queries) : std::vector<FlatSpace::Offset>(queries.count);
+    std::vector<int> picks;
+    std::vector<int> lifted;
+    std::vector<int> beyond;
+    for (int i = 0; i < queries.count; ++i) {
+      if (offsets[i].length > farthest_offset_) {
+        beyond.push_back(i);
+      } else if (map_.kept == 0 || !(lengths[i] < longest_filtered_query)) {
+        doubtful_.push_back({queries.first + i});
+      } else {
+        (offsets[i].ratio() <= usual_ratio_ ? picks : lifted).push_back(i);
       }
-      return;
     }
+    record_beyond(queries, beyond);
     job_.queries = coordinates.data();
     job_.consume = [&](const ProjectionBatch& batch) { record(batch, queries.first); };
     job_.progress = [&](double share) {
@@ -88,11 +120,32 @@ class Judge {
           (static_cast<double>(queries.first - share_.first) + share * queries.count) /
           static_cast<double>(share_.count));
     };
-    if (!job_.wants_support && map_.kept <= KnownSimplices::widest) share_simplices(queries, picks);
-    project(rows_, job_, picks);
+    if (!certificates_ && map_.kept <= KnownSimplices::widest) share_simplices(queries, picks);
+    project(rows_, job_, std::move(picks));
+    // These are farther off the affine hull than rows of their size are, so depth proves nothing.
+    ProjectionJob never_deep = job_;
+    if (job_.depth > 0) never_deep.depth = infinity;
+    project(rows_, never_deep, std::move(lifted));
   }
 
  private:
+  /// A query is off the affine hull if it leaves it by twice as much as any training row, and by
+  /// more than storing the two, or the arithmetic on a large query, could add to that.
+  void limit_offsets(const FlatSpace& flat) {
+    const Dataset& data = rows_.data();
+    const WitnessTolerance tolerance(data, {}, queries_);
+    double stored = 0;
+    for (int c = 0; c < data.width(); ++c) {
+      const double share = tolerance.rows.relative[c] + tolerance.queries[c];
+      const double error =
+          share * data.columns()[c].magnitude + 0x1p-48 * queries_.columns()[c].magnitude;
+      stored = std::hypot(stored, flat.gains[c] * error);
+    }
+    farthest_offset_ = 2 * (flat.largest_length + stored);
+    usual_ratio_ = 2 * flat.largest_ratio;
+    gauge_.emplace(backend_, flat);
+  }
+
   void gather_certificates(Ranks& ranks) {
     Message own;
     for (const Certificate& one :
@@ -114,7 +167,6 @@ class Judge {
   void share_simplices(const RowBlock& queries, std::vector<int>& picks) {
     KnownSimplices known(rows_);
     ProjectionJob job = job_;
-    job.wants_support = true;
     job.progress = [&](double) { job_.progress(0); };
     job.consume = [&](const ProjectionBatch& batch) {
       record(batch, queries.first);
@@ -131,80 +183,63 @@ class Judge {
         (i % step == 0 ? solved : rest).push_back(picks[i]);
       picks = std::move(rest);
       project(rows_, job, solved);
-      // Far below the solver's margin, so that it would have given the same verdicts.
-      const std::vector<int> inside = known.settle(job.queries, job.inside_radius / 16, picks);
+      const std::vector<int> inside = known.settle(job.queries, job.depth, picks);
       for (const int pick : inside) verdicts_.status[queries.first + pick] = Status::inside;
       if (inside.size() < picks.size() / 8) return;
       size = std::max(size, std::min(size * 3 / 2, most_simplices));
     }
   }
 
-  /// A query is off the affine hull if it leaves it by more than the training rows do, and by more
-  /// than every column's noise could explain. Returns the other queries.
-  std::vector<int> settle_flat_directions(const RowBlock& queries,
-                                          const std::vector<double>& off_hull) {
-    const double limit = std::max(2 * rows_.largest_rest(), std::sqrt(map_.width()));
-    std::vector<int> picks;
-    std::vector<double> mapped;
-    for (int i = 0; i < queries.count; ++i) {
-      if (off_hull.empty() || off_hull[i] <= limit) {
-        picks.push_back(i);
-        continue;
-      }
-      verdicts_.status[queries.first + i] = Status::outside;
-      if (!job_.wants_normals) continue;
-      if (mapped.empty()) mapped = all_outputs(queries);
-      const auto flat = std::span(mapped).subspan(std::size_t{1} * i * map_.outputs + map_.kept,
-                                                  map_.outputs - map_.kept);
-      const double length = length_of(flat);
-      for (double& value : flat) value /= length;
-      verdicts_.certificates[queries.first + i] =
-          hyperplane(map_, map_.kept, flat, (rows_.largest_rest() + length) / 2);
+  /// The picks are off the affine hull, and a hyperplane that is parallel to it shows that.
+  void record_beyond(const RowBlock& queries, const std::vector<int>& picks) {
+    for (const int pick : picks) verdicts_.status[queries.first + pick] = Status::outside;
+    if (!certificates_ || picks.empty()) return;
+    const AffineMap& map = space_.flat->offsets;
+    std::vector<double> offsets = download_rows(backend_, queries, map);
+    for (const int pick : picks) {
+      const auto offset = std::span(offsets).subspan(std::size_t{1} * pick * map.kept, map.kept);
+      const double length = length_of(offset);
+      for (double& value : offset) value /= length;
+      verdicts_.certificates[queries.first + pick] =
+          hyperplane(map, offset, (space_.flat->largest_length + length) / 2);
     }
-    return picks;
-  }
-
-  [[nodiscard]] std::vector<double> all_outputs(const RowBlock& queries) const {
-    AffineMap whole = map_;
-    whole.kept = whole.outputs;
-    const Buffer<double> values(backend_, std::size_t{1} * queries.count * whole.outputs);
-    Mapper(backend_, whole).apply(queries, {.exact = values.data()});
-    return values.download();
   }
 
   void record(const ProjectionBatch& batch, std::int64_t first) {
-    for (std::size_t i = 0; i < batch.picks.size(); ++i) {
-      Status& status = verdicts_.status[first + batch.picks[i]];
-      if (batch.outcomes[i] == Outcome::inside) status = Status::inside;
-      if (batch.outcomes[i] == Outcome::separated) status = Status::outside;
-    }
-    if (job_.wants_support) record_certificates(batch, first);
-  }
-
-  void record_certificates(const ProjectionBatch& batch, std::int64_t first) {
     const std::vector<double> normals = batch.normals.download();
     const std::vector<double> offsets = batch.offsets.download();
-    const std::vector<std::int64_t> rows = batch.support_rows.download();
-    const std::vector<double> weights = batch.support_weights.download();
+    std::optional<Supports> supports;
     for (std::size_t i = 0; i < batch.picks.size(); ++i) {
-      Certificate& certificate = verdicts_.certificates[first + batch.picks[i]];
-      if (batch.outcomes[i] == Outcome::separated) {
-        certificate =
-            hyperplane(map_, 0, std::span(normals).subspan(i * map_.kept, map_.kept), offsets[i]);
+      const std::int64_t query = first + batch.picks[i];
+      const Outcome outcome = batch.outcomes[i];
+      if (outcome == Outcome::separated) {
+        verdicts_.status[query] = Status::outside;
+        if (!certificates_) continue;
+        verdicts_.certificates[query] =
+            hyperplane(map_, std::span(normals).subspan(i * map_.kept, map_.kept), offsets[i]);
+        continue;
       }
-      if (batch.outcomes[i] != Outcome::inside) continue;
-      for (std::size_t j = i * batch.support_capacity; j < (i + 1) * batch.support_capacity; ++j) {
-        if (rows[j] < 0) break;
-        certificate.indices.push_back(rows[j]);
-        certificate.weights.push_back(weights[j]);
-      }
+      const bool inside = outcome == Outcome::inside;
+      if (inside) verdicts_.status[query] = Status::inside;
+      if (inside ? !certificates_ : outcome != Outcome::near && outcome != Outcome::stalled)
+        continue;
+      if (!supports) supports.emplace(batch);
+      if (inside) verdicts_.certificates[query] = supports->witness(i);
+      if (!inside || job_.depth > 0) doubtful_.push_back({query, supports->witness(i)});
     }
   }
 
+  const Subspace& space_;
   const AffineMap& map_;
+  const Dataset& queries_;
   const PricedRows& rows_;
   Backend& backend_;
   Range share_;
+  bool certificates_;
+  std::optional<FlatSpace::Gauge> gauge_;
+  double farthest_offset_ = 0;
+  double usual_ratio_ = 0;
+  std::vector<ExactProjection> doubtful_;
   ProjectionJob job_;
   Verdicts verdicts_;
 };
@@ -218,9 +253,9 @@ Verdicts decide(Hull& hull, const Dataset& queries, std::optional<double> tolera
   queries.backend().watch().begin_stage(
       components ? "membership in " + std::to_string(*components) + " components" : "membership");
   queries.in_slices(
-      projection_query_bytes(queries), [&](const RowBlock& slice) { judge.decide(slice); },
+      projection_query_bytes(queries), [&](const RowBlock& slice) { judge.filter(slice); },
       judge.share());
-  return judge.take();
+  return judge.finish();
 }
 
 }  // namespace hullscope::detail

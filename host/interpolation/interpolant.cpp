@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/frame/outliers.hpp"
 #include "host/hull/verdicts.hpp"
 #include "host/interpolation/nearest_points.hpp"
 
@@ -19,13 +18,8 @@ Dataset dataset_over(Backend& backend, const std::vector<double>& values, std::i
 }
 
 Subspace affine_hull_of(const Dataset& x, std::optional<double> rank_tolerance) {
-  const Frame frame(x);
-  if (rank_tolerance) return frame.affine_hull(checked_rank_tolerance(rank_tolerance));
-  // Flattening a thin triangle would put its apex on its long edge.
-  Subspace space = frame.affine_hull(0);
-  if (space.rank() == x.width()) return space;
-  space = frame.affine_hull(Frame::default_rank_tolerance);
-  require_no_overwhelming_rows(x, space);
+  Subspace space = Frame(x).affine_hull(checked_rank_tolerance(rank_tolerance));
+  space.require_resolved(x, "interpolation");
   return space;
 }
 

@@ -31,14 +31,14 @@ AffineMap site_map(const Dataset& x, const Subspace& space) {
   if (std::ssize(varying) == map.kept) {
     for (int i = 0; i < map.kept; ++i) axes(varying[i], i) = 1;
   } else {
-    // The whitening's axes are orthogonal in units of the columns' noise, and span the hull there.
-    axes = from_row_major(space.whitening.matrix, width).leftCols(map.kept);
+    // The whitening's axes span the hull in the units of its own scale.
+    axes = from_row_major(space.whitening.matrix, map.kept);
     for (const int c : varying) {
       const double deviation = x.columns()[c].deviation;
       // Stretching a column that holds only noise would make that the geometry.
       if (deviation < space.noise[c]) map.scale[c] = std::ldexp(1.0, -widest);
       map.centre[c] = x.columns()[c].mean;
-      axes.row(c) *= space.noise[c] * map.scale[c];
+      axes.row(c) *= map.scale[c] / space.whitening.scale[c];
     }
     axes.colwise().normalize();
     for (int pass = 0; pass < 2; ++pass) {

@@ -85,6 +85,8 @@ struct CoordinateOutputs {
   ScanError scan_error;
   /// The largest kept coordinate.
   double* peaks = nullptr;
+  /// An input: each row's `exact` values are multiplied by its weight.
+  const double* weights = nullptr;
 };
 
 /// Item i stores the first `kept` of row i's mapped values, as row `first + i` of the outputs.
@@ -119,7 +121,10 @@ struct StoreCoordinates {
           },
           [&](int, double total) { rounding = total; });
     }
-    if (out.exact != nullptr) team.each(kept, [&](int c) { out.exact[row * kept + c] = from[c]; });
+    if (out.exact != nullptr) {
+      const double weight = out.weights != nullptr ? out.weights[row] : 1;
+      team.each(kept, [&](int c) { out.exact[row * kept + c] = weight * from[c]; });
+    }
     if (out.rounded != nullptr) {
       float* to = out.rounded + row * (kept + (out.append_tail ? 1 : 0));
       team.each(kept, [&](int c) { to[c] = clamped(from[c]); });

@@ -37,7 +37,10 @@ struct CorralLayout {
 /// The active columns of min |A w - e| over w >= 0, where e is the unit vector of one coordinate,
 /// with their QR factorisation. This is Wolfe's corral, in Lawson and Hanson's form. QR rather
 /// than Cholesky keeps nearly coplanar rows apart, because it does not square their condition.
-template <class Team>
+///
+/// With `Graded`, coordinates may differ in size by more than float64's precision. Orthogonalising
+/// again for as long as a vector shrinks then keeps each coordinate accurate relative to itself.
+template <class Team, bool Graded = false>
 class Corral {
  public:
   HULLSCOPE_PORTABLE Corral(Team& team, const CorralLayout& layout, std::byte* fields,
@@ -68,14 +71,16 @@ class Corral {
     orthogonalise(incoming);
     team_.each(last, [&](int i) { factors[i] = coefficients[i]; });
     double squared = team_.dot(incoming, incoming, layout_.stride);
-    if (squared < 0.05 * squared_before) {
+    double previous = squared_before;
+    for (int pass = 1; pass < (Graded ? 16 : 2) && squared < 0.05 * previous; ++pass) {
+      previous = squared;
       orthogonalise(incoming);
       team_.each(last, [&](int i) { factors[i] += coefficients[i]; });
       squared = team_.dot(incoming, incoming, layout_.stride);
     }
     const double length = std::sqrt(squared);
     const double gain = team_.dot(incoming, residual(), layout_.stride) / length;
-    if (!(squared > 1e-28 * squared_before && gain > 0)) return false;
+    if (!(squared > (Graded ? 1e-280 : 1e-28) * squared_before && gain > 0)) return false;
 
     team_.each(layout_.stride, [&, inverse = 1 / length](int c) {
       basis(last)[c] = incoming[c] * inverse;
@@ -90,8 +95,45 @@ class Corral {
     ++size_;
     settle(pinned);
     // Cancellation has cost a small residual its direction; one more projection restores it.
-    if (team_.dot(residual(), residual(), layout_.stride) < 1e-4) orthogonalise(residual());
+    if (Graded || team_.dot(residual(), residual(), layout_.stride) < 1e-4)
+      orthogonalise(residual());
+    if constexpr (Graded) orthogonalise(residual());
     return true;
+  }
+
+  /// One step of iterative refinement, which makes the residual orthogonal to the columns
+  /// themselves rather than to their factors. Slot s has its column at `columns` + s * stride.
+  HULLSCOPE_PORTABLE void refine_residual(const double* columns) {
+    double* steps = layout_.coefficients.in(fields_);
+    double* part = layout_.spare.in(fields_);
+    for (int j = 0; j < size_; ++j) {
+      const double* factors = triangle_column(j);
+      const double error = team_.dot(columns + std::int64_t{slots()[j]} * layout_.stride,
+                                     residual(), layout_.stride);
+      const double step = (error - team_.dot(factors, steps, j)) / factors[j];
+      team_.once([&] { steps[j] = step; });
+    }
+    team_.combine(part, basis(0), size_, layout_.stride, steps, layout_.stride);
+    team_.each(layout_.stride, [&](int c) { residual()[c] -= part[c]; });
+  }
+
+  /// How far e may move before a weight reaches zero, if the columns are a basis. Weight i falls
+  /// at most as fast as row i of R's inverse is long. This spoils the factorisation.
+  HULLSCOPE_PORTABLE double distance_to_leave() {
+    double* part = layout_.spare.in(fields_);
+    double* squares = layout_.trial.in(fields_);
+    for (int j = 0; j < size_; ++j) {
+      // Column j of the inverse replaces basis vector j.
+      const double* factors = triangle_column(j);
+      team_.combine(part, basis(0), j, layout_.stride, factors, layout_.stride);
+      team_.each(layout_.stride, [&, inverse = 1 / factors[j]](int i) {
+        basis(j)[i] = (i < j ? -part[i] : static_cast<double>(i == j)) * inverse;
+      });
+      team_.each(j + 1,
+                 [&](int i) { squares[i] = (i < j ? squares[i] : 0) + square(basis(j)[i]); });
+    }
+    team_.each(size_, [&](int i) { squares[i] = -weights()[i] / std::sqrt(squares[i]); });
+    return -team_.maximum(squares, size_).value;
   }
 
  private:

@@ -4,8 +4,7 @@
 
 namespace hullscope::detail {
 
-/// Item i looks for a simplex of rows that holds query picks[i], and checks the weights that it
-/// finds against the simplex's own vertices.
+/// Item i looks in float32 for a simplex that holds query picks[i], and checks it in float64.
 struct SearchSimplices {
   /// Simplices are tried this many at a time.
   static constexpr int group = 16;
@@ -17,18 +16,14 @@ struct SearchSimplices {
   /// For each group, a matrix with width + 1 rows: (query, 1) times its column j * group + s is the
   /// weight of vertex j in simplex s.
   const float* weight_maps;
-  /// For each simplex, width + 1 vertices.
-  const double* vertices;
   /// For each simplex, the same map as in `weight_maps`, a row for each vertex, in float64.
   const double* exact_maps;
-  double inside_radius;
   std::uint8_t* found;
 
   [[nodiscard]] HULLSCOPE_PORTABLE int corners() const { return width + 1; }
 
   [[nodiscard]] std::size_t scratch_bytes() const {
-    return sizeof(float) * (group * (corners() + 1) + round_up(corners(), 2)) +
-           sizeof(double) * corners();
+    return sizeof(float) * (group * (corners() + 1) + corners());
   }
 
   template <class Team>
@@ -37,7 +32,6 @@ struct SearchSimplices {
     auto* weights = reinterpret_cast<float*>(scratch);
     float* least = weights + columns;
     float* point = least + group;
-    auto* exact = reinterpret_cast<double*>(point + round_up(corners(), 2));
     const double* query = queries + std::int64_t{picks[item]} * width;
     team.each(corners(), [&](int c) { point[c] = c < width ? static_cast<float>(query[c]) : 1; });
     bool inside = false;
@@ -49,28 +43,19 @@ struct SearchSimplices {
         team.each(group, [&](int s) { least[s] = smaller(least[s], weights[j * group + s]); });
       }
       const Maximum<float> best = team.maximum(least, group);
-      inside = best.value >= 0 && holds(team, g * group + best.index, query, exact);
+      inside = best.value >= 0 && holds(team, g * group + best.index, query);
     }
     team.once([&] { found[item] = inside ? 1 : 0; });
   }
 
   template <class Team>
-  HULLSCOPE_PORTABLE bool holds(Team& team, int simplex, const double* query,
-                                double* weights) const {
-    team.each(corners(), [&](int j) {
+  HULLSCOPE_PORTABLE bool holds(Team& team, int simplex, const double* query) const {
+    return team.count(corners(), [&](int j) {
       const double* map = exact_maps + (simplex * corners() + j) * corners();
       double weight = map[width];
       for (int c = 0; c < width; ++c) weight += map[c] * query[c];
-      weights[j] = larger(weight, 0.0);
-    });
-    const double total = team.sum(corners(), [&](int j) { return weights[j]; });
-    const double* corner = vertices + simplex * corners() * width;
-    const double squared = team.sum(width, [&](int c) {
-      double point = 0;
-      for (int j = 0; j < corners(); ++j) point += weights[j] * corner[j * width + c];
-      return square(point / total - query[c]);
-    });
-    return squared <= square(inside_radius);
+      return weight > 0;
+    }) == corners();
   }
 };
 

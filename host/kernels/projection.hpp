@@ -14,6 +14,8 @@ enum class Outcome : int {
   open = 0,
   /// The weights come within `inside_radius` of the query.
   inside,
+  /// The same, but the query is not proven to be `depth` inside the corral's simplex.
+  near,
   /// A hyperplane is proven to meet the goal.
   separated,
   /// The corral is too small; solve it again with a larger one.
@@ -30,6 +32,9 @@ struct ProjectionGoal {
   /// The rows' typical length, and the largest.
   double typical_norm = 0;
   double largest_norm = 0;
+  /// If positive, how far the rows may be from their true places. A query that is deeper than this
+  /// in their simplex is inside the true rows' simplex too.
+  double depth = 0;
 };
 
 /// What finished projections leave, by query. Null pointers are skipped.
@@ -145,7 +150,9 @@ struct AdvanceProjection {
         const double* residual = corral_.residual();
         const double length = std::sqrt(team_.dot(residual, residual, width_));
         const double distance = lift * length / weight_sum();
-        if (distance <= goal.inside_radius && weights_reach_query()) return Outcome::inside;
+        if (distance <= goal.inside_radius && weights_reach_query()) {
+          return goal.depth == 0 || is_deep(lift) ? Outcome::inside : Outcome::near;
+        }
         if (!(length > 0)) return Outcome::stalled;
         team_.each(width_, [&](int c) { set_.direction()[c] = residual[c] / length; });
         set_.price(team_);
@@ -169,6 +176,11 @@ struct AdvanceProjection {
 
     HULLSCOPE_PORTABLE double weight_sum() {
       return team_.sum(corral_.size(), [&](int i) { return corral_.weights()[i]; });
+    }
+
+    HULLSCOPE_PORTABLE bool is_deep(double lift) {
+      return corral_.size() == width_ + 1 &&
+             lift * corral_.distance_to_leave() > kernel_.goal.depth;
     }
 
     /// Checks the weights against the rows themselves, without the factorisation.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/frame/random_rows.hpp"
 #include "host/hull/distances.hpp"
 #include "host/hull/membership.hpp"
 #include "host/hull/verdicts.hpp"
@@ -21,7 +22,7 @@ constexpr int default_volume_components = 16;
 
 DistanceSummary summarise_distances(Hull& hull, const Dataset& test,
                                     const AnalysisOptions& options) {
-  const Dataset sample = test.subset(evenly_spaced(test.rows(), options.distance_sample), "test");
+  const Dataset sample = test.subset(random_sample(test.rows(), options.distance_sample), "test");
   DistanceSummary summary;
   summary.radius = hull.space().radius;
   summary.sample = distances_to_hull(

@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-
-#include "host/frame/outliers.hpp"
-#include "host/hull/distances.hpp"
+#include "host/frame/random_rows.hpp"
 #include "host/hull/membership.hpp"
-#include "host/hull/verdicts.hpp"
+#include "host/hull/novelty.hpp"
+#include "host/neighbours/near_copies.hpp"
 #include "host/volume/volume.hpp"
 
 namespace hullscope::detail {
@@ -43,7 +40,7 @@ Hull& TrainingSet::hull(std::optional<int> components, std::optional<double> ran
   }
   // As many components as columns is no projection at all.
   const int count = components.value_or(data_.width()) < data_.width() ? *components : 0;
-  if (const auto found = hulls_.find({count, rank_tolerance}); found != hulls_.end()) {
+  if (const auto found = hulls_.find({count, tolerance}); found != hulls_.end()) {
     if (!found->second.is_prepared()) make_room(nullptr);
     return found->second;
   }
@@ -51,8 +48,7 @@ Hull& TrainingSet::hull(std::optional<int> components, std::optional<double> ran
   watch().begin_stage("preparing");
   if (!frame_) frame_.emplace(data_);
   Subspace space = count > 0 ? frame_->principal(count, tolerance) : frame_->affine_hull(tolerance);
-  if (!rank_tolerance) require_no_overwhelming_rows(data_, space);
-  return hulls_.try_emplace({count, rank_tolerance}, data_, std::move(space)).first->second;
+  return hulls_.try_emplace({count, tolerance}, data_, std::move(space)).first->second;
 }
 
 SpectrumResult TrainingSet::spectrum() {
@@ -83,28 +79,20 @@ NoveltyResult TrainingSet::novelty(MatrixView queries, const NoveltyOptions& opt
   }
   if (data_.rows() < 2) throw InvalidInput("novelty needs at least 2 training rows");
   const Dataset asked = load_queries(queries, "queries");
-  Hull& whole = hull(std::nullopt, std::nullopt);
-  const auto is_nan = [](double value) { return std::isnan(value); };
-  NoveltyResult result;
   if (!held_out_.contains(options.held_out)) {
-    std::vector<double> distances = held_out_distances(whole, options.held_out);
-    if (std::ranges::any_of(distances, is_nan)) {
-      throw TimeLimitExceeded("max_seconds passed before the held-out rows were measured");
-    }
-    std::ranges::sort(distances);
-    held_out_[options.held_out] = std::move(distances);
+    const std::vector<std::int64_t> rows = random_sample(data_.rows(), options.held_out);
+    make_room(nullptr);
+    watch().begin_stage("neighbours");
+    const auto copies = [&] {
+      const Watch::Interruptible interruptible(watch());
+      // A search for so few rows needs less preparation than one that is kept for later calls.
+      return near_copies_of(data_, NeighbourSearch(data_, std::ssize(rows), 20), rows);
+    }();
+    held_out_[options.held_out] =
+        held_out_distances(hull(std::nullopt, std::nullopt), rows, copies);
   }
-  const std::vector<double>& scale = result.held_out_distances = held_out_[options.held_out];
-  result.distances =
-      distances_to_hull(whole, asked, decide(whole, asked, std::nullopt, false).status);
-  for (const double distance : result.distances) {
-    const auto nearer =
-        static_cast<double>(std::ranges::lower_bound(scale, distance) - scale.begin());
-    result.quantiles.push_back(is_nan(distance) ? distance
-                                                : nearer / static_cast<double>(scale.size()));
-  }
-  result.undecided = std::ranges::count_if(result.distances, is_nan);
-  return stamped(std::move(result));
+  return stamped(
+      measure_novelty(hull(std::nullopt, std::nullopt), asked, held_out_[options.held_out]));
 }
 
 }  // namespace hullscope::detail

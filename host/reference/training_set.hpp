@@ -62,8 +62,8 @@ class TrainingSet {
   /// For the latest options of `local_dimension`.
   std::optional<DistinctRows> distinct_;
   std::optional<Frame> frame_;
-  /// By components (0 for the affine hull) and the rank tolerance that was asked for.
-  std::map<std::pair<int, std::optional<double>>, Hull> hulls_;
+  /// By components (0 for the affine hull) and the rank tolerance.
+  std::map<std::pair<int, double>, Hull> hulls_;
   /// Ascending, by the number of rows that were asked for.
   std::map<int, std::vector<double>> held_out_;
 };

@@ -49,6 +49,7 @@ VolumeResult measure_volume(Hull& hull, const VolumeOptions& options) {
         "as 16, or to all",
         hull.data().rows(), space.rank()));
   }
+  space.require_resolved(hull.data(), "a volume");
   VolumeResult result;
   result.rank = space.rank();
   result.scale = space.radius;

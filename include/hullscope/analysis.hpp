@@ -20,7 +20,7 @@ struct AnalysisOptions {
   VolumeOptions volume;
   /// Also report the probability at each of these numbers of components that is below the rank.
   std::vector<int> profile_components{2, 4, 8, 16, 32};
-  /// At most this many evenly spaced test rows have their distance to the hull measured.
+  /// At most this many random test rows have their distance to the hull measured.
   int distance_sample = 256;
   /// Also fill `AnalysisResult::by_class`. Test rows then need `test_labels`.
   Labels labels;

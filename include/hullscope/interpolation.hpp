@@ -23,8 +23,7 @@ enum class Outside { nan, project };
 enum class RepeatPolicy { error, mean };
 
 struct InterpolatorOptions {
-  /// A direction that varies by less than this share of the columns' spread is flat. By default
-  /// none is if float64 can resolve them all, and otherwise this is 1e-5.
+  /// As in `MembershipOptions`.
   std::optional<double> rank_tolerance;
   RepeatPolicy repeats = RepeatPolicy::error;
 };

@@ -18,7 +18,7 @@ struct Certificate {
   /// Inside: at most rank + 1 training rows ...
   std::vector<std::int64_t> indices;
   /// ... and their weights, which are positive, sum to 1 and reproduce the query (with
-  /// `components`, its projection) to within the tolerance.
+  /// `components`, its projection) to within the rounding of those rows and the query.
   std::vector<double> weights;
   /// Outside: a unit vector with normal . x < offset < normal . query for every training row x.
   std::vector<double> normal;
@@ -33,10 +33,11 @@ struct MembershipOptions {
   /// Also return each verdict's witness.
   bool certificates = false;
   /// In whitened units: a row within half of this from the hull is inside, and one beyond it is
-  /// outside. The default is just above the input's rounding. A value below the solver's own
-  /// rounding is raised to it.
+  /// outside. By default, and below the solver's float32 rounding, a row is inside only if weights
+  /// reproduce it to within the rounding of the values involved.
   std::optional<double> tolerance;
-  /// A direction that varies by less than this share of the columns' spread is flat; default 1e-5.
+  /// A direction that varies by less than this share of the columns' spread is flat. By default,
+  /// only one that the rounding of the values explains is.
   std::optional<double> rank_tolerance;
   /// Where to put `MembershipResult::status` instead; `inside` then stays empty too.
   OutputView<Status> status_out;
@@ -55,7 +56,7 @@ struct MembershipResult : RunInfo {
   std::int64_t undecided = 0;
   /// The dimension of the hull that was tested.
   int rank = 0;
-  /// The tolerance that was used.
+  /// In whitened units, no row that is inside is farther than this from the hull.
   double tolerance = 0;
   /// The number of principal directions, if the rows were projected.
   std::optional<int> components;

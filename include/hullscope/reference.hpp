@@ -20,7 +20,8 @@ class TrainingSet;
 }
 
 struct NoveltyOptions {
-  /// At most this many evenly spaced training rows are held out, one at a time, to set the scale.
+  /// At most this many random training rows are held out to set the scale, one at a time, each with
+  /// its copies and near-copies.
   int held_out = 512;
 };
 
@@ -30,7 +31,7 @@ struct NoveltyResult : RunInfo {
   std::vector<double> quantiles;
   /// Each query's Euclidean distance to the hull.
   std::vector<double> distances;
-  /// Each held-out row's distance to the hull of all the other rows, ascending.
+  /// Each held-out row's distance to the hull of the rows that are not its copies, ascending.
   std::vector<double> held_out_distances;
   /// Queries that the time limit left with NaN.
   std::int64_t undecided = 0;

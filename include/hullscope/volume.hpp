@@ -24,7 +24,8 @@ struct VolumeOptions {
   /// Monte Carlo runs until the standard error of the log volume is at most this.
   double std_error = 0.05;
   std::uint64_t seed = 0;
-  /// A direction that varies by less than this share of the columns' spread is flat; default 1e-5.
+  /// A direction that varies by less than this share of the columns' spread is flat. By default,
+  /// only one that the rounding of the values explains is.
   std::optional<double> rank_tolerance;
 };
 

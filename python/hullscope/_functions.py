@@ -130,9 +130,10 @@ def hull_membership(
         distances: also find each row's Euclidean distance to the hull.
         certificates: also return each verdict's witness.
         tolerance: in whitened units, a row within half of this from the hull is inside and one
-            beyond it is outside. The default is just above the input's rounding.
+            beyond it is outside. By default a row is inside only if weights reproduce it to
+            within the rounding of the values involved.
         rank_tolerance: a direction that varies by less than this share of the columns' spread is
-            flat. The default is 1e-5.
+            flat. By default, only one that the rounding of the values explains is.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """
     rows, columns = as_training(train, "train")

@@ -78,7 +78,7 @@ class SimplexInterpolator(Prepared):
     repeats: if equal rows of `x` have values that differ by more than rounding, "error" raises
         `ValueError`, and "mean" averages them.
     rank_tolerance: a direction that varies by less than this share of the columns' spread is flat.
-        By default none is if float64 can resolve them all, and otherwise this is 1e-5.
+        By default, only one that the rounding of the values explains is.
 
     The other keywords are as for `Reference`.
     """

@@ -54,7 +54,7 @@ class AnalysisOptions(CallOptions, total=False):
     membership_components: `components` for membership; the default is the full space.
     profile_components: also give the probability at each of these that is below the rank; the
         default is 2, 4, 8, 16 and 32.
-    distance_sample: up to this many evenly spaced test rows have their distance to the hull
+    distance_sample: up to this many random test rows have their distance to the hull
         measured; the default is 256.
     """
 

@@ -177,8 +177,9 @@ class Reference(Prepared):
     ) -> NoveltyResult:
         """Each query's distance to the hull, as a quantile of held-out training rows' distances.
 
-        Up to `held_out` evenly spaced training rows are each measured, once, against the hull of
-        the others. About 1 in 20 queries like the training rows then has a quantile above 0.95.
+        Up to `held_out` random training rows are each measured, once, against the hull of
+        the rows that are not its copies or near-copies. About 1 in 20 queries like the training
+        rows then has a quantile above 0.95.
         """
         asked = as_queries(queries, "queries", self._columns)
         return self._call(NoveltyResult, "novelty", asked, held_out=held_out, **call)

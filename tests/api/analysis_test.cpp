@@ -174,5 +174,23 @@ TEST_P(WideAnalysis, NoveltyOfFreshRowsIsUniform) {
   EXPECT_NEAR(mean, 0.5, 0.09);
 }
 
+// The share's noise is sqrt(0.05 * 0.95 * (1 / 512 + 1 / 600)) = 0.013.
+TEST_P(WideAnalysis, NoveltyAlarmsOnceInTwentyHoweverTheRowsAreArranged) {
+  // Ten classes of different spreads take turns, in step with an evenly spaced sample.
+  const Matrix centres = random.gaussian(10, 24) * 3;
+  Matrix x = random.gaussian(5720, 24);
+  for (int i = 0; i < std::ssize(x.values); ++i) {
+    x.values[i] = centres.values[i % 240] + x.values[i] * (0.3 + 0.2 * (i / 24 % 10));
+  }
+  const Matrix some = slice(x, 0, 1500);
+  const auto view = [&] { return some + random.gaussian(some.rows, 24) * 0.01; };
+  for (const Matrix& train :
+       {slice(x, 0, 5120), stack(some, some), stack(stack(view(), view()), view())}) {
+    const NoveltyResult result = Reference(context, train).novelty(slice(x, 5120, 600));
+    const auto alarms = std::ranges::count_if(result.quantiles, [](double q) { return q > 0.95; });
+    EXPECT_NEAR(static_cast<double>(alarms) / 600, 0.05, 0.04) << train.rows << " rows";
+  }
+}
+
 }  // namespace
 }  // namespace hullscope::test

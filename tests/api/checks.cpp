@@ -77,7 +77,7 @@ MembershipResult certified_membership(Context& context, const Matrix& train, con
   options.certificates = true;
   MembershipResult result = hull_membership(context, train, test, options);
   EXPECT_EQ(result.undecided, 0);
-  EXPECT_EQ(certificate_fault(train, test, result), "");
+  EXPECT_EQ(certificate_fault(train, test, result, options.tolerance.has_value()), "");
   return result;
 }
 

@@ -28,7 +28,9 @@ void expect_boundary_resolved(Context& context, const Matrix& train, const Matri
     EXPECT_TRUE(all_are(Status::outside,
                         certified_membership(context, train, at_gauge(train, boundary, 1 + gap))));
   }
-  EXPECT_TRUE(all_are(Status::inside, certified_membership(context, train, boundary)));
+  // GLPK's own points may be a few roundings outside.
+  EXPECT_TRUE(all_are(Status::inside,
+                      certified_membership(context, train, at_gauge(train, boundary, 1 - 1e-12))));
 }
 
 std::vector<double> oracle_distances(const Matrix& train, const Matrix& test) {

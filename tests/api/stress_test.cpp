@@ -54,7 +54,7 @@ Matrix body(Random& random, int kind) {
           stack(identity(width), each_value(cloud, [](double x) { return std::max(x - 1, 0.0); })),
           Matrix(width + rows, 2));
     case 8:
-      return each_value(cloud, [](double x) { return std::exp(1.5 * x); });
+      return each_value(cloud, [](double x) { return std::exp(4 * x); });
     case 9:
       return cyclic_polytope(random, rows, 2 + width % 8);
     case 10:
@@ -106,12 +106,18 @@ Matrix turning_points(Context& context, Random& random, const Matrix& train, int
 
 constexpr int members = 300;
 
-/// 1,000 queries. The first `members` are vertices or lie on segments and triangles between them.
-Matrix queries(Context& context, Random& random, const Matrix& train) {
-  const Matrix centre = centroid(train);
+/// `members` points that are vertices, or lie on segments and triangles between them.
+Matrix on_faces(Random& random, const Matrix& train) {
   Matrix test = random.mixtures(train, 100, 1);
   for (const int terms : {2, 3}) test = stack(test, random.mixtures(train, 100, terms));
-  test = stack(test, test + rescaled(random, random.gaussian(members, train.columns), 1e-10, 0.1));
+  return test;
+}
+
+/// 700 queries near the faces, near the boundary and far away.
+Matrix other_queries(Context& context, Random& random, const Matrix& train) {
+  const Matrix centre = centroid(train);
+  Matrix test = on_faces(random, train);
+  test = test + rescaled(random, random.gaussian(members, train.columns), 1e-10, 0.1);
   const Matrix boundary = turning_points(context, random, train, 6);
   for (const double side : {-1.0, 1.0}) {
     const Matrix points = random.mixtures(boundary, 150, 1);
@@ -133,7 +139,8 @@ class Stress : public BackEndTest {
       const ElementType type =
           set / body_kinds % 2 == 0 ? ElementType::float64 : ElementType::float32;
       const Stored train(map(rows), type);
-      const Stored test(map(queries(context, random, rows)), type);
+      const Matrix certain = on_faces(random, map(rows));
+      const Stored test(stack(certain, map(other_queries(context, random, rows))), type);
       const MembershipResult result = hull_membership(context, train, test, {.certificates = true});
       EXPECT_EQ(certificate_fault(train.values(), test.values(), result), "");
       EXPECT_EQ(std::count(result.status.begin(), result.status.begin() + members, Status::inside),

@@ -187,16 +187,16 @@ TEST_P(OnMock, SolversThatOutgrowTheirStatesAreRunAgain) {
 TEST_P(OnMock, NoveltyLeavesOutRowsOfEveryBlock) {
   const Matrix train = random.gaussian(160, 6);
   const Matrix queries = random.gaussian(20, 6);
-  const NoveltyResult found = Reference(mock.context, train).novelty(queries, {.held_out = 40});
+  const NoveltyResult found = Reference(mock.context, train).novelty(queries);
   std::vector<double> held_out;
-  for (int row = 0; row < train.rows; row += 4) {
+  for (int row = 0; row < train.rows; ++row) {
     held_out.push_back(distance_to_hull(without_row(train, row), train.row(row)));
   }
   std::ranges::sort(held_out);
   expect_near(found.held_out_distances, held_out, 1e-6);
   expect_near(found.distances, oracle_distances(train, queries), 1e-6);
   Context cpu = cpu_context();
-  EXPECT_EQ(found.quantiles, Reference(cpu, train).novelty(queries, {.held_out = 40}).quantiles);
+  EXPECT_EQ(found.quantiles, Reference(cpu, train).novelty(queries).quantiles);
 }
 
 TEST_P(OnMock, VolumeOfASimplexIsRight) {

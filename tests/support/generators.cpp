@@ -94,6 +94,12 @@ Matrix Random::mixtures(const Matrix& x, int rows, int terms) {
   return result;
 }
 
+Matrix lognormal(Random& random, int rows, int columns, double sigma) {
+  Matrix x = random.gaussian(rows, columns);
+  for (double& value : x.values) value = std::exp(sigma * value);
+  return x;
+}
+
 Matrix lattice(int side, int dimension) {
   Matrix x(static_cast<int>(std::lround(std::pow(side, dimension))), dimension);
   for (int i = 0; i < x.rows; ++i) {

@@ -51,6 +51,9 @@ class Random {
   std::mt19937_64 engine_;
 };
 
+/// Positive values whose logarithms are normal, with this standard deviation.
+Matrix lognormal(Random& random, int rows, int columns, double sigma);
+
 /// The points whose coordinates are whole numbers from 0 to `side` - 1.
 Matrix lattice(int side, int dimension);
 

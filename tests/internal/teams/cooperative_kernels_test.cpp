@@ -24,6 +24,9 @@ void run_hull_kernels(Context& context) {
   check_membership(context, train, stack(random.mixtures(train, 2, 4), random.gaussian(2, 9)));
   const Matrix plane = random.gaussian(20, 2);
   EXPECT_EQ(hull_membership(context, plane, random.mixtures(plane, 100, 3)).inside_count, 100);
+  // Only float64 can tell that this query is outside.
+  EXPECT_EQ(hull_membership(context, cube(2).vertices, Matrix::of({{1 + 1e-10, 0.3}})).status[0],
+            Status::outside);
 }
 
 void run_interpolation_kernels(Context& context) {

@@ -1,0 +1,306 @@
+// Rounding to a grid of step h adds noise with the standard deviation h / sqrt(12). In units of
+// that noise, m flat directions of n rows have standard deviations of at most about
+// 1 + sqrt(m / n), the edge of the Marchenko-Pastur law. Anything much thicker is real. Two further
+// steps keep a few rows from deciding for the rest: rows far larger than the others are weighted
+// down, so that their coarse rounding hides nothing, and each row's own offset from the affine hull
+// must be within its own rounding.
+
+#include "host/frame/flat_directions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "host/frame/longest_rows.hpp"
+#include "host/theory/statistics.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+const double uniform_deviation = 1 / std::sqrt(12.0);
+/// Values that were rounded once are measured at 1 to 1.2 times their noise.
+constexpr double rounded_once = 1.5;
+/// Flat data that was computed, as by a layer norm, carries up to this many roundings in each
+/// column, and they may all have the same sign.
+constexpr double computed_roundings = 16;
+/// So much noise is believed only if the next direction is this many times thicker.
+constexpr double wide_gap = 1000;
+constexpr int noise_sample_rows = 1024;
+
+/// The standard deviation of each varying column's rounding, in its unit. At a value x, that is
+/// at most hypot(absolute, relative * x).
+struct Noise {
+  Vector absolute;
+  Vector relative;
+  /// Over the rows.
+  Vector typical;
+  /// The same for one rounding of the arithmetic that is likely to have produced the values.
+  Vector arithmetic;
+};
+
+/// A format's step over a value varies with the value, so its mean is taken over `sample`, whose
+/// rows are weighted. Without a sample it is the largest that it can be.
+Noise noise_of(const Moments& moments, const std::vector<NumberFormat>& formats,
+               double rank_tolerance, const Matrix& sample = {}, const Vector& weights = {}) {
+  const Eigen::Index count = moments.size();
+  const Vector sizes = moments.sizes();
+  const Vector resolution = moments.resolution();
+  Noise noise{Vector(count), Vector(count), Vector(count), Vector(count)};
+  for (Eigen::Index i = 0; i < count; ++i) {
+    const NumberFormat& format = formats[moments.varying()[i]];
+    const double unit = moments.units()[i];
+    const auto mean_share = [&](double (NumberFormat::*share)(double) const) {
+      double shares = 0;
+      double total = 0;
+      for (Eigen::Index row = 0; row < sample.rows(); ++row) {
+        const double weight = square(weights[row] * sample(row, i) / unit);
+        shares += weight * square((format.*share)(sample(row, i)));
+        total += weight;
+      }
+      return uniform_deviation * (total > 0 ? std::sqrt(shares / total) : (format.*share)(1));
+    };
+    const double spread = std::sqrt(std::abs(moments.covariance()(i, i)));
+    const double places = uniform_deviation * format.last_place / unit;
+    const double digits = format.digits > 0 ? mean_share(&NumberFormat::decimal_share) : 0;
+    // A column that takes only a few decimal steps, like 0.1 and 0.2, is exact.
+    const double believed = std::min(1.0, spread / 4 / (places + digits * sizes[i] + 1e-300));
+    noise.absolute[i] = std::max({believed * places, uniform_deviation * format.least_step() / unit,
+                                  rank_tolerance * spread / rounded_once, resolution[i]});
+    const double mean = std::hypot(believed * digits, mean_share(&NumberFormat::binary_share));
+    noise.typical[i] = std::hypot(noise.absolute[i], mean * sizes[i]);
+    noise.relative[i] =
+        uniform_deviation * std::hypot(believed * format.decimal_share(1), format.binary_share(1));
+    noise.arithmetic[i] = std::max(format.arithmetic_roundoff() / 2 * sizes[i], resolution[i]);
+  }
+  return noise;
+}
+
+/// Weights that shrink the rows which are far larger than most to the size of the others.
+class RowWeights {
+ public:
+  /// `sample` has the varying columns of some random rows.
+  RowWeights(const Moments& moments, const Matrix& sample)
+      : data_(&moments.data()),
+        medians_(moments.size()),
+        units_(moments.size()),
+        map_(AffineMap::identity(data_->width(), 0)) {
+    // This factor keeps the squares of the largest and the smallest rows within float64's range.
+    constexpr double shrink = 1e-140;
+    Vector scales(moments.size());
+    for (Eigen::Index i = 0; i < moments.size(); ++i) {
+      std::vector<double> values(sample.col(i).begin(), sample.col(i).end());
+      medians_[i] = quantile(values, 0.5);
+      std::erase(values, 0.0);
+      for (double& value : values) value = std::abs(value);
+      const double largest = data_->columns()[moments.varying()[i]].magnitude;
+      const double usual = values.empty() ? largest : quantile(values, 0.5);
+      units_[i] = std::ldexp(1.0, std::ilogb(std::max({usual, 1e-290 * largest, 1e-300})));
+      map_.scale[moments.varying()[i]] = scales[i] = std::max(shrink / units_[i], 1e-300);
+    }
+    const Vector sizes = (sample * scales.asDiagonal()).rowwise().norm();
+    std::vector<double> sorted(sizes.begin(), sizes.end());
+    reach_ = 4 * std::max(quantile(sorted, 0.25), shrink);
+    of_sample_ = (reach_ / sizes.array().max(reach_)).matrix();
+  }
+
+  std::vector<double> operator()(const RowBlock& rows) const {
+    std::vector<double> weights = Mapper(data_->backend(), map_).norms(rows);
+    for (double& weight : weights) weight = reach_ / std::max(weight, reach_);
+    return weights;
+  }
+
+  /// The weighted moments, unless the weights are all near 1. It is a collective.
+  [[nodiscard]] std::optional<Moments> moments(const Moments& plain) const {
+    double least = 1;
+    data_->in_slices(sizeof(double), [&](const RowBlock& rows) {
+      least = std::min(least, std::ranges::min((*this)(rows)));
+    });
+    if (std::ranges::min(data_->ranks().collect(least)) > 0.5) return std::nullopt;
+    return Moments(plain, *this, medians_, units_);
+  }
+
+  [[nodiscard]] const Vector& of_sample() const { return of_sample_; }
+
+ private:
+  const Dataset* data_;
+  Vector medians_;
+  Vector units_;
+  /// A row's size is its length under this map.
+  AffineMap map_;
+  double reach_ = 0;
+  Vector of_sample_;
+};
+
+/// Axes along which the noise has the covariance I.
+struct ThinAxes {
+  Matrix axes;
+  /// How many times its noise the rows' spread along them may be.
+  double allowance = rounded_once;
+};
+
+/// The axes whose spread over all the rows is explained by the noise.
+ThinAxes thin_axes(const Moments& moments, const Noise& noise) {
+  // With the noise added to the rows, the thinnest directions are those in which the noise has the
+  // largest share of the variance, and large eigenvalues are the accurate ones.
+  const Matrix whitened = moments.whiten(noise.typical).axes;
+  const Matrix noise_along = noise.typical.asDiagonal() * whitened;
+  const Spectrum shares = symmetric_spectrum(product(noise_along.transpose(), noise_along));
+  const Vector thickness =
+      (shares.values.cwiseMax(1e-20).cwiseMin(1).cwiseInverse().array() - 1).sqrt();
+  const Eigen::Index candidates = (thickness.array() < 1e5).count();
+  const Matrix axes = product(whitened, shares.vectors.leftCols(candidates)) *
+                      shares.values.head(candidates).cwiseSqrt().cwiseInverse().asDiagonal();
+
+  ThinAxes thin;
+  Eigen::Index count = 0;
+  double computed = rounded_once;
+  for (Eigen::Index j = 0; j < candidates; ++j) {
+    const double edge =
+        1 + std::sqrt(static_cast<double>(j + 1) / static_cast<double>(moments.data().rows()));
+    computed =
+        std::max(computed, computed_roundings * axes.col(j).cwiseAbs().dot(noise.arithmetic));
+    const bool below_gap =
+        j + 1 < thickness.size() && thickness[j + 1] > wide_gap * std::max(thickness[j], 1.0);
+    const double allowance = below_gap ? computed : rounded_once;
+    if (thickness[j] > allowance * edge) continue;
+    count = j + 1;
+    thin.allowance = allowance;
+  }
+  thin.axes = agreed(moments.data(), axes.leftCols(count));
+  thin.allowance = moments.data().ranks().collect(thin.allowance).front();
+  return thin;
+}
+
+/// The flat space of these axes and of the constant columns, before the rows are measured in it.
+FlatSpace flat_space(const Moments& moments, const Noise& noise, const Matrix& axes) {
+  const Dataset& data = moments.data();
+  const int width = data.width();
+  const auto count = static_cast<int>(axes.cols() + width - moments.size());
+  Matrix padded = Matrix::Zero(moments.size(), count);
+  padded.leftCols(axes.cols()) = axes;
+  FlatSpace space{moments.map_along(padded), AffineMap::identity(width, 0),
+                  std::sqrt(std::max<double>(static_cast<double>(axes.cols()), 1))};
+  space.gains.resize(width);
+  space.allowance = {std::vector(width, 0.0), std::vector(width, 0.0)};
+  const Vector gains = axes.rowwise().norm();
+  for (Eigen::Index i = 0; i < moments.size(); ++i) {
+    const int c = moments.varying()[i];
+    const double share = gains[i] * noise.typical[i];
+    space.gains[c] = gains[i] / moments.units()[i];
+    space.sizes.scale[c] = space.gains[c] * noise.relative[i];
+    space.allowance.absolute[c] = share * noise.absolute[i] * moments.units()[i];
+    space.allowance.relative[c] = share * noise.relative[i];
+  }
+  // A constant column has no noise to go by, so its unit is the float32 rounding of its value.
+  const double least = std::max(1e-60 / data.scan_scale(), 1e-300);
+  std::size_t output = axes.cols();
+  for (std::size_t c = 0; c < space.gains.size(); ++c) {
+    const Column& column = data.columns()[c];
+    if (column.deviation > 0) continue;
+    space.offsets.scale[c] = space.gains[c] = 1 / (float32_roundoff * column.magnitude + least);
+    space.offsets.matrix[c * count + output++] = 1;
+  }
+  return space;
+}
+
+/// Records the rows' largest offsets in `space`, and returns up to `count` rows whose offsets are
+/// over `limit` times their rounding. It is a collective.
+std::vector<std::int64_t> measure_offsets(const Dataset& data, FlatSpace& space, double limit,
+                                          std::size_t count) {
+  const FlatSpace::Gauge gauge(data.backend(), space);
+  LongestRows worst(count);
+  data.pass("rank", 4 * sizeof(double), [&](const RowBlock& rows) {
+    std::vector<double> ratios;
+    for (const FlatSpace::Offset& offset : gauge(rows)) {
+      space.largest_length = std::max(space.largest_length, offset.length);
+      space.largest_ratio = std::max(space.largest_ratio, offset.ratio());
+      ratios.push_back(offset.ratio() > limit ? offset.ratio() : -1);
+    }
+    worst.add(rows.first, ratios);
+  });
+  for (double* largest : {&space.largest_length, &space.largest_ratio}) {
+    *largest = std::ranges::max(data.ranks().collect(*largest));
+  }
+  return data.ranks().concatenate(worst.rows());
+}
+
+/// Takes out of the thin axes every direction in which a single row is farther out than its
+/// rounding explains, and returns the flat space of the rest.
+FlatSpace check_each_row(const Moments& moments, const Noise& noise, ThinAxes& thin, bool strict) {
+  const Dataset& data = moments.data();
+  while (true) {
+    FlatSpace space = flat_space(moments, noise, thin.axes);
+    const Eigen::Index count = thin.axes.cols();
+    if (count == 0) return space;
+    // The length of `count` unit normal variables is very rarely above sqrt(count) + 4.
+    const double limit = strict ? thin.allowance * (1 + 4 / std::sqrt(count)) : infinity;
+    const std::vector<std::int64_t> unexplained = measure_offsets(data, space, limit, count);
+    if (unexplained.empty()) return space;
+    const HeldRows rows = data.take(unexplained);
+    const std::vector<FlatSpace::Offset> sizes =
+        FlatSpace::Gauge(data.backend(), space)(rows.block);
+    Matrix offsets =
+        from_row_major(download_rows(data.backend(), rows.block, space.offsets), space.offsets.kept)
+            .leftCols(count)
+            .transpose();
+    for (Eigen::Index i = 0; i < offsets.cols(); ++i) {
+      offsets.col(i) *= std::min(sizes[i].ratio(), 1e100) / sizes[i].length;
+    }
+    thin.axes = agreed(data, product(thin.axes, orthogonal_complement(offsets, 0.9 * limit)));
+  }
+}
+
+}  // namespace
+
+FlatnessTest::FlatnessTest(const Moments& moments, std::vector<NumberFormat> formats,
+                           double rank_tolerance)
+    : moments_(moments), formats_(std::move(formats)), rank_tolerance_(rank_tolerance) {
+  const Noise most = noise_of(moments, formats_, rank_tolerance);
+  const auto count = static_cast<double>(moments.size());
+  const double edge = 1 + std::sqrt(count / static_cast<double>(moments.data().rows()));
+  // The last term is well above what one float64 covariance resolves.
+  clear_spreads_ = edge * (rounded_once * most.typical +
+                           computed_roundings * std::sqrt(count) * most.arithmetic) +
+                   3e-7 * std::sqrt(count) * moments.covariance().diagonal().cwiseSqrt();
+}
+
+FlatnessTest::Found FlatnessTest::find() const {
+  const Dataset& data = moments_.data();
+  Matrix margin = moments_.covariance();
+  margin.diagonal() -= clear_spreads_.cwiseAbs2();
+  const bool clear = data.ranks().collect(is_positive_definite(margin) ? 1 : 0).front() == 1;
+
+  // A rank tolerance is a choice to flatten, which neither weights nor single rows overrule.
+  const bool strict = rank_tolerance_ == 0;
+  Matrix sample;
+  Vector weights;
+  std::optional<Moments> weighted;
+  if (!clear) {
+    sample = from_row_major(download_sample(data, noise_sample_rows), data.width())(
+        every, moments_.varying());
+    const RowWeights weigh(moments_, sample);
+    if (strict) weighted = weigh.moments(moments_);
+    weights = weighted ? weigh.of_sample() : Vector::Ones(sample.rows());
+  }
+  const Moments& moments = weighted ? *weighted : moments_;
+  const Noise noise = noise_of(moments, formats_, rank_tolerance_, sample, weights);
+  ThinAxes thin = clear ? ThinAxes{Matrix(moments.size(), 0)} : thin_axes(moments, noise);
+
+  Found found;
+  FlatSpace space = check_each_row(moments, noise, thin, strict);
+  // Queries may be twice as far off as the rows, and as far as the tolerance that was asked for.
+  if (!strict) space.largest_ratio = std::max(space.largest_ratio, rounded_once);
+  space.largest_length = std::max(space.largest_length, strict ? 0 : space.least_size);
+  for (std::vector<double>* part : {&space.allowance.absolute, &space.allowance.relative}) {
+    for (double& value : *part) value *= 4 * space.largest_ratio;
+  }
+  if (space.offsets.kept > 0) found.space = std::move(space);
+  found.axes = moments_.units().cwiseQuotient(moments.units()).asDiagonal() * thin.axes;
+  found.noise.resize(data.width());
+  Vector::Map(found.noise.data(), data.width())(moments.varying()) =
+      4 * noise.typical.cwiseProduct(moments.units());
+  return found;
+}
+
+}  // namespace hullscope::detail

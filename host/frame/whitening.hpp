@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "host/frame/affine_map.hpp"
+#include "host/frame/linear_algebra.hpp"
+
+namespace hullscope::detail {
+
+/// The first and second moments of a set's varying columns, each centred and divided by its unit.
+/// A direction in those coordinates is an *axis*.
+class Moments {
+ public:
+  /// Gives a block's weights, which multiply its centred rows.
+  using Weights = std::function<std::vector<double>(const RowBlock&)>;
+
+  /// With equal weights. A column's unit is about its largest deviation. It is a collective.
+  explicit Moments(const Dataset& data);
+  /// The same rows, weighted. `centre` and `units` have an entry for each varying column, and the
+  /// centre need only be near the weighted mean. It is a collective.
+  Moments(const Moments& plain, Weights weights, Vector centre, Vector units);
+
+  [[nodiscard]] const Dataset& data() const { return *data_; }
+  /// The columns that are not constant, ascending.
+  [[nodiscard]] const std::vector<int>& varying() const { return varying_; }
+  [[nodiscard]] Eigen::Index size() const { return units_.size(); }
+  [[nodiscard]] const Vector& centre() const { return centre_; }
+  [[nodiscard]] const Vector& units() const { return units_; }
+  [[nodiscard]] const Matrix& covariance() const { return covariance_; }
+  /// Each column's root mean square about zero, in its unit.
+  [[nodiscard]] Vector sizes() const;
+  /// The variation in each column, in its unit, that float64 arithmetic cannot resolve.
+  [[nodiscard]] Vector resolution() const;
+
+  /// The map from the caller's rows to their coordinates along these axes.
+  [[nodiscard]] AffineMap map_along(const Matrix& axes) const;
+
+  struct Whitening {
+    /// Along these, the covariance of the rows plus that of the noise is I.
+    Matrix axes;
+    /// The log determinant of the change from the first axes to these.
+    double log_determinant = 0;
+  };
+
+  /// Whitens the rows together with independent noise of these standard deviations, within the
+  /// span of `basis`, or of all the varying columns. It is a collective.
+  [[nodiscard]] Whitening whiten(const Vector& noise, std::optional<Matrix> basis = {}) const;
+
+ private:
+  struct Measured {
+    Vector mean;
+    Matrix covariance;
+  };
+
+  /// Passes over the rows for their moments along some axes.
+  [[nodiscard]] Measured measure(const Matrix& axes) const;
+
+  const Dataset* data_;
+  Weights weights_;
+  std::vector<int> varying_;
+  Vector centre_;
+  Vector units_;
+  Matrix covariance_;
+};
+
+/// The first rank's matrix. Processors may round a factorisation differently, and every rank must
+/// use the same coordinates and make the same passes.
+Matrix agreed(const Dataset& data, Matrix matrix);
+
+}  // namespace hullscope::detail
