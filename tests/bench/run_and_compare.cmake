@@ -19,6 +19,10 @@ expect(0 "gaussian_1000x32/[^\n]*_cv[^\n]*input=353344c9e43a984a.*manifold[^\n]*
        ${quick} --benchmark_out=a.json "--benchmark_filter=^(scan|dimension)/.*(_1000x32|_2000x16)/")
 expect(0 "dimension/manifold_2000x16 +cpu/[^\n]* ms ±[^\n]* 1.00\n" --compare a.json a.json)
 
+# A result file of release 0.3.0 can be compared with today's.
+expect(0 "dimension/manifold_2000x16 +cpu/avx2[^\n]* ms ±[^\n]* cpu/[^\n]* ms ±"
+       --compare ${STORED}/benchmark.json a.json)
+
 file(READ ${WORK}/a.json results)
 string(REGEX REPLACE "\"real_time\": [^,]*" "\"real_time\": 6.0" slow "${results}")
 string(REGEX REPLACE "\"real_time\": [^,]*" "\"real_time\": 1.5" fast "${results}")

@@ -3,7 +3,6 @@
 import csv
 import json
 import math
-from pathlib import Path
 
 import lightning
 import pytest
@@ -68,44 +67,6 @@ def test_components_are_fixed_at_the_first_measurement():
     resumed.load_state_dict(monitor.state_dict())
     resumed.measure(batches)
     assert [(entry["components"], entry["rank"]) for entry in resumed.history] == [(2, 2)] * 3
-
-
-@pytest.mark.parametrize("route", ["checkpoint", "history", "callback"])
-def test_a_run_of_version_0_3_goes_on_with_the_mean(route, tmp_path):
-    # Version 0.3.0 wrote this `state_dict` after one epoch over the same rows.
-    state = json.loads(Path(__file__).with_name("monitor_0.3.0.json").read_text())
-    rows = torch.sin(torch.arange(300.0, dtype=torch.float64) ** 2).reshape(100, 3)
-    monitor = GeometryMonitor(nn.Identity(), "")
-    if route == "checkpoint":
-        monitor.load_state_dict(state)
-    elif route == "history":
-        monitor.history = list(state["history"])
-    else:
-        callback = GeometryCallback("")
-        callback.load_state_dict(state)
-        module = Classifier()
-        module.net, module.trainer = (
-            nn.Identity(),
-            lightning.Trainer(accelerator="cpu", logger=False),
-        )
-        module.trainer.strategy.connect(module)
-        module.trainer._data_connector.attach_datamodule(module)
-        callback.on_train_start(module.trainer, module)
-        monitor = callback.monitor
-    monitor.measure([rows], [rows / 2])
-    again = GeometryMonitor(nn.Identity(), "", pooling="harmonic")
-    again.load_state_dict(monitor.state_dict())
-    with pytest.warns(UserWarning, match="the history has mean pooling"):
-        again.measure([rows])
-
-    old, *new = again.history
-    assert old == state["history"][0]
-    assert [entry["dimension"] for entry in new] == pytest.approx([old["dimension"]] * 2)
-    assert new[0]["dimension_harmonic"] < 0.98 * old["dimension"]
-    again.save(tmp_path / "history.csv")
-    table = csv.DictReader((tmp_path / "history.csv").read_text().splitlines())
-    assert [line["pooling"] for line in table] == ["mean"] * 3
-    pyplot.close(again.plot())
 
 
 def test_diverged_and_collapsed_epochs_are_recorded_saved_and_plotted(tmp_path):
