@@ -13,7 +13,7 @@
 #include <string>
 
 #include "bench/calibrate_inputs.hpp"
-#include "host/theory/statistics.hpp"
+#include "host/base/statistics.hpp"
 #include "hullscope/hullscope.hpp"
 
 namespace hullscope::bench {

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "bench/workloads.hpp"
-#include "host/theory/statistics.hpp"
+#include "host/base/statistics.hpp"
 #include "hullscope/volume.hpp"
 
 namespace hullscope::bench {

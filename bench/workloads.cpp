@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "host/cpu/thread_pool.hpp"
+#include "host/base/thread_pool.hpp"
 #include "host/kernels/random.hpp"
 
 namespace hullscope::bench {

@@ -16,8 +16,8 @@ int attribute(cudaDeviceAttr which, int ordinal) {
 
 }  // namespace
 
-CudaBackend::CudaBackend(Watch& watch, int ordinal, ScanProduct product)
-    : Backend(watch), product_(product) {
+CudaBackend::CudaBackend(CallMonitor& monitor, int ordinal, ScanProduct product)
+    : Backend(monitor), product_(product) {
   const CurrentDevice current(ordinal);
   check(cudaSetDevice(ordinal), "opening the GPU");
   gpu_.ordinal = ordinal;
@@ -54,9 +54,9 @@ CudaBackend::CudaBackend(Watch& watch, int ordinal, ScanProduct product)
   traits_.rows_for_axes = 100000;
   traits_.rounds_per_count = 3;
   traits_.least_batch = 32 * gpu_.multiprocessors;
-  traits_.batch_bytes = total / 20;
-  traits_.prepared_bytes = total / 4;
-  traits_.chunk_bytes = std::size_t{256} << 20U;
+  budget().caps.batch = total / 20;
+  budget().caps.prepared = total / 4;
+  budget().caps.piece = std::size_t{256} << 20U;
   traits_.block_rows = std::int64_t{1} << 24;
 }
 
@@ -157,7 +157,7 @@ std::size_t CudaBackend::scan_bytes(int width, int keep) const {
 
 void CudaBackend::run(const AnyKernel& kernel, const Launch& shape) {
   const CurrentDevice current(gpu_.ordinal);
-  watch().poll();
+  monitor().poll();
   const ProfilerRange range("team kernel");
   launch_any(*this, gpu_, kernel, shape);
 }

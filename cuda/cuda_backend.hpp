@@ -9,7 +9,7 @@ namespace hullscope::detail {
 
 class CudaBackend final : public Backend, private ScanDevice {
  public:
-  CudaBackend(Watch& watch, int ordinal, ScanProduct product);
+  CudaBackend(CallMonitor& monitor, int ordinal, ScanProduct product);
   ~CudaBackend() override;
 
   void copy(void* to, const void* from, std::size_t bytes) override;

@@ -61,7 +61,7 @@ void launch_teams(Backend& backend, const Gpu& gpu, const Kernel& kernel, const 
   for (std::int64_t first = 0; first < shape.items; first += step) {
     if (first > 0) {
       backend.synchronize();
-      backend.watch().poll();
+      backend.monitor().poll();
     }
     const std::int64_t count = std::min(step, shape.items - first);
     team_kernel<<<static_cast<unsigned>(std::min(count, most_blocks)), team_threads(gpu, shape),

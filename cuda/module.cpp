@@ -35,9 +35,9 @@ std::vector<DeviceInfo> list() {
   return gpus;
 }
 
-std::unique_ptr<Backend> open(Watch& watch, int ordinal, const std::string& kernel_path) {
+std::unique_ptr<Backend> open(CallMonitor& monitor, int ordinal, const std::string& kernel_path) {
   return std::make_unique<CudaBackend>(
-      watch, ordinal, *std::ranges::find(scan_products, kernel_path, &ScanProduct::name));
+      monitor, ordinal, *std::ranges::find(scan_products, kernel_path, &ScanProduct::name));
 }
 
 constexpr GpuModule entry_points{HULLSCOPE_VERSION, list, open};

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/api/engine.hpp"
 #include "host/backend/buffer.hpp"
-#include "host/context/engine.hpp"
 #include "host/kernels/rows.hpp"
 #include "hullscope/hullscope.hpp"
 

@@ -88,8 +88,8 @@ struct Outcome {
 
 Outcome scan(const ScanProduct& product, const Workload& workload, const Rows& data) {
   const ProfilerRange range(fmt::format("{} {}x{}", product.name, workload.rows, workload.width));
-  Watch watch;
-  CudaBackend backend(watch, 0, product);
+  CallMonitor monitor;
+  CudaBackend backend(monitor, 0, product);
   const Buffer<float> values(backend, data.values);
   const int count = workload.queries > 0 ? workload.queries : workload.rows;
   const ListBuffers lists(backend, count, keep);
@@ -129,8 +129,8 @@ bool sweep() {
   }
   std::erase_if(products,
                 [&](const ScanProduct& p) { return !p.runs_on(10 * card.major + card.minor); });
-  Watch watch;
-  CudaBackend backend(watch, 0, products.at(0));
+  CallMonitor monitor;
+  CudaBackend backend(monitor, 0, products.at(0));
   fmt::print("{}\n", card.name);
   print_ceilings(backend);
 

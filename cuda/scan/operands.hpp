@@ -2,7 +2,7 @@
 
 // The GPU scan's data. Nothing in this folder but the .cu files needs CUDA, so host tests run it.
 
-#include "host/kernels/portable.hpp"
+#include "host/base/portable.hpp"
 
 #ifdef __CUDACC__
 #include <cuda_fp16.h>

@@ -117,7 +117,7 @@ class StagedScanner final : public Scanner {
     const std::size_t bytes =
         tiles * tiles / 8 + sizeof(ScoreKey) * source_.count * (pruned_capacity(keep) + 2);
     return source_.prunable && device_.is_fused() && 2 * keep <= position_padding &&
-           source_.count <= 1 << order_row_bits && bytes <= backend_.room();
+           source_.count <= 1 << order_row_bits && backend_.budget().fits(Share::whole, bytes);
   }
 
   /// The rows in the order of a k-d tree, built a level at a time.
@@ -201,7 +201,7 @@ class StagedScanner final : public Scanner {
         if (most_tiles == total) continue;
         backend_.synchronize();
         if (request.progress) request.progress(1.0 * pass.last_tile / total);
-        backend_.watch().poll();
+        backend_.monitor().poll();
       }
       select(share < 1 ? Step::tighten : Step::finish);
       if (share < 1 && share == plan.boxes_from) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <future>
@@ -11,7 +10,9 @@
 
 #include "host/backend/kernel_list.hpp"
 #include "host/backend/scan.hpp"
-#include "host/backend/watch.hpp"
+#include "host/base/assert.hpp"
+#include "host/base/call_monitor.hpp"
+#include "host/base/memory_budget.hpp"
 #include "hullscope/matrix_view.hpp"
 
 namespace hullscope::detail {
@@ -23,12 +24,6 @@ struct BackendTraits {
   int cuda_device = host_memory;
   /// Memory that is faster than the rest and private to a team; 0 if there is none.
   std::size_t fast_bytes = 0;
-  /// The most that one batch's state can usefully take.
-  std::size_t batch_bytes = 0;
-  /// Prepared rows that take more than this are kept whole only for a good reason.
-  std::size_t prepared_bytes = std::numeric_limits<std::size_t>::max();
-  /// The size of the float64 pieces in which rows pass through `gram` and `multiply`.
-  std::size_t chunk_bytes = 0;
   /// Fewer solvers than this take no less time.
   int least_batch = 24;
   /// While few solvers are open, the host counts them only once in this many rounds.
@@ -55,47 +50,36 @@ struct Launch {
 /// What the estimators need from a device. Operations take effect in the order they are called.
 class Backend {
  public:
-  explicit Backend(Watch& watch) : watch_(watch) {}
+  explicit Backend(CallMonitor& monitor) : monitor_(monitor) {}
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
   [[nodiscard]] const BackendTraits& traits() const { return traits_; }
-  [[nodiscard]] Watch& watch() const { return watch_; }
+  [[nodiscard]] CallMonitor& monitor() const { return monitor_; }
+  [[nodiscard]] MemoryBudget& budget() { return budget_; }
 
   /// Uninitialised memory, aligned to 64 bytes. Throws `OutOfMemory`.
   void* allocate(std::size_t bytes) {
-    if (memory_limit_ != 0 && used_bytes_ + bytes > memory_limit_) {
-      throw OutOfMemory("the job needs more than memory_limit, " + std::to_string(memory_limit_) +
+    if (!budget_.allows(bytes)) {
+      throw OutOfMemory("the job needs more than memory_limit, " + std::to_string(budget_.limit) +
                         " bytes, on " + traits_.device);
     }
     void* memory = acquire(bytes);
-    used_bytes_ += bytes;
+    budget_.add(bytes);
     return memory;
   }
 
   void deallocate(void* memory, std::size_t bytes) noexcept {
     release(memory, bytes);
-    used_bytes_ -= bytes;
-  }
-
-  void set_memory_limit(std::size_t bytes) { memory_limit_ = bytes; }
-
-  /// What one more structure may take: half of what is left.
-  [[nodiscard]] std::size_t room() {
-    const auto now = std::chrono::steady_clock::now();
-    // Asking is slow.
-    if (now - asked_at_ > std::chrono::milliseconds(100)) {
-      reachable_bytes_ = reachable_bytes();
-      asked_at_ = now;
-    }
-    const std::size_t free = reachable_bytes_ - std::min(used_bytes_, reachable_bytes_);
-    return (memory_limit_ == 0 ? free : std::min(free, memory_limit_ - used_bytes_)) / 2;
+    budget_.remove(bytes);
   }
 
   /// How many of `wanted` items of this size to put in each of some equal batches: at least one.
-  [[nodiscard]] int batch_size(std::int64_t wanted, std::size_t item_bytes) {
-    return part_size(wanted, std::min(room(), traits_.batch_bytes) / item_bytes);
+  [[nodiscard]] int batch_size(std::int64_t wanted, std::size_t item_bytes,
+                               Share share = Share::batch) {
+    HULLSCOPE_ASSERT(item_bytes > 0);
+    return part_size(wanted, budget_.bytes_for(share) / item_bytes);
   }
 
   /// The size of the fewest equal parts of `wanted` items, if `fit` at most are in each.
@@ -145,16 +129,11 @@ class Backend {
   [[nodiscard]] virtual std::size_t reachable_bytes() = 0;
   virtual void run(const AnyKernel& kernel, const Launch& shape) = 0;
 
-  [[nodiscard]] std::size_t used_bytes() const { return used_bytes_; }
-
   BackendTraits traits_;
 
  private:
-  Watch& watch_;
-  std::size_t memory_limit_ = 0;
-  std::size_t used_bytes_ = 0;
-  std::size_t reachable_bytes_ = 0;
-  std::chrono::steady_clock::time_point asked_at_;
+  CallMonitor& monitor_;
+  MemoryBudget budget_{[this] { return reachable_bytes(); }};
 };
 
 }  // namespace hullscope::detail

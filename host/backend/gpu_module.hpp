@@ -16,7 +16,8 @@ struct GpuModule {
   /// The GPUs, each with the kernel paths that it should be able to run. Throws `DeviceError`.
   std::vector<DeviceInfo> (*list)();
   /// `kernel_path` is one that `list` gave. Throws `DeviceError`.
-  std::unique_ptr<Backend> (*open)(Watch& watch, int ordinal, const std::string& kernel_path);
+  std::unique_ptr<Backend> (*open)(CallMonitor& monitor, int ordinal,
+                                   const std::string& kernel_path);
 };
 
 }  // namespace hullscope::detail

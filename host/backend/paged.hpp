@@ -85,7 +85,9 @@ class Paged {
   }
 
  private:
-  [[nodiscard]] bool fits() const { return sizeof(T) * size_ <= backend_->room() / 4; }
+  [[nodiscard]] bool fits() const {
+    return backend_->budget().fits(Share::row_results, sizeof(T) * size_);
+  }
 
   void place(Buffer<T> held) {
     held_ = std::move(held);

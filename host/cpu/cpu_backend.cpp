@@ -8,22 +8,24 @@
 #include <cstring>
 #include <vector>
 
+#include "host/base/limits.hpp"
 #include "host/cpu/linear_scanner.hpp"
 #include "host/cpu/nearest_scanner.hpp"
 #include "host/cpu/running_lists.hpp"
-#include "host/frame/limits.hpp"
 
 namespace hullscope::detail {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
-CpuBackend::CpuBackend(Watch& watch, int threads, SimdPath path)
-    : Backend(watch), pool_(threads), path_(path), kernels_(scan_kernels(path)) {
+CpuBackend::CpuBackend(CallMonitor& monitor, int threads, SimdPath path)
+    : Backend(monitor), pool_(threads), path_(path), kernels_(scan_kernels(path)) {
   traits_.device = "cpu";
   traits_.kernel_path = simd_path_name(path);
-  traits_.batch_bytes = std::size_t{48} << 20U;
-  traits_.prepared_bytes = std::size_t{512} << 20U;
-  traits_.chunk_bytes = std::size_t{2} << 20U;
+  budget().caps.batch = std::size_t{48} << 20U;
+  budget().caps.prepared = std::size_t{512} << 20U;
+  budget().caps.piece = std::size_t{2} << 20U;
+  // On the host a copy saves little, so a large one is not worth its memory.
+  budget().caps.input_copy = budget().caps.prepared / 2;
   traits_.prunes = true;
   traits_.rows_for_axes = 3000;
 }
@@ -47,7 +49,7 @@ void CpuBackend::release(void* memory, std::size_t bytes) noexcept {
   std::free(memory);
 }
 
-std::size_t CpuBackend::reachable_bytes() { return available_memory() + used_bytes(); }
+std::size_t CpuBackend::reachable_bytes() { return available_memory() + budget().used(); }
 
 void CpuBackend::copy(void* to, const void* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);
@@ -59,7 +61,7 @@ void CpuBackend::parallel(std::int64_t count, const std::function<void(std::int6
                           const std::function<void(double)>& progress) {
   pool_.run(count, task, [&](double share) {
     if (progress) progress(share);
-    watch().poll();
+    monitor().poll();
   });
 }
 

@@ -3,14 +3,14 @@
 #include <functional>
 
 #include "host/backend/backend.hpp"
+#include "host/base/thread_pool.hpp"
 #include "host/cpu/simd.hpp"
-#include "host/cpu/thread_pool.hpp"
 
 namespace hullscope::detail {
 
 class CpuBackend : public Backend {
  public:
-  CpuBackend(Watch& watch, int threads, SimdPath path);
+  CpuBackend(CallMonitor& monitor, int threads, SimdPath path);
 
   void copy(void* to, const void* from, std::size_t bytes) override;
   void zero(void* memory, std::size_t bytes) override;
@@ -22,7 +22,7 @@ class CpuBackend : public Backend {
   [[nodiscard]] ScanError scan_error(int width) const override;
   [[nodiscard]] std::size_t scan_bytes(int width, int keep) const override;
 
-  /// Runs tasks on the pool. Between them it tells `progress`, if set, and polls the watch.
+  /// Runs tasks on the pool. Between them it tells `progress`, if set, and polls the monitor.
   void parallel(std::int64_t count, const std::function<void(std::int64_t)>& task,
                 const std::function<void(double)>& progress = {});
   [[nodiscard]] int threads() const { return pool_.threads(); }

@@ -11,8 +11,8 @@
 #include <bit>
 #include <numeric>
 
+#include "host/base/portable.hpp"
 #include "host/cpu/simd.hpp"
-#include "host/kernels/portable.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace hullscope::detail::HWY_NAMESPACE {

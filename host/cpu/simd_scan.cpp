@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "host/base/portable.hpp"
 #include "host/cpu/simd.hpp"
-#include "host/kernels/portable.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/cpu/simd_scan.cpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/frame/random_rows.hpp"
+#include "host/data/random_rows.hpp"
 
 namespace hullscope::detail {
 
@@ -39,7 +39,7 @@ Mapper::Mapper(Backend& backend, const AffineMap& map)
 }
 
 int Mapper::piece_rows(int rows) const {
-  const std::size_t bytes = std::min(backend_->traits().chunk_bytes, backend_->room() / 2);
+  const std::size_t bytes = backend_->budget().bytes_for(Share::piece);
   const std::size_t fit = bytes / (sizeof(double) * std::max(centred_stride_, mapped_stride_));
   // Whole multiples of 128 rows, so that sums are taken in one order whatever the size.
   return static_cast<int>(std::min<std::size_t>(std::max<std::size_t>(fit / 128, 1) * 128, rows));
@@ -119,7 +119,7 @@ Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type)
   const Mapper mapper(backend, map);
   const auto store = [&]<class T>(T* CoordinateOutputs::*output) {
     const std::size_t size = data.rows() * map.kept;
-    if (!data.ranks().alone() || sizeof(T) * size > backend.room()) {
+    if (!data.ranks().alone() || !backend.budget().fits(Share::whole, sizeof(T) * size)) {
       const auto values = std::make_shared<std::vector<T>>(mapper.collect(data, output, map.kept));
       return RowStore(backend, {values->data(), data.rows(), map.kept}, data.name(), values);
     }

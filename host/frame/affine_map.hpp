@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "host/frame/dataset.hpp"
+#include "host/data/dataset.hpp"
 #include "host/kernels/coordinates.hpp"
 
 namespace hullscope::detail {
@@ -58,7 +58,7 @@ class Mapper {
 
   /// The sum over the rows of z z', for z = (row - centre) * scale: width x width, symmetric.
   [[nodiscard]] std::vector<double> scatter(const RowBlock& rows) const;
-  /// The same for all of a set's rows. It is a gather.
+  /// The same for all of a set's rows. It is a collective.
   [[nodiscard]] std::vector<double> scatter(const Dataset& data) const;
 
  private:
@@ -83,7 +83,7 @@ class Mapper {
 };
 
 /// A set's rows in a map's coordinates, as float32 or float64, whole on every rank. They are on the
-/// host, outside the budget, unless they fit. It is a gather.
+/// host, outside the budget, unless they fit. It is a collective.
 Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type);
 
 /// The values that some rows stand for, as float64 on the host.

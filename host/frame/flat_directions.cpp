@@ -12,8 +12,8 @@
 #include <numeric>
 #include <utility>
 
-#include "host/frame/longest_rows.hpp"
-#include "host/theory/statistics.hpp"
+#include "host/base/statistics.hpp"
+#include "host/data/longest_rows.hpp"
 
 namespace hullscope::detail {
 namespace {

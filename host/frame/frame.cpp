@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/base/limits.hpp"
 #include "host/frame/flat_directions.hpp"
-#include "host/frame/limits.hpp"
 
 namespace hullscope::detail {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "host/frame/dataset.hpp"
+#include "host/data/dataset.hpp"
 
 namespace hullscope::detail {
 

@@ -120,7 +120,7 @@ Moments::Whitening Moments::whiten(const Vector& noise, std::optional<Matrix> ba
     const Measured again = measure(found.axes);
     covariance = again.covariance;
     variances = covariance.diagonal() + again.mean.cwiseAbs2();
-    data_->backend().watch().poll();
+    data_->backend().monitor().poll();
   }
   return found;
 }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "host/base/linear_algebra.hpp"
 #include "host/frame/affine_map.hpp"
-#include "host/frame/linear_algebra.hpp"
 
 namespace hullscope::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/frame/distinct_numbers.hpp"
+#include "host/data/distinct_numbers.hpp"
 #include "host/hull/exact_projection.hpp"
 #include "host/hull/projector.hpp"
 #include "host/kernels/subtract_support.hpp"
@@ -49,7 +49,7 @@ class Surveyor {
     job.consumer_bytes = 2 * sizeof(double) * data_.width();
     job.consume = [&](const ProjectionBatch& batch) { record(batch, queries); };
     job.progress = [&](double share) {
-      backend_.watch().report(
+      backend_.monitor().report(
           (static_cast<double>(queries.first - share_.first) + share * queries.count) /
           static_cast<double>(share_.count));
     };
@@ -147,7 +147,7 @@ std::vector<double> measure(Hull& hull, const Dataset& queries, const std::vecto
   Ranks& ranks = hull.data().ranks();
   const Range share = ranks.share(queries.rows());
   Surveyor surveyor(hull, share, excluded_rows, distances);
-  queries.backend().watch().begin_stage("distances");
+  queries.backend().monitor().begin_stage("distances");
   const auto measure_slice = [&](const RowBlock& slice) {
     std::vector<int> picks;
     for (int i = 0; i < slice.count; ++i) {

@@ -53,7 +53,7 @@ std::vector<HighestRow> price_own_rows(const Dataset& data, const ExactRequests&
                   column_tolerances.data(), kernel.slack,   kernel.relative, highest.data()};
         backend.launch(kernel, {static_cast<std::int64_t>(count), PriceDifferences::scratch_bytes,
                                 PriceDifferences::buckets});
-        backend.watch().poll();
+        backend.monitor().poll();
       }
     });
     backend.copy(&found[first * buckets], highest.data(), sizeof(HighestRow) * highest.size());

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "host/frame/dataset.hpp"
+#include "host/data/dataset.hpp"
 #include "host/kernels/exact_projection.hpp"
 
 namespace hullscope::detail {

@@ -9,7 +9,7 @@
 #include <functional>
 #include <utility>
 
-#include "host/frame/distinct_numbers.hpp"
+#include "host/data/distinct_numbers.hpp"
 #include "host/hull/exact_pricing.hpp"
 #include "host/hull/local_problem.hpp"
 
@@ -68,7 +68,7 @@ class ExactSolver {
     std::vector<Search> open;
     auto next = projections.begin();
     while (true) {
-      if (backend_.watch().out_of_time()) {
+      if (backend_.monitor().out_of_time()) {
         open.clear();
         next = projections.end();
       }
@@ -101,10 +101,10 @@ class ExactSolver {
         (most_rows + 2) * std::size_t(data_.width()) +
         LocalProblem::columns_of(form, width_, most_rows) * std::size_t(kernel.corral.stride);
     const std::size_t size = backend_.batch_size(std::ssize(open), 4 * sizeof(double) * values);
-    for (std::size_t first = 0; first < open.size() && !backend_.watch().out_of_time();
+    for (std::size_t first = 0; first < open.size() && !backend_.monitor().out_of_time();
          first += size) {
       solve(open.subspan(first, std::min(size, open.size() - first)), kernel);
-      backend_.watch().poll();
+      backend_.monitor().poll();
     }
   }
 

@@ -16,7 +16,7 @@ class Hull {
   [[nodiscard]] const Dataset& data() const { return data_; }
   [[nodiscard]] const Subspace& space() const { return space_; }
 
-  /// For verdicts, which affine maps do not disturb. The first call is a gather.
+  /// For verdicts, which affine maps do not disturb. The first call is a collective.
   const PricedRows& whitened() { return prepared(whitened_, space_.whitening, euclidean_); }
 
   /// For distances, likewise.

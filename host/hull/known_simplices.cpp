@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "host/frame/linear_algebra.hpp"
+#include "host/base/linear_algebra.hpp"
 #include "host/kernels/known_simplices.hpp"
 
 namespace hullscope::detail {

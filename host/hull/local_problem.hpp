@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/frame/linear_algebra.hpp"
+#include "host/base/linear_algebra.hpp"
 #include "host/hull/exact_projection.hpp"
 
 namespace hullscope::detail {

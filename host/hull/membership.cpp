@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "host/backend/output.hpp"
+#include "host/base/statistics.hpp"
 #include "host/hull/distances.hpp"
 #include "host/hull/verdicts.hpp"
-#include "host/theory/statistics.hpp"
 
 namespace hullscope::detail {
 namespace {

@@ -61,7 +61,7 @@ std::vector<double> held_out_distances(Hull& hull, const std::vector<std::int64_
   // A few rows that rounding leaves undecided do not matter, but the time limit picks the hard
   // ones.
   const bool late =
-      std::ranges::max(data.ranks().collect(data.backend().watch().out_of_time() ? 1 : 0)) == 1;
+      std::ranges::max(data.ranks().collect(data.backend().monitor().out_of_time() ? 1 : 0)) == 1;
   if (std::erase_if(distances, is_undecided) > 0 && late) {
     throw TimeLimitExceeded("max_seconds passed before the held-out rows were measured");
   }

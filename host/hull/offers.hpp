@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "host/distributed/messages.hpp"
 #include "host/kernels/working_set.hpp"
-#include "host/ranks/messages.hpp"
 
 namespace hullscope::detail {
 

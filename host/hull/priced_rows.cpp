@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/frame/longest_rows.hpp"
+#include "host/data/longest_rows.hpp"
 #include "host/hull/pricer.hpp"
 
 namespace hullscope::detail {
@@ -91,8 +91,8 @@ void PricedRows::keep_all() {
 }
 
 void PricedRows::keep_longest() {
-  const std::size_t bytes = std::min(backend().room(), backend().traits().prepared_bytes) / 2;
-  LongestRows longest(backend().part_size(data_.own().count - 1, bytes / (row_bytes() + 16)));
+  LongestRows longest(
+      backend().batch_size(data_.own().count - 1, row_bytes() + 16, Share::kept_rows));
   data_.pass("coordinates", 8 * sizeof(double),
              [&](const RowBlock& rows) { longest.add(rows.first, measure(rows, {})); });
   longest_ = longest.rows();

@@ -25,7 +25,7 @@ class PricedRows {
     std::unique_ptr<Scanner> scanner;
   };
 
-  /// A gather. `data` must outlive this.
+  /// A collective. `data` must outlive this.
   PricedRows(const Dataset& data, const AffineMap& map);
   PricedRows(const PricedRows&) = delete;
   PricedRows& operator=(const PricedRows&) = delete;

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "host/frame/linear_algebra.hpp"
+#include "host/base/linear_algebra.hpp"
 #include "host/kernels/offer_rows.hpp"
 
 namespace hullscope::detail {
@@ -96,7 +96,8 @@ class Pricer::Market {
 Pricer::Pricer(const PricedRows& rows)
     : rows_(rows),
       streams_(std::ranges::max(rows.data().ranks().collect(rows.streams() ? 1 : 0)) == 1),
-      least_room_(std::ranges::min(rows.data().ranks().collect(rows.backend().room()))),
+      least_room_(std::ranges::min(
+          rows.data().ranks().collect(rows.backend().budget().bytes_for(Share::whole)))),
       service_(rows.data().ranks(),
                [this](const std::vector<Message>& questions) { return answer(questions); }) {}
 

@@ -10,7 +10,7 @@ namespace hullscope::detail {
 /// Prices requests on rows that are not all at hand: they are on other ranks, or streamed.
 class Pricer {
  public:
-  /// A gather.
+  /// A collective.
   explicit Pricer(const PricedRows& rows);
 
   /// Whether any rank streams, so that only `thorough` requests are sure of an answer.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/frame/distinct_numbers.hpp"
+#include "host/data/distinct_numbers.hpp"
 #include "host/hull/pricer.hpp"
 #include "host/kernels/admit_rows.hpp"
 
@@ -49,11 +49,9 @@ int PricingLoop::batch_size(const PricedRows& rows, std::int64_t wanted, std::si
   Backend& backend = rows.backend();
   if (rows.pricer() == nullptr) return backend.batch_size(wanted, item_bytes);
   // Each batch costs exchanges, or passes over the rows, which outweigh the loss of cache.
-  const std::size_t bytes =
-      rows.pricer()->streams()
-          ? std::min(backend.room() * 3 / 2, backend.traits().prepared_bytes / 2)
-          : std::min(backend.room(), backend.traits().prepared_bytes / 4);
-  return backend.part_size(wanted, bytes / item_bytes);
+  return backend.batch_size(
+      wanted, item_bytes,
+      rows.pricer()->streams() ? Share::streamed_solvers : Share::remote_solvers);
 }
 
 Round PricingLoop::begin_round(int round) {
@@ -153,8 +151,8 @@ void PricingLoop::admit(const PricingQueue& queue, const std::vector<int>& items
   const int count = static_cast<int>(items.size());
   backend_.copy(queue.items, items.data(), sizeof(int) * count);
   backend_.copy(queue.count, &count, sizeof(int));
-  const int size = backend_.part_size(
-      count, backend_.room() / ((sizeof(float) * rows_.width() + 16) * plan_.keep));
+  const int size =
+      backend_.batch_size(count, (sizeof(float) * rows_.width() + 16) * plan_.keep, Share::whole);
   for (int first = 0; first < count; first += size) {
     const int part = std::min(size, count - first);
     std::vector<std::int64_t> numbers(std::size_t{1} * part * plan_.keep, -1);

@@ -50,7 +50,7 @@ class PricingLoop {
   /// at most are. The time limit interrupts it. It asks the other ranks, if there are any.
   template <class Kernel>
   void run(Kernel kernel, int count, const std::function<void(double)>& progress) {
-    const Watch::Interruptible interruptible(backend_.watch());
+    const CallMonitor::Interruptible interruptible(backend_.monitor());
     kernel.layout.states = states_;
     waiting_items_.clear();
     for (int round = 0; count > 0; ++round) {

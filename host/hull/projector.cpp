@@ -42,8 +42,8 @@ class Projector {
       const Requests requests = presumed_.part(first, size);
       Offers offers;
       try {
-        const Watch::Interruptible interruptible(backend_.watch());
-        backend_.watch().poll();
+        const CallMonitor::Interruptible interruptible(backend_.monitor());
+        backend_.monitor().poll();
         offers = pricer.offer(requests, [&](double share) {
           job_.progress((done_ + 0.85 * share * static_cast<double>(picks.size())) / total_);
         });

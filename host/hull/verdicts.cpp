@@ -116,7 +116,7 @@ class Judge {
     job_.queries = coordinates.data();
     job_.consume = [&](const ProjectionBatch& batch) { record(batch, queries.first); };
     job_.progress = [&](double share) {
-      backend_.watch().report(
+      backend_.monitor().report(
           (static_cast<double>(queries.first - share_.first) + share * queries.count) /
           static_cast<double>(share_.count));
     };
@@ -250,7 +250,7 @@ Verdicts decide(Hull& hull, const Dataset& queries, std::optional<double> tolera
                 bool certificates) {
   Judge judge(hull, queries, tolerance, certificates);
   const std::optional<int> components = hull.space().components;
-  queries.backend().watch().begin_stage(
+  queries.backend().monitor().begin_stage(
       components ? "membership in " + std::to_string(*components) + " components" : "membership");
   queries.in_slices(
       projection_query_bytes(queries), [&](const RowBlock& slice) { judge.filter(slice); },

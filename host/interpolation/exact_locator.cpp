@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/frame/linear_algebra.hpp"
+#include "host/base/linear_algebra.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -92,7 +92,7 @@ Dyadic ExactLocator::cost(int site) const {
 }
 
 void ExactLocator::enter(ExactSimplex& simplex, int corner, int site) const {
-  watch_.poll();
+  monitor_.poll();
   simplex.replace(corner, site, simplex.coordinates_of(point(site)));
 }
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "host/backend/watch.hpp"
+#include "host/base/call_monitor.hpp"
 #include "host/interpolation/dyadic.hpp"
 #include "host/interpolation/site_tree.hpp"
 
@@ -36,7 +36,8 @@ struct ExactSimplex {
 class ExactLocator {
  public:
   /// `sites` has its perturbations, and must outlive this.
-  ExactLocator(const Sites& sites, Watch& watch) : sites_(sites), watch_(watch), tree_(sites) {}
+  ExactLocator(const Sites& sites, CallMonitor& monitor)
+      : sites_(sites), monitor_(monitor), tree_(sites) {}
 
   /// A simplex that holds the target, or null if that is outside the hull. It is valid until the
   /// next call. The search starts from the sites in `guess`, which may be any.
@@ -75,7 +76,7 @@ class ExactLocator {
   bool cross(ExactSimplex& simplex, int corner) const;
 
   const Sites& sites_;
-  Watch& watch_;
+  CallMonitor& monitor_;
   SiteTree tree_;
   /// The last answer, which often serves the next target too.
   std::optional<ExactSimplex> last_;

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "host/frame/linear_algebra.hpp"
+#include "host/base/linear_algebra.hpp"
 #include "host/interpolation/nearest_points.hpp"
 
 namespace hullscope::detail {

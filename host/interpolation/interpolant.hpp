@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/context/engine.hpp"
+#include "host/api/engine.hpp"
 #include "host/hull/hull.hpp"
 #include "host/interpolation/locator.hpp"
 #include "host/interpolation/repeated_rows.hpp"
@@ -16,7 +16,7 @@ class Interpolant {
  public:
   Interpolant(Placement placement, MatrixView x, MatrixView y, const InterpolatorOptions& options);
 
-  [[nodiscard]] Watch& watch() const { return backend_.watch(); }
+  [[nodiscard]] CallMonitor& monitor() const { return backend_.monitor(); }
   [[nodiscard]] const Placement& placement() const { return placement_; }
   [[nodiscard]] const Sites& sites() const { return sites_; }
   [[nodiscard]] int outputs() const { return outputs_; }

@@ -100,7 +100,7 @@ std::size_t Locator::point_bytes(int seeds) const {
 template <class Solve>
 void Locator::in_batches(Points& points, std::vector<std::int64_t>& open, LocateQuery kernel,
                          int size, Solve run) {
-  const Watch::Interruptible interruptible(backend_.watch());
+  const CallMonitor::Interruptible interruptible(backend_.monitor());
   const std::size_t rank = sites_.rank();
   for (std::size_t first = 0; first < open.size(); first += size) {
     const auto picks =
@@ -112,7 +112,7 @@ void Locator::in_batches(Points& points, std::vector<std::int64_t>& open, Locate
     }
     const Buffer<double> queries(backend_, gathered);
     NeighbourStore seeds(backend_, {0, count}, kernel.seeds);
-    backend_.watch().begin_stage("neighbours");
+    backend_.monitor().begin_stage("neighbours");
     neighbours_.find(rows_in(backend_, queries, count, sites_.rank()), seeds);
     const NeighbourStore::Window window = seeds.window(seeds.queries());
     Buffer<Location> outcomes(backend_, count);
@@ -138,11 +138,11 @@ void Locator::in_batches(Points& points, std::vector<std::int64_t>& open, Locate
         std::copy_n(&shares[i * (rank + 1)], rank + 1, &points.weights[picks[i] * (rank + 1)]);
       }
     };
-    backend_.watch().begin_stage("simplices");
+    backend_.monitor().begin_stage("simplices");
     try {
       run(kernel, count, [&](double left) {
-        backend_.watch().report((static_cast<double>(first) + count - left) /
-                                static_cast<double>(open.size()));
+        backend_.monitor().report((static_cast<double>(first) + count - left) /
+                                  static_cast<double>(open.size()));
       });
     } catch (const TimeLimitExceeded&) {
       collect();

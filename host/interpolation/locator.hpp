@@ -7,7 +7,7 @@
 #include "host/hull/priced_rows.hpp"
 #include "host/interpolation/exact_locator.hpp"
 #include "host/kernels/locate.hpp"
-#include "host/neighbours/search.hpp"
+#include "host/search/search.hpp"
 
 namespace hullscope::detail {
 

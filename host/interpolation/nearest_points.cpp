@@ -101,7 +101,7 @@ std::vector<NearestPoint> nearest_points(Hull& hull, const std::vector<double>& 
   const PricedRows& rows = hull.euclidean();
   const Dataset asked(backend, {queries.data(), std::ssize(queries) / width, width}, "queries");
   std::vector<NearestPoint> points(asked.rows());
-  backend.watch().begin_stage("distances");
+  backend.monitor().begin_stage("distances");
   asked.in_slices(projection_query_bytes(asked), [&](const RowBlock& slice) {
     const Buffer<double> coordinates(backend, std::size_t{1} * slice.count * width);
     rows.mapper().apply(slice, {.exact = coordinates.data()});
@@ -112,8 +112,8 @@ std::vector<NearestPoint> nearest_points(Hull& hull, const std::vector<double>& 
     job.consumer_bytes = sizeof(float) * (width + 1) +
                          ListBuffers::bytes_per_query(backend, width, width + spare_rows);
     job.progress = [&](double share) {
-      backend.watch().report((static_cast<double>(slice.first) + share * slice.count) /
-                             static_cast<double>(asked.rows()));
+      backend.monitor().report((static_cast<double>(slice.first) + share * slice.count) /
+                               static_cast<double>(asked.rows()));
     };
     job.consume = [&](const ProjectionBatch& batch) {
       const std::vector<std::int64_t> support = batch.support_rows.download();

@@ -10,10 +10,10 @@
 #include <numeric>
 #include <utility>
 
-#include "host/frame/limits.hpp"
+#include "host/api/run.hpp"
+#include "host/base/limits.hpp"
 #include "host/interpolation/interpolant.hpp"
 #include "host/interpolation/network_layers.hpp"
-#include "host/reference/run.hpp"
 
 namespace hullscope {
 namespace detail {
@@ -75,14 +75,14 @@ Network build_network(const Interpolant& model, const NetworkOptions& options) {
     network.simplices = sites.rows;
     network.layers.push_back({1, width, {}, std::vector(width, 0.0), {1.0}});
   } else {
-    Watch& watch = model.watch();
-    const Watch::Interruptible interruptible(watch);
-    watch.begin_stage("listing the simplices");
+    CallMonitor& monitor = model.monitor();
+    const CallMonitor::Interruptible interruptible(monitor);
+    monitor.begin_stage("listing the simplices");
     const LiftedSites lifted(sites);
-    const Triangulation triangulation = triangulate(lifted, most, watch);
+    const Triangulation triangulation = triangulate(lifted, most, monitor);
     for (const int site : triangulation.corners) network.simplices.push_back(sites.rows[site]);
     network.layers.push_back(scaling_layer(sites.map, lifted));
-    for (Layer& layer : hat_layers(lifted.points, triangulation, watch)) {
+    for (Layer& layer : hat_layers(lifted.points, triangulation, monitor)) {
       network.layers.push_back(std::move(layer));
     }
   }
@@ -94,7 +94,7 @@ Network build_network(const Interpolant& model, const NetworkOptions& options) {
 }  // namespace detail
 
 Network SimplexInterpolator::to_network(const NetworkOptions& options) const {
-  interpolant_->watch().start();
+  interpolant_->monitor().start();
   try {
     return detail::guarded([&] { return detail::build_network(*interpolant_, options); });
   } catch (const TimeLimitExceeded&) {

@@ -22,7 +22,8 @@ constexpr double bound_margin = 1.25;
 using Stars = std::vector<std::vector<int>>;
 
 /// Units 2c and 2c + 1 are relu(b) and relu(-b) for corner c's coordinate b.
-Layer coordinate_layer(const Matrix& points, const Triangulation& triangulation, Watch& watch) {
+Layer coordinate_layer(const Matrix& points, const Triangulation& triangulation,
+                       CallMonitor& monitor) {
   const int rank = triangulation.size - 1;
   Layer layer{2 * static_cast<int>(triangulation.corners.size()), rank, {}, {}, {}, true};
   layer.weights.reserve(static_cast<std::size_t>(layer.units) * rank);
@@ -34,7 +35,7 @@ Layer coordinate_layer(const Matrix& points, const Triangulation& triangulation,
         layer.biases.push_back(sign * map(rank, corner));
       }
     }
-    watch.poll();
+    monitor.poll();
   }
   return layer;
 }
@@ -66,7 +67,7 @@ double greatest_coordinate(const Layer& coordinates, const std::vector<int>& sta
 /// The terms of the maxima, a star after another. Where b_v is negative so is the term, so
 /// relu(b_v) can stand for it.
 Layer term_layer(const Matrix& points, const Triangulation& triangulation, const Stars& stars,
-                 const Layer& coordinates, Watch& watch) {
+                 const Layer& coordinates, CallMonitor& monitor) {
   const int size = triangulation.size;
   Layer layer = sparse_layer(static_cast<int>(triangulation.corners.size()), size);
   // The bound on M from one star's vertex to each point, and which star that is.
@@ -88,7 +89,7 @@ Layer term_layer(const Matrix& points, const Triangulation& triangulation, const
         connect(layer, 2 * other + 1, -bound_margin * needed);
       }
     }
-    watch.poll();
+    monitor.poll();
   }
   return layer;
 }
@@ -136,7 +137,7 @@ Layer knock_out(std::vector<std::vector<Candidate>>& groups) {
 }  // namespace
 
 std::vector<Layer> hat_layers(const Matrix& points, const Triangulation& triangulation,
-                              Watch& watch) {
+                              CallMonitor& monitor) {
   Stars stars(points.rows());
   for (int corner = 0; corner < std::ssize(triangulation.corners); ++corner) {
     stars[triangulation.corners[corner]].push_back(corner);
@@ -147,8 +148,8 @@ std::vector<Layer> hat_layers(const Matrix& points, const Triangulation& triangu
     for (Candidate& candidate : groups.emplace_back(star.size())) candidate = {terms++, false};
   }
   std::vector<Layer> layers;
-  layers.push_back(coordinate_layer(points, triangulation, watch));
-  layers.push_back(term_layer(points, triangulation, stars, layers[0], watch));
+  layers.push_back(coordinate_layer(points, triangulation, monitor));
+  layers.push_back(term_layer(points, triangulation, stars, layers[0], monitor));
   while (layers.back().units > points.rows()) layers.push_back(knock_out(groups));
   return layers;
 }

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "host/frame/linear_algebra.hpp"
+#include "host/base/linear_algebra.hpp"
 
 namespace hullscope::detail {
 namespace {

@@ -37,13 +37,14 @@ constexpr int many_ties = 6;
 /// Lifts the time limit while it lives. The triangulation must not depend on the clock.
 class Untimed {
  public:
-  explicit Untimed(Watch& watch) : watch_(watch), limit_(std::exchange(watch.max_seconds, {})) {}
+  explicit Untimed(CallMonitor& monitor)
+      : monitor_(monitor), limit_(std::exchange(monitor.max_seconds, {})) {}
   Untimed(const Untimed&) = delete;
   Untimed& operator=(const Untimed&) = delete;
-  ~Untimed() { watch_.max_seconds = limit_; }
+  ~Untimed() { monitor_.max_seconds = limit_; }
 
  private:
-  Watch& watch_;
+  CallMonitor& monitor_;
   std::optional<double> limit_;
 };
 
@@ -94,7 +95,7 @@ std::vector<double> entry_weights(const ExactSimplex& simplex, const ExactVector
 std::vector<double> Locator::unit_perturbations() const {
   const int count = sites_.count();
   const int k = std::min(count - 1, largest_group);
-  backend_.watch().begin_stage("neighbours");
+  backend_.monitor().begin_stage("neighbours");
   NeighbourStore store(backend_, {0, count}, k);
   neighbours_.join(store);
   const HostLists lists = store.download(store.queries());
@@ -149,7 +150,7 @@ int Locator::count_ties(int count, double blur) {
 // outweigh the rounding of the caller's values, and failing that, the solver's own.
 void Locator::choose_perturbations() {
   const std::vector<double> units = unit_perturbations();
-  const Untimed untimed(backend_.watch());
+  const Untimed untimed(backend_.monitor());
   perturb(units, least_share);
   const double rounding = 16 * sites_.rounding;
   if (sites_.rank() > most_probed_rank || count_ties(first_probes, rounding) == 0) return;
@@ -174,12 +175,12 @@ void Locator::choose_perturbations() {
 
 void Locator::solve_exactly(Points& points, std::vector<std::int64_t>& open, double nudge,
                             bool failures) {
-  const Watch::Interruptible interruptible(backend_.watch());
+  const CallMonitor::Interruptible interruptible(backend_.monitor());
   const int rank = sites_.rank();
   for (const std::int64_t point : open) {
     Location& outcome = points.outcomes[point];
     if (outcome != Location::tied && !(failures && outcome == Location::failed)) continue;
-    if (!exact_) exact_.emplace(sites_, backend_.watch());
+    if (!exact_) exact_.emplace(sites_, backend_.monitor());
     const auto vertices = std::span(points.vertices).subspan(point * (rank + 1), rank + 1);
     // The solver has one bound for all sites, which is too wide for most of them.
     if (outcome == Location::tied && exact_->is_clearly_simplex(vertices)) {

@@ -158,7 +158,7 @@ class Walk {
   }
 
   /// Nothing if it meets a sliver, or if rounding made two simplices overlap or left a point out.
-  std::optional<Triangulation> run(Watch& watch) {
+  std::optional<Triangulation> run(CallMonitor& monitor) {
     require_room(points_.rows() - points_.cols());
     add(verified(first_simplex(sites_)));
     for (int s = 0; s < found_.count(); ++s) {
@@ -173,7 +173,7 @@ class Walk {
         const Vector outwards = -map.col(corner).head(points_.cols()).normalized();
         found_.on_boundary.push_back(sides_[facet] == 1 && !cross(simplex, corner, outwards));
         if (overlaps_) return std::nullopt;
-        watch.report(static_cast<double>(points_met_) / static_cast<double>(points_.rows()));
+        monitor.report(static_cast<double>(points_met_) / static_cast<double>(points_.rows()));
       }
     }
     if (points_met_ < points_.rows()) return std::nullopt;
@@ -301,16 +301,17 @@ Matrix barycentric_map(const Matrix& points, std::span<const int> simplex) {
   return map;
 }
 
-Triangulation triangulate(const LiftedSites& sites, std::int64_t most_simplices, Watch& watch) {
+Triangulation triangulate(const LiftedSites& sites, std::int64_t most_simplices,
+                          CallMonitor& monitor) {
   // Rows that are coplanar but for rounding leave slivers on the boundary, whose own facets float64
   // may not resolve. The first margin is just above the rows' last digits, and a wider one leaves
   // more out.
   const double offset = sites.centre.cwiseProduct(sites.scale).lpNorm<Eigen::Infinity>();
-  ExactLocator exact(sites.source, watch);
+  ExactLocator exact(sites.source, monitor);
   std::vector<std::int64_t> rows;
   for (const double margin : {std::min(1e-13 * (1 + offset), 1e-10), 1e-10, 1e-8, 1e-6}) {
     Walk walk(sites, exact, most_simplices, margin);
-    if (auto found = walk.run(watch)) return std::move(*found);
+    if (auto found = walk.run(monitor)) return std::move(*found);
     rows.clear();
     for (const int site : walk.sliver()) rows.push_back(sites.source.rows[site]);
   }

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "host/backend/watch.hpp"
-#include "host/frame/linear_algebra.hpp"
+#include "host/base/call_monitor.hpp"
+#include "host/base/linear_algebra.hpp"
 #include "host/interpolation/sites.hpp"
 
 namespace hullscope::detail {
@@ -48,6 +48,7 @@ Matrix barycentric_map(const Matrix& points, std::span<const int> simplex);
 /// Every simplex of the triangulation that `Sites` defines, at rank 1 or more. Throws
 /// `InvalidInput` as soon as there are more than `most_simplices`, or if there is a sliver
 /// within the hull. Slivers on its boundary are left out.
-Triangulation triangulate(const LiftedSites& sites, std::int64_t most_simplices, Watch& watch);
+Triangulation triangulate(const LiftedSites& sites, std::int64_t most_simplices,
+                          CallMonitor& monitor);
 
 }  // namespace hullscope::detail

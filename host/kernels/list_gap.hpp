@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/kernels/portable.hpp"
+#include "host/base/portable.hpp"
 
 namespace hullscope::detail {
 

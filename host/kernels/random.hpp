@@ -2,7 +2,7 @@
 
 #include <Random123/philox.h>
 
-#include "host/kernels/portable.hpp"
+#include "host/base/portable.hpp"
 
 namespace hullscope::detail {
 

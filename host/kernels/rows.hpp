@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/kernels/portable.hpp"
+#include "host/base/portable.hpp"
 #include "hullscope/matrix_view.hpp"
 
 namespace hullscope::detail {

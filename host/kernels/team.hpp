@@ -7,7 +7,7 @@
 // `CooperativeTeam` is the form for many threads: a GPU warp or block, or real threads in tests.
 // The CPU back end has the same operations for one thread with SIMD.
 
-#include "host/kernels/portable.hpp"
+#include "host/base/portable.hpp"
 
 namespace hullscope::detail {
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <utility>
 
-#include "host/kernels/portable.hpp"
-#include "host/theory/statistics.hpp"
+#include "host/base/portable.hpp"
+#include "host/base/statistics.hpp"
 
 namespace hullscope::detail {
 namespace {

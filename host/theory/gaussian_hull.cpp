@@ -12,7 +12,7 @@
 #include <limits>
 #include <numbers>
 
-#include "host/theory/statistics.hpp"
+#include "host/base/statistics.hpp"
 
 namespace hullscope::detail {
 namespace {

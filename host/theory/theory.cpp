@@ -7,8 +7,8 @@
 #include <numbers>
 #include <string_view>
 
+#include "host/base/statistics.hpp"
 #include "host/theory/gaussian_hull.hpp"
-#include "host/theory/statistics.hpp"
 #include "hullscope/errors.hpp"
 
 namespace hullscope::theory {

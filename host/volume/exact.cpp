@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/frame/linear_algebra.hpp"
-#include "host/theory/statistics.hpp"
+#include "host/base/linear_algebra.hpp"
+#include "host/base/statistics.hpp"
 #include "host/volume/qhull.hpp"
 
 namespace hullscope::detail {
@@ -55,13 +55,13 @@ std::optional<double> exact_log_volume(const Hull& hull, bool required) {
   }
   if (!use_qhull) return std::nullopt;
 
-  Watch& watch = hull.data().backend().watch();
-  watch.begin_stage("exact volume");
-  const Watch::Interruptible interruptible(watch);
+  CallMonitor& monitor = hull.data().backend().monitor();
+  monitor.begin_stage("exact volume");
+  const CallMonitor::Interruptible interruptible(monitor);
   // A facet's size grows with the dimension. Up to 3 dimensions their number is linear in the rows.
   const double facets =
       (required || rank <= 3 ? most_facets : cheap_facets) * 8 / std::max(rank, 8);
-  const QhullOutcome outcome = qhull_volume(points, rank, static_cast<int>(facets), watch);
+  const QhullOutcome outcome = qhull_volume(points, rank, static_cast<int>(facets), monitor);
   if (outcome.failure.empty()) return unit + outcome.log_volume;
   if (!required) return std::nullopt;
   throw InvalidInput(fmt::format(

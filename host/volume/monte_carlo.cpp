@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/theory/statistics.hpp"
-#include "host/volume/rounding.hpp"
+#include "host/base/statistics.hpp"
+#include "host/volume/preconditioning.hpp"
 #include "host/volume/schedule.hpp"
 
 namespace hullscope::detail {
@@ -52,7 +52,7 @@ class Estimator {
       // The floor is past what any run reaches, and keeps the solver above its rounding.
       : hull_(hull, std::clamp(options.std_error, 1e-5, 0.05) / (50 * hull.space().rank())),
         ranks_(hull.data().ranks()),
-        watch_(hull.data().backend().watch()),
+        monitor_(hull.data().backend().monitor()),
         options_(options),
         result_(result) {}
 
@@ -126,11 +126,11 @@ class Estimator {
   }
 
   void run_pilot() {
-    watch_.begin_stage("volume pilot");
-    const double start = watch_.seconds();
+    monitor_.begin_stage("volume pilot");
+    const double start = monitor_.seconds();
     Sampler pilot(hull_.body(), {options_.seed, next_population_++, pilot_size}, 1);
-    schedule_ = plan_schedule(pilot, result_.rank, watch_);
-    seconds_per_particle_ = (watch_.seconds() - start) / pilot_size;
+    schedule_ = plan_schedule(pilot, result_.rank, monitor_);
+    seconds_per_particle_ = (monitor_.seconds() - start) / pilot_size;
     result_.temperatures = static_cast<int>(schedule_.stages.size());
     result_.linear_programs += pilot_size * schedule_.rays_per_particle();
   }
@@ -139,8 +139,8 @@ class Estimator {
   [[nodiscard]] int next_batch(int missing) const {
     const int fit = PricingLoop::batch_size(hull_.body().rows, missing,
                                             Sampler::bytes_per_particle(hull_.body()) * size_);
-    if (!watch_.max_seconds) return fit;
-    const double seconds = (*watch_.max_seconds - watch_.seconds()) / 2;
+    if (!monitor_.max_seconds) return fit;
+    const double seconds = (*monitor_.max_seconds - monitor_.seconds()) / 2;
     return static_cast<int>(std::clamp<double>(seconds / (seconds_per_particle_ * size_), 1, fit));
   }
 
@@ -161,22 +161,23 @@ class Estimator {
   }
 
   void run_populations(std::uint32_t first, int total, std::vector<double>& logs) {
-    watch_.begin_stage("volume");
+    monitor_.begin_stage("volume");
     for (int done = 0; done < total;) {
       const int count = next_batch(total - done);
-      const double start = watch_.seconds();
+      const double start = monitor_.seconds();
       Sampler sampler(hull_.body(), {options_.seed, first + done, size_}, count);
-      const std::vector<double> batch = anneal(
-          sampler, schedule_, [&](double share) { watch_.report((done + share * count) / total); });
+      const std::vector<double> batch = anneal(sampler, schedule_, [&](double share) {
+        monitor_.report((done + share * count) / total);
+      });
       logs.insert(logs.end(), batch.begin(), batch.end());
-      seconds_per_particle_ = (watch_.seconds() - start) / count / size_;
+      seconds_per_particle_ = (monitor_.seconds() - start) / count / size_;
       done += count;
     }
   }
 
-  RoundedHull hull_;
+  PreconditionedHull hull_;
   Ranks& ranks_;
-  Watch& watch_;
+  CallMonitor& monitor_;
   const VolumeOptions& options_;
   VolumeResult& result_;
   Schedule schedule_;

@@ -8,9 +8,9 @@
 #include <limits>
 #include <memory>
 
-#include "host/frame/linear_algebra.hpp"
+#include "host/base/linear_algebra.hpp"
+#include "host/base/statistics.hpp"
 #include "host/kernels/random.hpp"
-#include "host/theory/statistics.hpp"
 
 extern "C" {
 #include <libqhull_r/qhull_ra.h>
@@ -59,7 +59,8 @@ class Qhull {
 };
 
 /// Adds points until the hull is complete, and says whether it is, and convex.
-bool build(Qhull& hull, std::vector<double>& points, int dimension, int most_facets, Watch& watch) {
+bool build(Qhull& hull, std::vector<double>& points, int dimension, int most_facets,
+           CallMonitor& monitor) {
   const int count = static_cast<int>(points.size()) / dimension;
   std::string command = "qhull Q0 Qs Pp";
   bool sound = hull.attempt([&](qhT* qh) {
@@ -70,7 +71,7 @@ bool build(Qhull& hull, std::vector<double>& points, int dimension, int most_fac
   });
   for (bool more = true; sound && more;) {
     if (hull.state().num_facets > most_facets) return false;
-    watch.report(1 - hull.state().num_outside / static_cast<double>(count));
+    monitor.report(1 - hull.state().num_outside / static_cast<double>(count));
     sound = hull.attempt([&](qhT* qh) {
       facetT* facet = nullptr;
       pointT* farthest = qh_nextfurthest(qh, &facet);
@@ -85,7 +86,7 @@ bool build(Qhull& hull, std::vector<double>& points, int dimension, int most_fac
 }
 
 /// The cones from the origin to the facets, with the corners at their places in `points`.
-double sum_cones(const qhT& hull, const std::vector<double>& points, Watch& watch) {
+double sum_cones(const qhT& hull, const std::vector<double>& points, CallMonitor& monitor) {
   const int dimension = hull.hull_dim;
   Matrix corners(dimension, dimension);
   double total = 0;
@@ -95,7 +96,7 @@ double sum_cones(const qhT& hull, const std::vector<double>& points, Watch& watc
       corners.col(i) = Vector::Map(&points[vertex->point - hull.first_point], dimension);
     }
     total += (facet->toporient != 0 ? 1 : -1) * determinant(corners);
-    watch.poll();
+    monitor.poll();
   }
   return std::abs(total);
 }
@@ -105,7 +106,7 @@ double sum_cones(const qhT& hull, const std::vector<double>& points, Watch& watc
 // Qhull's own treatment of coplanar points, merging facets, can take hours on a cube. So it
 // triangulates the boundary of slightly shaken points, and the true points give the volume.
 QhullOutcome qhull_volume(const std::vector<double>& points, int dimension, int most_facets,
-                          Watch& watch) {
+                          CallMonitor& monitor) {
   if (points.size() > std::numeric_limits<int>::max()) return {0, "Qhull cannot index that many"};
   for (const double shake : {1e-10, 1e-8, 1e-7, 1e-6}) {
     std::vector<double> shaken = points;
@@ -114,8 +115,8 @@ QhullOutcome qhull_volume(const std::vector<double>& points, int dimension, int 
       shaken[i] += shake * (random.uniforms(i).first - 0.5);
     }
     Qhull hull;
-    if (build(hull, shaken, dimension, most_facets, watch)) {
-      return {std::log(sum_cones(hull.state(), points, watch)) - log_factorial(dimension), ""};
+    if (build(hull, shaken, dimension, most_facets, monitor)) {
+      return {std::log(sum_cones(hull.state(), points, monitor)) - log_factorial(dimension), ""};
     }
     if (hull.state().num_facets > most_facets) {
       return {0, fmt::format("the hull has more than {} simplicial facets", most_facets)};

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "host/backend/watch.hpp"
+#include "host/base/call_monitor.hpp"
 
 namespace hullscope::detail {
 
@@ -14,8 +14,8 @@ struct QhullOutcome {
 };
 
 /// The volume of the hull of row-major `points`, in 2 or more dimensions and around the origin. It
-/// gives up once the hull has `most_facets`, and polls the watch as it adds points.
+/// gives up once the hull has `most_facets`, and polls the monitor as it adds points.
 QhullOutcome qhull_volume(const std::vector<double>& points, int dimension, int most_facets,
-                          Watch& watch);
+                          CallMonitor& monitor);
 
 }  // namespace hullscope::detail

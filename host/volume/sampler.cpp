@@ -69,7 +69,7 @@ void Sampler::advance(const Moves& moves, const double* direction,
       AdvanceParticle{layout_, places_, populations_, moves, {}, direction, reports_.data(), {}},
       particles_, [&](double /*open*/) {
         if (progress) progress(std::min(rounds / (rays * rounds_per_ray_), 1.0));
-        backend_.watch().poll();
+        backend_.monitor().poll();
         ++rounds;
       });
   rounds_per_ray_ = rounds / rays;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/theory/statistics.hpp"
+#include "host/base/statistics.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -74,10 +74,10 @@ double correlation(const std::vector<double>& a, const std::vector<double>& b) {
 
 class Planner {
  public:
-  Planner(Sampler& pilot, int dimension, Watch& watch)
+  Planner(Sampler& pilot, int dimension, CallMonitor& monitor)
       : pilot_(pilot),
         dimension_(dimension),
-        watch_(watch),
+        monitor_(monitor),
         step_(std::min(2.2 / std::sqrt(dimension), 1.0)) {}
 
   Schedule plan() {
@@ -105,7 +105,7 @@ class Planner {
   std::vector<Glide> glide_until_uneven() {
     std::vector<Glide> glides;
     while (true) {
-      watch_.report(temperature_);
+      monitor_.report(temperature_);
       const double remaining = 1 - temperature_;
       const double count =
           count_glides(read(pilot_, &ParticleReport::log_ray), dimension_, remaining);
@@ -150,7 +150,7 @@ class Planner {
 
   Sampler& pilot_;
   int dimension_;
-  Watch& watch_;
+  CallMonitor& monitor_;
   double temperature_ = 0;
   /// The leapfrog step, relative to the width of the distribution.
   double step_;
@@ -171,8 +171,8 @@ std::int64_t Schedule::rays_per_particle() const {
   return rays;
 }
 
-Schedule plan_schedule(Sampler& pilot, int dimension, Watch& watch) {
-  return Planner(pilot, dimension, watch).plan();
+Schedule plan_schedule(Sampler& pilot, int dimension, CallMonitor& monitor) {
+  return Planner(pilot, dimension, monitor).plan();
 }
 
 std::vector<double> anneal(Sampler& sampler, const Schedule& schedule,

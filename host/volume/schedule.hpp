@@ -29,7 +29,7 @@ inline constexpr int pilot_size = 256;
 
 /// Fixes the schedule with a pilot population, which has `pilot_size` particles. The pilot's
 /// estimate is biased by those choices, so the final one comes from other populations.
-Schedule plan_schedule(Sampler& pilot, int dimension, Watch& watch);
+Schedule plan_schedule(Sampler& pilot, int dimension, CallMonitor& monitor);
 
 /// Takes fresh populations through the schedule, and tells `progress` the share that is done.
 /// Returns each one's estimate of the log of the mean of r^dimension.

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <iostream>
 
+#include "host/api/engine.hpp"
 #include "host/backend/buffer.hpp"
-#include "host/context/engine.hpp"
 #include "tests/support/generators.hpp"
 
 namespace hullscope::test {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "host/api/engine.hpp"
 #include "host/backend/buffer.hpp"
-#include "host/context/engine.hpp"
 #include "tests/internal/gpu_model/model_device.hpp"
 #include "tests/internal/scan_problem.hpp"
 #include "tests/support/generators.hpp"

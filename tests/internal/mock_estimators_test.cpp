@@ -24,7 +24,7 @@ struct SolverLog {
   std::set<std::size_t> state_sizes;
 
   template <class Kernel>
-  void watch(MockDevice& device) {
+  void monitor(MockDevice& device) {
     device.observer = [this](const AnyKernel& any, const Launch& /*shape*/) {
       const auto* kernel = std::get_if<const Kernel*>(&any);
       if (kernel == nullptr) return;
@@ -151,7 +151,7 @@ TEST_P(OnMock, DimensionDropsDuplicatesInOtherBlocks) {
 
 TEST_P(OnMock, VerdictsHaveValidCertificatesAndDistances) {
   SolverLog log;
-  log.watch<AdvanceProjection>(mock.device);
+  log.monitor<AdvanceProjection>(mock.device);
   const Matrix train = random.gaussian(250, 5);
   check_membership(mock.context, train, random.gaussian(90, 5));
   EXPECT_GE(log.batches, 6);
@@ -175,7 +175,7 @@ TEST_P(OnMock, VerdictsOnFlatRowsAreRight) {
 
 TEST_P(OnMock, SolversThatOutgrowTheirStatesAreRunAgain) {
   SolverLog log;
-  log.watch<AdvanceProjection>(mock.device);
+  log.monitor<AdvanceProjection>(mock.device);
   const Matrix train = random.gaussian(180, 80);
   const Matrix test = stack(random.mixtures(train, 3, 150), random.gaussian(3, 80));
   const MembershipResult found = hull_membership(mock.context, train, test, {.certificates = true});
@@ -201,7 +201,7 @@ TEST_P(OnMock, NoveltyLeavesOutRowsOfEveryBlock) {
 
 TEST_P(OnMock, VolumeOfASimplexIsRight) {
   SolverLog log;
-  log.watch<AdvanceParticle>(mock.device);
+  log.monitor<AdvanceParticle>(mock.device);
   const VolumeResult found = check_volume(mock.context, simplex(4), 140);
   EXPECT_GE(found.temperatures, 2);
   EXPECT_GE(log.batches, found.populations) << "each population should be a batch of its own";
@@ -268,7 +268,7 @@ void check_staging_levels(Job job) {
   SolverLog log;
   const auto run = [&](std::size_t fast_bytes) {
     MockContext mock({.fast_bytes = fast_bytes});
-    log.watch<Kernel>(mock.device);
+    log.monitor<Kernel>(mock.device);
     return job(mock.context);
   };
   const auto unstaged = run(0);
@@ -363,7 +363,7 @@ TEST(MockInterpolation, ResumesBatchesOverBlocksAndOverflows) {
   for (const std::size_t fast_bytes : {0, 1 << 20}) {
     MockContext mock({.batch_bytes = 64 << 10, .fast_bytes = fast_bytes, .overflow_share = 0.2});
     SolverLog log;
-    log.watch<LocateQuery>(mock.device);
+    log.monitor<LocateQuery>(mock.device);
     Random random(9);
     for (const int width : {2, 7}) {
       const Matrix x = random.gaussian(300, width);

@@ -10,7 +10,7 @@ constexpr std::size_t limit = 200 << 10;
 
 class StreamedToMock : public testing::Test {
  protected:
-  StreamedToMock() { mock.device.set_memory_limit(limit); }
+  StreamedToMock() { mock.device.budget().limit = limit; }
 
   MockContext mock{{.block_rows = 1000, .overflow_share = 0.1}};
   Random random{1};

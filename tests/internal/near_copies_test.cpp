@@ -1,10 +1,10 @@
 // The groups that `near_copies_of` gives a sample of rows, against those that were planted.
 
-#include "host/neighbours/near_copies.hpp"
+#include "host/search/near_copies.hpp"
 
 #include <numeric>
 
-#include "host/frame/random_rows.hpp"
+#include "host/data/random_rows.hpp"
 #include "tests/internal/mock/expectations.hpp"
 
 namespace hullscope::test {

@@ -6,8 +6,8 @@
 #include <numbers>
 #include <vector>
 
+#include "host/base/statistics.hpp"
 #include "host/kernels/rows.hpp"
-#include "host/theory/statistics.hpp"
 
 namespace hullscope::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "host/cpu/thread_pool.hpp"
+#include "host/base/thread_pool.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "host/context/known_answer.hpp"
+#include "host/api/known_answer.hpp"
 #include "tests/internal/gpu_model/model_device.hpp"
 #include "tests/internal/gpu_model/tensor_arithmetic.hpp"
 #include "tests/internal/scan_problem.hpp"

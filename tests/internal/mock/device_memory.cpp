@@ -8,7 +8,7 @@
 #include <iterator>
 #include <new>
 
-#include "host/kernels/portable.hpp"
+#include "host/base/portable.hpp"
 #include "hullscope/errors.hpp"
 
 namespace hullscope::test {

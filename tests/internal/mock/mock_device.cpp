@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "cuda/scan/staged_scanner.hpp"
-#include "host/context/engine.hpp"
+#include "host/api/engine.hpp"
 #include "host/cpu/simd.hpp"
 #include "tests/internal/mock/mock_scanner.hpp"
 
@@ -18,7 +18,7 @@ namespace hullscope::test {
 namespace {
 
 MockDevice& install(Context& context, const MockOptions& options) {
-  auto device = std::make_unique<MockDevice>(context.engine().watch(), options);
+  auto device = std::make_unique<MockDevice>(context.engine().monitor(), options);
   MockDevice& installed = *device;
   context.engine().adopt(std::move(device));
   return installed;
@@ -31,14 +31,14 @@ Context cpu_context() { return Context({.device = "cpu", .threads = 1}); }
 MockContext::MockContext(const MockOptions& options)
     : context(cpu_context()), device(install(context, options)) {}
 
-MockDevice::MockDevice(detail::Watch& watch, const MockOptions& options)
-    : Backend(watch), options_(options), memory_(options.memory_bytes, options.poison) {
+MockDevice::MockDevice(detail::CallMonitor& monitor, const MockOptions& options)
+    : Backend(monitor), options_(options), memory_(options.memory_bytes, options.poison) {
   traits_.device = "cuda:0";
   traits_.kernel_path = "mock";
   traits_.cuda_device = 0;
   traits_.fast_bytes = options.fast_bytes;
-  traits_.batch_bytes = options.batch_bytes;
-  traits_.chunk_bytes = options.batch_bytes / 4;
+  budget().caps.batch = options.batch_bytes;
+  budget().caps.piece = options.batch_bytes / 4;
   traits_.block_rows = options.block_rows;
   traits_.rounds_per_count = 3;
 }

@@ -46,7 +46,7 @@ struct MockCounts {
 /// scratch that are poisoned and guarded, items in any order, and a scan in float16.
 class MockDevice final : public detail::Backend {
  public:
-  MockDevice(detail::Watch& watch, const MockOptions& options);
+  MockDevice(detail::CallMonitor& monitor, const MockOptions& options);
 
   /// Called before each launch.
   std::function<void(const detail::AnyKernel&, const detail::Launch&)> observer;

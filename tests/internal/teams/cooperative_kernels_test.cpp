@@ -72,7 +72,7 @@ TEST_P(CooperativeKernels, AreAllRightAndFreeOfRaces) {
   run_hull_kernels(mock.context);
   run_interpolation_kernels(mock.context);
   run_volume_kernels(mock.context);
-  mock.device.set_memory_limit(160 << 10);
+  mock.device.budget().limit = 160 << 10;
   run_streaming_kernels(mock.context);
   for (std::size_t kernel = 0; kernel < runner.items_run().size(); ++kernel) {
     EXPECT_GT(runner.items_run()[kernel], 0U)

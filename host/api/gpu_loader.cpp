@@ -1,0 +1,116 @@
+#include "host/api/gpu_loader.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "host/api/known_answer.hpp"
+#include "host/backend/gpu_module.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+std::filesystem::path module_path() {
+  Dl_info core{};
+  dladdr(reinterpret_cast<void*>(&module_path), &core);
+  return std::filesystem::path(core.dli_fname).parent_path() / "libhullscope_cuda.so";
+}
+
+/// A library stays loaded: the CUDA runtime does not survive being unloaded.
+void* load(const std::string& library, const std::string& description) {
+  void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc and musl keep the message per thread.
+  if (handle == nullptr) throw DeviceError(fmt::format("{} ({})", description, dlerror()));
+  return handle;
+}
+
+const GpuModule& load_module() {
+  require_gpu_software();
+  void* handle = load(module_path(), "the CUDA back end cannot be loaded");
+  const auto entry =
+      reinterpret_cast<decltype(&hullscope_gpu_module)>(dlsym(handle, "hullscope_gpu_module"));
+  if (entry == nullptr || entry()->version != version()) {
+    throw DeviceError(
+        fmt::format("{} is not from hullscope {}", module_path().string(), version()));
+  }
+  return *entry();
+}
+
+std::unique_ptr<Backend> open_checked(const GpuModule& module, CallMonitor& monitor, int ordinal,
+                                      const std::string& path) {
+  try {
+    std::unique_ptr<Backend> backend = module.open(monitor, ordinal, path);
+    // The caller's time limit is for the caller's job.
+    const auto max_seconds = std::exchange(monitor.max_seconds, std::nullopt);
+    const auto restore = [&](CallMonitor* /*unused*/) { monitor.max_seconds = max_seconds; };
+    const std::unique_ptr<CallMonitor, decltype(restore)> guard(&monitor, restore);
+    check_known_answers(*backend);
+    return backend;
+  } catch (const OutOfMemory& error) {
+    throw DeviceError(error.what());
+  }
+}
+
+}  // namespace
+
+void require_gpu_software() {
+  if (!std::filesystem::exists(module_path())) {
+    throw DeviceError("this build has no CUDA back end");
+  }
+  load("libcuda.so.1", "no NVIDIA driver was found");
+}
+
+std::unique_ptr<Backend> open_gpu(CallMonitor& monitor, int ordinal,
+                                  const std::string& kernel_path) {
+  const GpuModule& module = load_module();
+  const std::vector<DeviceInfo> gpus = module.list();
+  if (ordinal >= std::ssize(gpus)) {
+    throw DeviceError(fmt::format("there is no cuda:{}; {} GPUs were found", ordinal, gpus.size()));
+  }
+  const std::vector<std::string>& paths = gpus[ordinal].kernel_paths;
+  if (!kernel_path.empty()) {
+    if (std::ranges::find(paths, kernel_path) == paths.end()) {
+      throw InvalidInput(fmt::format("kernel_path '{}' does not run on cuda:{}, which has: {}",
+                                     kernel_path, ordinal, fmt::join(paths, ", ")));
+    }
+    return open_checked(module, monitor, ordinal, kernel_path);
+  }
+  std::string reason = gpus[ordinal].reason;
+  for (const std::string& path : paths) {
+    try {
+      return open_checked(module, monitor, ordinal, path);
+    } catch (const DeviceError& error) {
+      reason = error.what();
+    }
+  }
+  throw DeviceError(reason);
+}
+
+std::vector<DeviceInfo> list_gpus() {
+  try {
+    const GpuModule& module = load_module();
+    std::vector<DeviceInfo> gpus = module.list();
+    for (int ordinal = 0; ordinal < std::ssize(gpus); ++ordinal) {
+      DeviceInfo& gpu = gpus[ordinal];
+      std::erase_if(gpu.kernel_paths, [&](const std::string& path) {
+        try {
+          CallMonitor monitor;
+          open_checked(module, monitor, ordinal, path);
+          return false;
+        } catch (const DeviceError& error) {
+          gpu.reason = error.what();
+          return true;
+        }
+      });
+      gpu.usable = !gpu.kernel_paths.empty();
+    }
+    return gpus;
+  } catch (const DeviceError& error) {
+    return {{"cuda", "", false, error.what(), {}}};
+  }
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,39 @@
+// `SimplexInterpolator`: each method starts the clock and delegates.
+
+#include "host/api/run.hpp"
+#include "host/interpolation/interpolant.hpp"
+
+namespace hullscope {
+
+SimplexInterpolator::SimplexInterpolator(Context& context, MatrixView x, MatrixView y,
+                                         const InterpolatorOptions& options) {
+  detail::Engine& engine = context.engine();
+  engine.monitor().start();
+  interpolant_ = detail::guarded([&] {
+    return std::make_unique<detail::Interpolant>(
+        engine.place(detail::scan_work(x, x), {x.cuda_device, y.cuda_device}), x, y, options);
+  });
+}
+
+SimplexInterpolator::SimplexInterpolator(SimplexInterpolator&&) noexcept = default;
+SimplexInterpolator& SimplexInterpolator::operator=(SimplexInterpolator&&) noexcept = default;
+SimplexInterpolator::~SimplexInterpolator() = default;
+
+int SimplexInterpolator::rank() const { return interpolant_->sites().rank(); }
+
+PredictResult SimplexInterpolator::predict(MatrixView queries, const QueryOptions& options) {
+  PredictResult result = predict(locate(queries, options));
+  result.seconds = interpolant_->monitor().seconds();
+  return result;
+}
+
+PredictResult SimplexInterpolator::predict(const LocateResult& located) const {
+  return detail::guarded([&] { return interpolant_->predict(located); });
+}
+
+LocateResult SimplexInterpolator::locate(MatrixView queries, const QueryOptions& options) {
+  interpolant_->monitor().start();
+  return detail::guarded([&] { return interpolant_->locate(queries, options); });
+}
+
+}  // namespace hullscope

@@ -1,0 +1,162 @@
+#include "host/base/linear_algebra.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <Eigen/LU>
+#include <Eigen/QR>
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+namespace hullscope::detail {
+namespace {
+
+/// A QR factorisation with column pivoting. It takes the largest rows first, which makes it
+/// accurate row by row (Cox and Higham, 1998).
+struct SortedQr {
+  explicit SortedQr(const Matrix& columns) : order(columns.rows()) {
+    const Vector sizes = columns.cwiseAbs().rowwise().maxCoeff();
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](Eigen::Index row) { return sizes[row]; });
+    unit = sizes[order[0]];
+    factors.compute(Matrix(columns(order, every) / unit));
+  }
+
+  /// Q times a matrix, with the rows back in their first order.
+  [[nodiscard]] Matrix apply_q(Matrix matrix) const {
+    matrix.applyOnTheLeft(factors.householderQ());
+    Matrix unsorted(matrix.rows(), matrix.cols());
+    unsorted(order, every) = matrix;
+    return unsorted;
+  }
+
+  std::vector<Eigen::Index> order;
+  /// The factors are those of the columns over this.
+  double unit;
+  Eigen::ColPivHouseholderQR<Matrix> factors;
+};
+
+}  // namespace
+
+Matrix from_row_major(const std::vector<double>& values, Eigen::Index columns) {
+  return Eigen::Map<const RowMajorMatrix>(values.data(), std::ssize(values) / columns, columns);
+}
+
+std::vector<double> to_row_major(const Matrix& matrix) {
+  std::vector<double> values(matrix.size());
+  Eigen::Map<RowMajorMatrix>(values.data(), matrix.rows(), matrix.cols()) = matrix;
+  return values;
+}
+
+Matrix product(const Matrix& a, const Matrix& b) { return a * b; }
+
+Matrix inverse(const Matrix& square) { return square.inverse(); }
+
+double determinant(const Matrix& square) { return square.determinant(); }
+
+Spectrum symmetric_spectrum(const Matrix& symmetric) {
+  const Eigen::SelfAdjointEigenSolver<Matrix> solver(symmetric);
+  return {solver.eigenvalues().reverse(), solver.eigenvectors().rowwise().reverse()};
+}
+
+Spectrum leading_spectrum(const Matrix& covariance, Eigen::Index count) {
+  const Eigen::Index width = covariance.rows();
+  if (2 * count >= width) {
+    const Spectrum whole = symmetric_spectrum(covariance);
+    return {whole.values.head(count), whole.vectors.leftCols(count)};
+  }
+  // Subspace iteration, from sums of columns that leave none out.
+  Matrix basis = Matrix::Zero(width, count);
+  for (Eigen::Index c = 0; c < width; ++c) basis.col(c % count) += covariance.col(c);
+  Matrix image = product(covariance, basis);
+  for (int step = 0; step < 2; ++step) {
+    basis.setIdentity();
+    basis.applyOnTheLeft(Eigen::ColPivHouseholderQR<Matrix>(image).householderQ());
+    image = product(covariance, basis);
+  }
+  const Spectrum within = symmetric_spectrum(product(basis.transpose(), image));
+  return {within.values, product(basis, within.vectors)};
+}
+
+bool is_positive_definite(const Matrix& symmetric) {
+  return Eigen::LLT<Matrix>(symmetric).info() == Eigen::Success;
+}
+
+Matrix cholesky_whitening(const Matrix& covariance) {
+  Matrix whitening = Matrix::Identity(covariance.rows(), covariance.rows());
+  Eigen::LLT<Matrix>(covariance).matrixU().solveInPlace(whitening);
+  return whitening;
+}
+
+std::optional<Matrix> try_cholesky_whitening(const Matrix& covariance) {
+  const Eigen::LLT<Matrix> factors(covariance);
+  if (factors.info() != Eigen::Success) return std::nullopt;
+  Matrix whitening = Matrix::Identity(covariance.rows(), covariance.rows());
+  factors.matrixU().solveInPlace(whitening);
+  return whitening;
+}
+
+Matrix orthogonal_complement(const Matrix& columns, double negligible, Eigen::Index most) {
+  const Eigen::Index size = columns.rows();
+  if (columns.cols() == 0) return Matrix::Identity(size, size);
+  const SortedQr sorted(columns);
+  const Eigen::Index rank =
+      (sorted.factors.matrixQR().diagonal().array().abs() >= negligible / sorted.unit).count();
+  return sorted.apply_q(Matrix::Identity(size, size).rightCols(size - std::min(rank, most)));
+}
+
+Matrix dual_basis(const Matrix& columns) {
+  const SortedQr sorted(columns);
+  const Eigen::Index count = columns.cols();
+  Matrix inverse = Matrix::Identity(count, count);
+  sorted.factors.matrixQR().topRows(count).triangularView<Eigen::Upper>().solveInPlace(inverse);
+  Matrix padded = Matrix::Zero(columns.rows(), count);
+  padded.topRows(count) = (sorted.factors.colsPermutation() * inverse).transpose() / sorted.unit;
+  return sorted.apply_q(std::move(padded));
+}
+
+// Rotating the columns changes no left singular vector, and errs only relative to each row. Each
+// round keeps the vectors that the Gram matrix resolves, and clears the other columns of them.
+SingularVectors graded_singular_vectors(Matrix columns, Eigen::Index count) {
+  SingularVectors found{Vector(count), Matrix(columns.rows(), count)};
+  for (Eigen::Index done = 0; done < count;) {
+    const Matrix scaled = columns / columns.cwiseAbs().maxCoeff();
+    const Spectrum gram = symmetric_spectrum(product(scaled.transpose(), scaled));
+    const Matrix rotated = product(columns, gram.vectors);
+    const Eigen::Index resolved = std::clamp<Eigen::Index>(
+        (gram.values.array() > 1e-6 * gram.values[0]).count(), 1, count - done);
+    for (Eigen::Index i = 0; i < resolved; ++i, ++done) {
+      found.values[done] = rotated.col(i).stableNorm();
+      found.vectors.col(done) = rotated.col(i) / found.values[done];
+    }
+    columns = rotated.rightCols(rotated.cols() - resolved);
+    // Each pass gains 16 digits, and a small vector needs the ratio of the singular values.
+    const Matrix known = found.vectors.leftCols(done);
+    for (double left = 1; done < count && left > 0; left *= 1e-12) {
+      columns -= product(known, product(known.transpose(), columns));
+      if (left * found.values[0] < 1e-8 * columns.cwiseAbs().maxCoeff()) break;
+    }
+  }
+  return found;
+}
+
+// Pivoting takes the column farthest from the span of those before it, which is an extreme one.
+std::optional<Matrix> spanning_cone(const Matrix& columns, double tolerance) {
+  const Eigen::ColPivHouseholderQR<Matrix> factors(columns);
+  const Eigen::Index size = columns.rows();
+  Matrix weights = factors.matrixQR().rightCols(columns.cols() - size);
+  if (weights.size() > 0) {
+    factors.matrixQR().leftCols(size).triangularView<Eigen::Upper>().solveInPlace(weights);
+    if (!(weights.minCoeff() >= -tolerance)) return std::nullopt;
+  }
+  return columns(every, factors.colsPermutation().indices().head(size));
+}
+
+double log_spanned_volume(const Matrix& columns) {
+  if (columns.cols() == 0) return 0;
+  const SortedQr sorted(columns);
+  return sorted.factors.matrixQR().diagonal().cwiseAbs().array().log().sum() +
+         static_cast<double>(columns.cols()) * std::log(sorted.unit);
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,63 @@
+#include "host/base/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace hullscope::detail {
+namespace {
+
+/// The 97.5% point of the normal distribution.
+constexpr double z = 1.959963984540054;
+
+}  // namespace
+
+Sample describe(std::span<const double> values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return {std::ssize(values), mean, squares / std::max(count - 1, 1.0)};
+}
+
+double quantile(std::span<double> values, double level) {
+  const double place = level * static_cast<double>(values.size() - 1);
+  const auto below = values.begin() + static_cast<std::ptrdiff_t>(place);
+  std::ranges::nth_element(values, below);
+  if (place == std::floor(place)) return *below;
+  return std::lerp(*below, *std::min_element(below + 1, values.end()), place - std::floor(place));
+}
+
+std::array<double, 2> wilson_interval(std::int64_t successes, std::int64_t trials) {
+  const auto n = static_cast<double>(trials);
+  const auto hits = static_cast<double>(successes);
+  const double centre = (hits + z * z / 2) / (n + z * z);
+  const double half = z * std::sqrt(hits * (n - hits) / n + z * z / 4) / (n + z * z);
+  return {successes == 0 ? 0 : centre - half, successes == trials ? 1 : centre + half};
+}
+
+// Fisher's expansion in 1 / degrees of freedom.
+double student_critical_value(int degrees_of_freedom) {
+  constexpr double s = z * z;
+  constexpr std::array<double, 5> terms{
+      (s + 1) / 4, ((5 * s + 16) * s + 3) / 96, (((3 * s + 19) * s + 17) * s - 15) / 384,
+      ((((79 * s + 776) * s + 1482) * s - 1920) * s - 945) / 92160,
+      (((((27 * s + 339) * s + 930) * s - 1782) * s - 765) * s + 17955) / 368640};
+  double sum = 0;
+  for (auto term = terms.rbegin(); term != terms.rend(); ++term) {
+    sum = (sum + *term) / degrees_of_freedom;
+  }
+  return z * (1 + sum);
+}
+
+double ball_log_volume(int dimension) {
+  return dimension / 2.0 * std::log(std::numbers::pi) - log_factorial(dimension / 2.0);
+}
+
+double log_factorial(double n) {
+  int sign = 0;  // std::lgamma would write it to a global.
+  return lgamma_r(n + 1, &sign);
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/data/dataset.hpp"
+
+namespace hullscope::detail {
+
+/// A data set as copies of fewer rows.
+struct Repeats {
+  /// Ascending. Each is the first of its copies; a few may still equal each other.
+  std::vector<std::int64_t> originals;
+  /// For each row, its place in `originals`.
+  std::vector<int> places;
+};
+
+/// Finds exact repeats without a search, if they are at least an eighth of the rows. It is a
+/// gather. Dropping these changes no measure, whereas near-copies (near_copies.hpp) do move a hull.
+std::optional<Repeats> find_many_repeats(const Dataset& data);
+
+}  // namespace hullscope::detail

@@ -1,0 +1,184 @@
+#include "host/dimension/dimension.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "host/backend/output.hpp"
+#include "host/base/limits.hpp"
+#include "host/data/random_rows.hpp"
+#include "host/dimension/methods.hpp"
+#include "hullscope/json.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+void check_neighbourhoods(const Dataset& data, int k, std::optional<double> duplicate_tolerance) {
+  if (k < 2) throw InvalidInput(fmt::format("k must be at least 2, not {}", k));
+  require_more_rows(k, data.rows(), "rows");
+  require_k_within_limit(k);
+  const double tolerance = duplicate_tolerance.value_or(0);
+  if (!(tolerance >= 0 && tolerance < 1)) {
+    throw InvalidInput(
+        fmt::format("duplicate_tolerance must be at least 0 and below 1, not {}", tolerance));
+  }
+}
+
+Neighbourhoods survey_for(const Dataset& data, const NeighbourSearch& search,
+                          const DimensionOptions& options) {
+  const std::optional<double> tolerance = options.duplicate_tolerance;
+  if (!options.anchors || *options.anchors >= data.rows()) {
+    return survey_rows(data, search, options.k, tolerance);
+  }
+  std::vector<std::int64_t> anchors = random_rows(data.rows(), *options.anchors, options.seed);
+  std::ranges::sort(anchors);
+  return survey_anchors(data, search, std::move(anchors), options.k, tolerance);
+}
+
+void require_no_fault(Distortion::Fault fault, DimensionMethod method, int k) {
+  if (fault == Distortion::Fault::none) return;
+  const std::string remedy =
+      method == DimensionMethod::twonn ? "mle or gride" : fmt::format("a k well above {}", k);
+  if (fault == Distortion::Fault::rounding) {
+    throw InvalidInput(fmt::format(
+        "{} would be far too high: the rounding of the values, to half-precision, whole numbers or "
+        "a few decimals, is nearly as coarse as the distances between neighbours. Use the values "
+        "before they were rounded, or look farther with fewer rows or {}",
+        name_of(method), remedy));
+  }
+  throw InvalidInput(fmt::format(
+      "{} would be far off: the rows lie on a grid, as in a lattice or after rounding to "
+      "half-precision or whole numbers, so many neighbours are equally far; mle allows for that",
+      name_of(method)));
+}
+
+[[noreturn]] void report_no_estimate(const DimensionResult& result) {
+  const std::string_view method = name_of(result.method);
+  if (!result.anchor_rows.empty() && result.undefined == 0) {
+    throw InvalidInput(fmt::format("{} of the {} anchors repeat earlier rows; ask for more anchors",
+                                   result.duplicates, result.anchor_rows.size()));
+  }
+  if (result.method == DimensionMethod::mle || result.method == DimensionMethod::mom) {
+    throw InvalidInput(fmt::format(
+        "no row has a defined dimension: each row's {} nearest neighbours are equally far from it, "
+        "as in a lattice or one-hot rows; a larger k may reach past the tie",
+        result.k));
+  }
+  const bool two = result.method == DimensionMethod::twonn;
+  throw InvalidInput(fmt::format(
+      "{} has no fair sample to work with: for {} rows, neighbours {} and {} are equally far to "
+      "within the values' rounding, as in a lattice, one-hot rows, or half-precision or whole "
+      "numbers too coarse for rows this close; mle with a larger k may reach past the tie",
+      method, result.undefined, two ? 1 : result.k / 2, two ? 2 : result.k));
+}
+
+/// The items' estimates, by row.
+std::vector<double> by_row(const Neighbourhoods& survey, std::vector<double> local) {
+  for (const auto& [row, twin] : survey.twins) local[row] = local[twin];
+  if (survey.anchors.empty()) return local;
+  std::vector<double> all(survey.data->rows(), not_a_number);
+  for (std::size_t item = 0; item < local.size(); ++item) all[survey.anchors[item]] = local[item];
+  return all;
+}
+
+}  // namespace
+
+void require_k_within_limit(int k) {
+  if (k > most_neighbours) {
+    throw InvalidInput(fmt::format("k = {} is too large: the limit is {}", k, most_neighbours));
+  }
+}
+
+void check_dimension_options(const Dataset& data, const DimensionOptions& options) {
+  if (options.method == DimensionMethod::twonn && options.k >= data.rows() && data.rows() > 2) {
+    throw InvalidInput(fmt::format(
+        "k = {} is too large for {} rows: lower k to {} or less. twonn fits two neighbours, but "
+        "uses k of them to find repeats and ties, and for its standard error",
+        options.k, data.rows(), data.rows() - 1));
+  }
+  check_neighbourhoods(data, options.k, options.duplicate_tolerance);
+  if (!is_local(options.method) && options.pooling == Pooling::median) {
+    throw InvalidInput(fmt::format("{} fits one value to all the rows, so it has no {} pooling",
+                                   name_of(options.method), name_of(options.pooling)));
+  }
+  constexpr int least_anchors = 10;
+  if (options.anchors && *options.anchors < least_anchors) {
+    throw InvalidInput(
+        fmt::format("anchors must be at least {}, not {}", least_anchors, *options.anchors));
+  }
+  check_output(data.backend(), options.local_out, data.rows(), "local_out");
+}
+
+void check_dimension_options(const Dataset& data, const Dataset& queries,
+                             const LocalDimensionOptions& options) {
+  check_neighbourhoods(data, options.k, options.duplicate_tolerance);
+  if (!is_local(options.method)) {
+    throw InvalidInput(fmt::format("{} has no estimate for a single row; use mle, mom or mada",
+                                   name_of(options.method)));
+  }
+  check_output(data.backend(), options.local_out, queries.rows(), "local_out");
+}
+
+DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& search,
+                                   const DimensionOptions& options) {
+  DimensionResult result;
+  result.rows = data.rows();
+  result.k = options.k;
+  result.pooling = options.pooling;
+  result.method = options.method;
+  result.metric = options.metric;
+  result.duplicate_tolerance = options.duplicate_tolerance.value_or(0);
+
+  const Neighbourhoods survey = survey_for(data, search, options);
+  result.duplicates = std::ranges::count(survey.dropped, 1);
+  result.anchor_rows = survey.anchors;
+  const Distortion distortion(survey, search);
+  Estimators estimators(survey, distortion);
+  const auto [requested, undefined, fault] = estimators.estimate(options.method, options.pooling);
+  require_no_fault(fault, options.method, options.k);
+  result.undefined = undefined;
+  if (!requested) report_no_estimate(result);
+  result.value = requested->value;
+  result.std_error = requested->std_error;
+
+  const DimensionMethod local = is_local(options.method) ? options.method : DimensionMethod::mle;
+  const Pooled means =
+      local == options.method
+          ? *requested
+          : estimators.estimate(local, Pooling::mean)
+                .pooled.value_or(Pooled{.mean = not_a_number, .harmonic = not_a_number});
+  result.mean = means.mean;
+  result.harmonic = means.harmonic;
+  result.by_k = pool_by_k(survey, options.pooling);
+  for (int k = 2; k <= options.k; ++k) result.by_k[k - 2] /= distortion.correction(k);
+  result.local =
+      deliver(data.backend(), by_row(survey, estimators.local(local)), options.local_out);
+  if (!options.all_methods) return result;
+  using enum DimensionMethod;
+  for (const DimensionMethod method : {mle, twonn, gride, mom, mada}) {
+    const Pooled found = estimators.estimate(method, options.pooling)
+                             .pooled.value_or(Pooled{not_a_number, not_a_number});
+    result.by_method.push_back({method, found.value, found.std_error});
+  }
+  return result;
+}
+
+LocalDimensionResult estimate_local_dimension(const DistinctRows& rows, const Dataset& queries,
+                                              const LocalDimensionOptions& options) {
+  require_no_fault(rows.distortion().fault(options.method), options.method, options.k);
+  const Neighbourhoods survey = rows.survey(queries);
+  std::vector<double> local = Estimators(survey, rows.distortion()).local(options.method);
+  LocalDimensionResult result;
+  result.rows = queries.rows();
+  result.duplicates = std::ranges::count(rows.dropped(), 1);
+  result.undefined = std::ranges::count_if(local, [](double value) { return std::isnan(value); });
+  result.k = options.k;
+  result.method = options.method;
+  result.metric = options.metric;
+  result.local = deliver(queries.backend(), std::move(local), options.local_out);
+  return result;
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "host/dimension/queries.hpp"
+#include "hullscope/dimension.hpp"
+
+namespace hullscope::detail {
+
+/// Throws `InvalidInput` if k is above `most_neighbours`.
+void require_k_within_limit(int k);
+
+/// Each throws `InvalidInput` if the options do not suit the data.
+void check_dimension_options(const Dataset& data, const DimensionOptions& options);
+void check_dimension_options(const Dataset& data, const Dataset& queries,
+                             const LocalDimensionOptions& options);
+
+/// Everything in the result but its `RunInfo` and its classes.
+DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& search,
+                                   const DimensionOptions& options);
+
+/// Everything in the result but its `RunInfo`.
+LocalDimensionResult estimate_local_dimension(const DistinctRows& rows, const Dataset& queries,
+                                              const LocalDimensionOptions& options);
+
+}  // namespace hullscope::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/dimension/distortion.hpp"
+#include "host/dimension/pooling.hpp"
+
+namespace hullscope::detail {
+
+/// Whether the method has an estimate for each item, rather than one fit to all of them.
+constexpr bool is_local(DimensionMethod method) {
+  return method != DimensionMethod::twonn && method != DimensionMethod::gride;
+}
+
+/// The estimators of dimension, on one set of neighbourhoods.
+class Estimators {
+ public:
+  Estimators(const Neighbourhoods& survey, const Distortion& distortion)
+      : survey_(survey), distortion_(distortion) {}
+
+  /// Each item's estimate, dropped or not; NaN where its distances tie. The method `is_local`.
+  std::vector<double> local(DimensionMethod method);
+
+  struct Estimate {
+    /// Unset if ties leave too few items, or there is a `fault`.
+    std::optional<Pooled> pooled;
+    /// Items that were left out for ties.
+    std::int64_t undefined = 0;
+    Distortion::Fault fault = Distortion::Fault::none;
+  };
+
+  /// From the items that are not dropped. Only a local method uses `pooling`, or sets the means.
+  Estimate estimate(DimensionMethod method, Pooling pooling);
+
+ private:
+  const std::vector<DistanceProfile>& profiles();
+
+  /// log(T_2 / T_1) for TwoNN, and log(T_k / T_(k / 2)) for Gride; NaN for an item that is left
+  /// out.
+  std::vector<double> log_ratios(DimensionMethod method);
+
+  const Neighbourhoods& survey_;
+  const Distortion& distortion_;
+  std::vector<DistanceProfile> profiles_;
+};
+
+}  // namespace hullscope::detail

@@ -1,0 +1,253 @@
+#include "host/dimension/neighbourhoods.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/search/large_groups.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// The weights of `CoarseRounding`, if the values are as short as half precision's. A distance
+/// feels only the rounding along its own direction, in which each column has about its share of the
+/// extent.
+std::vector<double> half_precision_weights(const Dataset& data) {
+  std::vector<double> weights;
+  if (data.digits() != 8 && data.digits() != 11) return weights;
+  for (const Column& column : data.columns()) {
+    const double share =
+        column.roundoff > 0 && column.deviation > 0 ? column.deviation / data.extent() : 0;
+    weights.push_back(std::ldexp(6 * share, -data.digits()));
+  }
+  return weights;
+}
+
+/// Whether ties explain the gaps within the coarse width. By chance, at most half of the gaps
+/// within twice that width would be, and far fewer if k is large.
+bool has_coarse_ties(const std::vector<LocalEstimate>& estimates, int k) {
+  std::int64_t excess = 0;
+  for (const LocalEstimate& estimate : estimates) {
+    if (estimate.coarse_gap <= 2) excess += estimate.coarse_gap <= 1 ? 1 : -3;
+  }
+  return excess * (k - 1) > 16;
+}
+
+void drop(Neighbourhoods& survey, std::int64_t row, std::int64_t twin) {
+  if (survey.dropped[row] != 0 || twin >= row) return;
+  survey.dropped[row] = 1;
+  survey.twins.emplace_back(row, twin);
+}
+
+/// Drops the rows that have an earlier row within `radius`, and says whether there were any. A row
+/// with more repeats than its list holds may take several calls, with new lists between them.
+bool drop_within(Neighbourhoods& survey, double radius) {
+  const std::size_t before = survey.twins.size();
+  for (std::int64_t row = 0; row < std::ssize(survey.dropped); ++row) {
+    const LocalEstimate& estimate = survey.estimates[row];
+    if (estimate.earlier_distance <= radius) drop(survey, row, estimate.earlier_row);
+  }
+  return survey.twins.size() > before;
+}
+
+/// Drops all but the first row of each group of near-copies, and says whether there were any.
+bool drop_near_copies(Neighbourhoods& survey, const NeighbourSearch& search) {
+  std::vector<WeightedGap> gaps;
+  std::vector<std::int64_t> owners;
+  // The first row of a group that fills its lists has no earlier row in its own.
+  std::vector<std::int64_t> seeds;
+  std::vector<double> reach;
+  for (std::int64_t row = 0; row < std::ssize(survey.dropped); ++row) {
+    const LocalEstimate& estimate = survey.estimates[row];
+    if (survey.dropped[row] != 0) continue;
+    if (estimate.gap.size > 0) {
+      gaps.push_back({estimate.gap});
+      owners.push_back(row);
+    }
+    if (estimate.earlier_row == row) {
+      seeds.push_back(row);
+      reach.push_back(estimate.kth_distance);
+    }
+  }
+  const LargeGroups large =
+      find_large_groups(*survey.data, search, survey.dropped, seeds, reach, survey.k() + 1);
+  for (const LargeGroup& group : large.groups) {
+    gaps.push_back({group.gap, static_cast<double>(group.gap.size)});
+  }
+  const CopyVerdict verdict = judge_gaps(gaps, survey.scale());
+
+  const std::size_t before = survey.twins.size();
+  const auto widen = [&](std::int64_t first, const Gap& gap) {
+    // Another copy may lie a little farther out than those that were seen.
+    double& radius = survey.group_radii[first];
+    radius = std::max(radius, gap.inner * std::min(std::sqrt(gap.outer / gap.inner), 3.0));
+  };
+  // A group's rows see slightly different gaps, and one that passes speaks for them all.
+  std::vector<std::int64_t> passed(verdict.copies.empty() ? 0 : survey.size());
+  for (std::size_t i = 0; i < owners.size(); ++i) {
+    if (verdict.copies[i] == 0) continue;
+    const std::int64_t first = survey.estimates[owners[i]].first_in_gap;
+    passed[first] = std::max(passed[first], gaps[i].size);
+    widen(first, gaps[i]);
+  }
+  for (std::size_t i = 0; i < owners.size(); ++i) {
+    const std::int64_t first = survey.estimates[owners[i]].first_in_gap;
+    if (gaps[i].size <= passed[first]) drop(survey, owners[i], first);
+  }
+  for (std::size_t i = 0; i < large.groups.size(); ++i) {
+    if (verdict.copies[owners.size() + i] == 0) continue;
+    const LargeGroup& group = large.groups[i];
+    for (const std::int64_t row : group.rows) drop(survey, row, group.rows.front());
+    widen(group.rows.front(), group.gap);
+  }
+  survey.radius = std::max(survey.radius, verdict.radius);
+  drop_within(survey, survey.radius);
+  return survey.twins.size() > before;
+}
+
+/// The kept rows that have a dropped one among their neighbours.
+std::vector<std::uint8_t> stale_rows(const Neighbourhoods& survey) {
+  const std::vector<double> share =
+      survey.average_over_neighbours({survey.dropped.begin(), survey.dropped.end()});
+  std::vector<std::uint8_t> stale(survey.size());
+  for (std::size_t row = 0; row < stale.size(); ++row) {
+    stale[row] = survey.dropped[row] == 0 && share[row] > 0 ? 1 : 0;
+  }
+  return stale;
+}
+
+/// What launch(lists, their number, out) writes for each item.
+template <class T>
+std::vector<T> for_each_item(const Neighbourhoods& survey, auto launch) {
+  std::vector<T> values(survey.neighbours.queries().count);
+  survey.in_windows(sizeof(T), 1, [&](NeighbourLists lists, std::int64_t count) {
+    const Buffer<T> out(survey.backend(), count);
+    launch(lists, count, out.data());
+    survey.backend().copy(&values[lists.first - survey.neighbours.queries().first], out.data(),
+                          sizeof(T) * count);
+  });
+  return survey.ranks->concatenate(std::move(values));
+}
+
+}  // namespace
+
+Neighbourhoods::Neighbourhoods(const Dataset& data, const Dataset& items, int k)
+    : data(&data),
+      ranks(items.division().ranks()),
+      neighbours(data.backend(), items.own(), k),
+      dropped(items.rows()),
+      distinct_rows(data.rows()) {}
+
+void Neighbourhoods::in_windows(
+    std::size_t bytes, std::int64_t unit,
+    const std::function<void(NeighbourLists, std::int64_t)>& use) const {
+  const Range own = neighbours.queries();
+  const std::int64_t size = unit * backend().batch_size(divide_up(own.count, unit),
+                                                        unit * (bytes + neighbours.window_bytes()));
+  for (std::int64_t first = own.first; first < own.end(); first += size) {
+    const std::int64_t count = std::min(size, own.end() - first);
+    use(neighbours.window({first, count}).lists, count);
+  }
+}
+
+void Neighbourhoods::estimate(const Dataset& items, std::optional<bool> ties) {
+  std::vector<double> roundoff;
+  double largest_rounding = 0;
+  for (const Column& column : data->columns()) {
+    roundoff.push_back(column.roundoff);
+    largest_rounding = std::hypot(largest_rounding, column.roundoff * column.magnitude);
+  }
+  const Buffer<double> column_roundoff(backend(), roundoff);
+  const std::vector<double> weights = half_precision_weights(*data);
+  const Buffer<double> coarse_weights(backend(), weights);
+  // Six decimal digits leave no trace in the bits, but a gap this small means an estimate above
+  // 10,000. The rest is for the step to the neighbour, whose values round too.
+  double step = 0;
+  for (std::size_t c = 0; c < weights.size(); ++c) {
+    if (weights[c] > 0)
+      step = std::hypot(step, weights[c] * data->columns()[c].deviation / data->extent());
+  }
+  const auto run = [&](bool with_ties) {
+    coarse_ties = with_ties;
+    estimates.resize(items.own().count);
+    items.in_slices(
+        4 * sizeof(LocalEstimate) + neighbours.window_bytes(), [&](const RowBlock& block) {
+          const NeighbourStore::Window window = neighbours.window({block.first, block.count});
+          const Buffer<LocalEstimate> out(backend(), block.count);
+          const EstimateLocalDimension kernel{block,
+                                              window.lists,
+                                              column_roundoff.data(),
+                                              largest_rounding,
+                                              {coarse_weights.data(), 1e-4 + step, coarse_ties},
+                                              out.data()};
+          backend().launch(kernel, {block.count, kernel.scratch_bytes()});
+          backend().copy(&estimates[block.first - items.own().first], out.data(),
+                         sizeof(LocalEstimate) * block.count);
+        });
+    estimates = ranks->concatenate(std::move(estimates));
+  };
+  run(ties.value_or(false));
+  if (!ties && has_coarse_ties(estimates, k())) run(true);
+}
+
+SetScale Neighbourhoods::scale() const {
+  std::vector<double> reach;
+  std::vector<double> dimensions;
+  for (std::size_t item = 0; item < size(); ++item) {
+    if (dropped[item] != 0) continue;
+    reach.push_back(estimates[item].kth_distance);
+    dimensions.push_back(estimates[item].dimension);
+  }
+  const std::int64_t kept = std::ssize(reach);
+  return SetScale::of(kept, std::move(reach), std::move(dimensions));
+}
+
+std::vector<DistanceProfile> Neighbourhoods::profiles() const {
+  return for_each_item<DistanceProfile>(
+      *this, [&](NeighbourLists lists, std::int64_t count, DistanceProfile* out) {
+        backend().launch(ProfileDistances{lists, out}, {count});
+      });
+}
+
+std::vector<double> Neighbourhoods::average_over_neighbours(
+    const std::vector<double>& values) const {
+  const bool on_host = backend().traits().cuda_device == host_memory;
+  const Buffer<double> uploaded = on_host ? Buffer<double>() : Buffer<double>(backend(), values);
+  const Buffer<std::int64_t> rows(backend(), anchors);
+  return for_each_item<double>(*this, [&](NeighbourLists lists, std::int64_t count, double* out) {
+    backend().launch(AverageOverNeighbours{lists, on_host ? values.data() : uploaded.data(),
+                                           rows.data(), std::ssize(anchors), out},
+                     {count});
+  });
+}
+
+Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, int k,
+                           std::optional<double> tolerance) {
+  Neighbourhoods survey(data, data, k);
+  search.join(survey.neighbours);
+  survey.estimate(data);
+  for (;;) {
+    if (tolerance > 0.0) survey.radius = *tolerance * survey.scale().reach;
+    const bool dropped =
+        drop_within(survey, survey.radius) ||
+        (!tolerance && drop_near_copies(survey, survey.distinct ? *survey.distinct : search));
+    if (!dropped) break;
+    survey.distinct_rows = data.rows() - std::ssize(survey.twins);
+    require_more_rows(k, survey.distinct_rows, "distinct rows");
+    survey.distinct.reset();
+    survey.distinct = std::make_shared<const NeighbourSearch>(search.without(survey.dropped));
+    survey.distinct->join_again(stale_rows(survey), survey.neighbours);
+    survey.estimate(data);
+  }
+  std::ranges::sort(survey.twins);
+  return survey;
+}
+
+void require_more_rows(int k, std::int64_t rows, const char* kind) {
+  if (k < rows) return;
+  throw InvalidInput(fmt::format(
+      "k = {} is too large: it must be below the number of {}, which is {}", k, kind, rows));
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "host/kernels/listed_rows.hpp"
+#include "host/kernels/local_dimension.hpp"
+#include "host/search/near_copies.hpp"
+
+namespace hullscope::detail {
+
+/// The k nearest distinct rows of a data set to each of some items, which are its own rows, a
+/// sample of them, or queries. Every estimator of dimension starts from these.
+///
+/// The lists stay on their items' ranks, and what is derived from them is gathered for all items.
+struct Neighbourhoods {
+  Neighbourhoods(const Dataset& data, const Dataset& items, int k);
+
+  [[nodiscard]] Backend& backend() const { return data->backend(); }
+  [[nodiscard]] std::size_t size() const { return dropped.size(); }
+  [[nodiscard]] int k() const { return neighbours.k(); }
+
+  /// Fills `estimates` from the lists. `items` holds the items' own values. `ties` sets
+  /// `coarse_ties`, which the lists otherwise decide.
+  void estimate(const Dataset& items, std::optional<bool> ties = {});
+
+  /// Of the items that are not dropped.
+  [[nodiscard]] SetScale scale() const;
+
+  [[nodiscard]] std::vector<DistanceProfile> profiles() const;
+
+  /// For each item, the mean over its neighbours of `values`, which has an entry for each item.
+  /// Rows that are not items count as 0.
+  [[nodiscard]] std::vector<double> average_over_neighbours(
+      const std::vector<double>& values) const;
+
+  /// Calls use(lists, their number) on this rank's lists, a multiple of `unit` at a time, for which
+  /// it may take `bytes` apiece.
+  void in_windows(std::size_t bytes, std::int64_t unit,
+                  const std::function<void(NeighbourLists, std::int64_t)>& use) const;
+
+  const Dataset* data;
+  /// Those among which the items are divided.
+  std::shared_ptr<Ranks> ranks;
+  NeighbourStore neighbours;
+  std::vector<LocalEstimate> estimates;
+  /// `CoarseRounding::ties`.
+  bool coarse_ties = false;
+  /// Marks the items that repeat an earlier row.
+  std::vector<std::uint8_t> dropped;
+  /// Dropped items, each with the item whose estimate it takes, ascending.
+  std::vector<std::pair<std::int64_t, std::int64_t>> twins;
+  /// A search of the rows without their repeats, if there are any, and the rows that it has.
+  std::shared_ptr<const NeighbourSearch> distinct;
+  std::int64_t distinct_rows;
+  /// Any two rows this near each other are repeats.
+  double radius = 0;
+  /// For the first row of each group of near-copies, the distance within which they lie.
+  std::map<std::int64_t, double> group_radii;
+  /// For queries, marks those that lie between the points of any grid that the rows are on.
+  std::vector<std::uint8_t> off_grid;
+  /// The items' rows, if they are a sample.
+  std::vector<std::int64_t> anchors;
+};
+
+/// The neighbourhoods of all the rows, without repeats: those within `tolerance` times the median
+/// k-th distance of an earlier row, or by default its copies and near-copies.
+Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, int k,
+                           std::optional<double> tolerance);
+
+/// Throws `InvalidInput` unless k is below `rows`, which are of the given kind.
+void require_more_rows(int k, std::int64_t rows, const char* kind);
+
+}  // namespace hullscope::detail

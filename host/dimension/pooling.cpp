@@ -1,0 +1,105 @@
+#include "host/dimension/pooling.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/base/statistics.hpp"
+
+namespace hullscope::detail {
+
+std::vector<double> without_nans(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  return values;
+}
+
+// Neighbouring rows share distances, so their statistics are correlated.
+double independent_items(const Neighbourhoods& survey, const std::vector<double>& statistics,
+                         Noise noise) {
+  const Sample sample = describe(without_nans(statistics));
+  std::vector<double> deviations(survey.size());
+  for (std::size_t item = 0; item < survey.size(); ++item) {
+    if (!std::isnan(statistics[item])) {
+      deviations[item] = statistics[item] - sample.mean;
+    }
+  }
+  const std::vector<double> around = survey.average_over_neighbours(deviations);
+  double covariance = 0;
+  for (std::size_t item = 0; item < survey.size(); ++item) {
+    covariance += deviations[item] * around[item];
+  }
+  const auto count = static_cast<double>(sample.count);
+  covariance /= count;
+  // The share of an item's neighbours that are items too.
+  const double share =
+      static_cast<double>(survey.size()) / static_cast<double>(survey.data->rows());
+  // Variance beyond the statistic's own noise is real variation from place to place: neighbours
+  // share it, but it is not noise.
+  const double own = (square(sample.mean) + sample.variance) / (1 + 1 / noise.relative_variance);
+  const double shared_noise = covariance - share * std::max(sample.variance - own, 0.0);
+  // Where that variation dominates, the subtraction removes too much, and the floor restores the
+  // coverage.
+  const double measured = shared_noise > 0 ? survey.k() * shared_noise / sample.variance : 0;
+  return count / (1 + std::max(measured, share * (noise.least_inflation - 1)));
+}
+
+Pooled pool(const Neighbourhoods& survey, const std::vector<double>& local, Pooling pooling,
+            Noise noise) {
+  std::vector<double> defined = without_nans(local);
+  std::vector<double> inverted = local;
+  for (double& value : inverted) value = 1 / value;
+  const Sample estimates = describe(defined);
+  const Sample inverses = describe(without_nans(inverted));
+  Pooled pooled{.mean = estimates.mean, .harmonic = 1 / inverses.mean};
+
+  const double independent = independent_items(survey, inverted, noise);
+  if (pooling == Pooling::mean) {
+    pooled.value = pooled.mean;
+    pooled.std_error = std::sqrt(estimates.variance / independent);
+  } else if (pooling == Pooling::harmonic) {
+    pooled.value = pooled.harmonic;
+    pooled.std_error = square(pooled.harmonic) * std::sqrt(inverses.variance / independent);
+  } else {
+    // The share of rows below the true median has the standard error 1 / (2 sqrt(rows)).
+    const double two_errors = std::min(1 / std::sqrt(independent), 0.5);
+    pooled.value = quantile(defined, 0.5);
+    pooled.std_error =
+        (quantile(defined, 0.5 + two_errors) - quantile(defined, 0.5 - two_errors)) / 4;
+  }
+  return pooled;
+}
+
+std::vector<double> pool_by_k(const Neighbourhoods& survey, Pooling pooling) {
+  Backend& backend = survey.backend();
+  const std::int64_t run_length = std::max<std::int64_t>(32, std::ssize(survey.dropped) / 4096);
+  const std::size_t count = survey.k() - 1;
+  const bool harmonic = pooling == Pooling::harmonic;
+  // The sums, and then the counts.
+  std::vector<double> totals(2 * count);
+  const std::size_t bytes = sizeof(double) + sizeof(EstimateSum) * count / run_length;
+  survey.in_windows(bytes, run_length, [&](NeighbourLists lists, std::int64_t rows) {
+    std::vector<double> widths;
+    for (std::int64_t item = lists.first; item < lists.first + rows; ++item) {
+      widths.push_back(survey.dropped[item] != 0 ? -1 : survey.estimates[item].tie_width);
+    }
+    const std::int64_t runs = divide_up(rows, run_length);
+    const Buffer<double> uploaded(backend, widths);
+    const Buffer<EstimateSum> sums(backend, runs * count);
+    const SumEstimatesByK kernel{lists, uploaded.data(), rows, run_length, harmonic, sums.data()};
+    backend.launch(kernel, {runs, kernel.scratch_bytes(), lists.k});
+    const std::vector<EstimateSum> parts = sums.download();
+    for (std::size_t run = 0; run < parts.size(); run += count) {
+      for (std::size_t i = 0; i < count; ++i) {
+        totals[i] += parts[run + i].sum;
+        totals[count + i] += parts[run + i].count;
+      }
+    }
+  });
+  totals = survey.ranks->sum(std::move(totals));
+  std::vector<double> pooled(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    pooled[i] = harmonic ? totals[count + i] / totals[i] : totals[i] / totals[count + i];
+  }
+  return pooled;
+}
+
+}  // namespace hullscope::detail

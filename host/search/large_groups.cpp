@@ -1,0 +1,255 @@
+// A group of near-copies that is larger than a neighbour list fills its members' lists, so none of
+// them shows the gap around it. Longer lists for every row would cost too much. But a gap among all
+// the rows is also a gap in any sample of them, so each seed first looks at a few small samples.
+// That clears nearly every seed of ordinary data, and only the rest get longer and longer lists.
+
+#include "host/search/large_groups.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "host/data/random_rows.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// Narrower gaps are frequent in a sample, so they are followed only if they prove to be the rule.
+constexpr double large_gap_ratio = 6;
+/// The length of a seed's list in each sample, and the factor between the samples' sizes.
+constexpr int sample_list = 16;
+/// A longer list costs more than measuring every row.
+constexpr std::int64_t longest_list = 1024;
+
+/// The distances from each seed to its nearest rows in ever smaller random samples.
+class SampledDistances {
+ public:
+  SampledDistances(const Dataset& data, std::span<const std::uint8_t> dropped, std::int64_t kept,
+                   std::span<const std::int64_t> seeds)
+      : farthest_(std::ranges::max(data.columns(), {}, &Column::deviation).deviation) {
+    std::vector<std::int64_t> order =
+        random_rows(kept, std::max(kept / 256, std::min<std::int64_t>(kept, sample_list)), 0);
+    spacing_ = static_cast<double>(kept) / static_cast<double>(order.size());
+    if (kept < data.rows()) {
+      std::vector<std::int64_t> rows;
+      for (std::int64_t row = 0; row < data.rows(); ++row) {
+        if (dropped[row] == 0) rows.push_back(row);
+      }
+      for (std::int64_t& place : order) place = rows[place];
+    }
+    length_ = static_cast<int>(std::min<std::int64_t>(sample_list, kept));
+    const Dataset queries = data.subset(seeds, data.name());
+    for (std::int64_t size = std::ssize(order);;
+         size = std::max<std::int64_t>(size / sample_list, length_)) {
+      std::vector<std::int64_t> rows(order.begin(), order.begin() + size);
+      std::ranges::sort(rows);
+      const Dataset sample = data.replica(rows, data.name());
+      levels_.push_back(data.ranks().concatenate(
+          NeighbourSearch(sample, 1, length_).lists_of(queries, length_).distances));
+      if (size == length_) break;
+    }
+  }
+
+  /// Where the samples leave room for a gap, and about how many rows lie within it.
+  struct Hint {
+    double inner;
+    double rows;
+  };
+
+  /// The first such place from `reach` on, for a gap of this ratio.
+  [[nodiscard]] std::optional<Hint> hint(std::size_t seed, double reach, double ratio) const {
+    const auto list = [&](const std::vector<double>& level) {
+      return std::span(level).subspan(seed * length_, length_);
+    };
+    // Some row is about this far away, even if the samples hold none.
+    std::vector<double> distances{farthest_};
+    for (const auto& level : levels_) std::ranges::copy(list(level), std::back_inserter(distances));
+    std::ranges::sort(distances);
+    for (const double distance : distances) {
+      if (distance > ratio * reach) {
+        const auto finest = list(levels_.front());
+        const auto within = std::ranges::upper_bound(finest, reach) - finest.begin();
+        return Hint{reach, spacing_ * static_cast<double>(within)};
+      }
+      reach = std::max(reach, distance);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  double farthest_;
+  /// The rows that each row of the largest sample stands for.
+  double spacing_ = 0;
+  int length_ = 0;
+  std::vector<std::vector<double>> levels_;
+};
+
+/// One row's list of all the rows that are not dropped.
+HostLists list_every_row(const Dataset& data, std::span<const std::uint8_t> dropped,
+                         std::int64_t seed) {
+  const Dataset one = data.replica({&seed, 1}, data.name());
+  const std::vector<double> distances =
+      data.ranks().concatenate(NeighbourSearch(one, 1, 1).lists_of(data, 1).distances);
+  std::vector<KeyedRow> entries;
+  for (std::int64_t row = 0; row < data.rows(); ++row) {
+    if (dropped.empty() || dropped[row] == 0) entries.push_back({distances[row], row});
+  }
+  std::sort(entries.begin(), entries.end());
+  HostLists list{{}, {}, entries.size()};
+  for (const KeyedRow& entry : entries) {
+    list.distances.push_back(entry.key);
+    list.rows.push_back(entry.row);
+  }
+  return list;
+}
+
+/// The first gap of this ratio in a list that starts with its own row, around at least `known`
+/// rows.
+Gap first_wide_gap(std::span<const double> distances, std::int64_t known, double ratio) {
+  const std::int64_t count = std::ssize(distances);
+  for (std::int64_t size = known; size < count; ++size) {
+    if (!(distances[size] > ratio * distances[size - 1])) continue;
+    if (distances[size - 1] == 0) return {size, 0, distances[size], 0};
+    return widest_gap(&distances[1], size, size - 2);
+  }
+  return {};
+}
+
+/// Follows the seeds' hints with longer and longer lists.
+class GroupFinder {
+ public:
+  GroupFinder(const Dataset& data, const NeighbourSearch& search,
+              std::span<const std::uint8_t> dropped, std::int64_t kept,
+              std::span<const std::int64_t> seeds, const std::vector<double>& reach,
+              std::int64_t known)
+      : found{{}, std::vector<std::int64_t>(seeds.size(), -1)},
+        data_(data),
+        search_(search),
+        dropped_(dropped),
+        kept_(kept),
+        known_(known),
+        seeds_(seeds),
+        samples_(data, dropped, kept, seeds) {
+    if (!narrow_gaps_are_common(reach)) ratio_ = large_gap_ratio;
+    for (std::size_t i = 0; i < seeds.size(); ++i)
+      hints_.push_back(samples_.hint(i, reach[i], ratio_));
+  }
+
+  /// Gives lists of this length to the seeds whose groups may fit in them.
+  void follow(std::int64_t length) {
+    const bool whole = length > longest_list;
+    std::vector<std::int64_t> waiting;
+    for (std::int64_t i = 0; i < std::ssize(seeds_); ++i) {
+      const auto most = static_cast<double>(2 * length);
+      if (hints_[i] && (length == kept_ || hints_[i]->rows <= most)) waiting.push_back(i);
+    }
+    // One list settles all the seeds of its group, so they take turns in a random order.
+    const std::vector<std::int64_t> order =
+        random_rows(std::ssize(waiting), std::ssize(waiting), 0);
+    std::size_t next = 0;
+    for (std::size_t size = whole ? 1 : 16; next < order.size(); size *= whole ? 1 : 4) {
+      size = std::min<std::size_t>(size, 1 + (1 << 21) / length);
+      std::vector<std::int64_t> batch;
+      for (; next < order.size() && batch.size() < size; ++next) {
+        if (hints_[waiting[order[next]]]) batch.push_back(waiting[order[next]]);
+      }
+      if (batch.empty()) return;
+      std::ranges::sort(batch);
+      std::vector<std::int64_t> rows = batch;
+      for (std::int64_t& row : rows) row = seeds_[row];
+      const HostLists lists =
+          whole ? list_every_row(data_, dropped_, rows.front())
+                : search_.lists_of(data_.replica(rows, data_.name()), static_cast<int>(length));
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        read(batch[i], std::span(lists.distances).subspan(i * length, length),
+             std::span(lists.rows).subspan(i * length, length));
+      }
+    }
+  }
+
+  LargeGroups found;
+
+ private:
+  /// Whether a third of a few random seeds have a gap of the least ratio in a longer list.
+  [[nodiscard]] bool narrow_gaps_are_common(const std::vector<double>& reach) const {
+    const std::int64_t tried = std::min<std::int64_t>(24, std::ssize(seeds_));
+    std::vector<std::int64_t> rows;
+    for (const std::int64_t i : random_rows(std::ssize(seeds_), tried, 0)) {
+      if (samples_.hint(i, reach[i], least_gap_ratio)) rows.push_back(seeds_[i]);
+    }
+    if (3 * std::ssize(rows) < tried) return false;
+    std::ranges::sort(rows);
+    const auto length = static_cast<int>(std::min({6 * known_, longest_list, kept_}));
+    const HostLists lists = search_.lists_of(data_.replica(rows, data_.name()), length);
+    std::int64_t gaps = 0;
+    for (std::size_t first = 0; first < lists.distances.size(); first += length) {
+      const auto distances = std::span(lists.distances).subspan(first, length);
+      gaps += first_wide_gap(distances, known_, least_gap_ratio).size > 0 ? 1 : 0;
+    }
+    return 3 * gaps >= tried;
+  }
+
+  /// Takes in one seed's list.
+  void read(std::int64_t seed, std::span<const double> distances,
+            std::span<const std::int64_t> rows) {
+    const std::optional<SampledDistances::Hint> hint = hints_[seed];
+    if (!hint) return;
+    const Gap gap = first_wide_gap(distances, known_, ratio_);
+    if (gap.size == 0 && std::ssize(rows) < kept_) {
+      hints_[seed] = samples_.hint(seed, distances.back(), ratio_);
+      return;
+    }
+    // Where no gap shows among all the rows, the seeds nearby would find none either.
+    const std::int64_t settled =
+        gap.size > 0 ? gap.size
+                     : std::ranges::upper_bound(distances, hint->inner) - distances.begin();
+    for (const std::int64_t row : rows.first(settled)) {
+      const std::int64_t other = std::ranges::lower_bound(seeds_, row) - seeds_.begin();
+      if (other == std::ssize(seeds_) || seeds_[other] != row || !hints_[other]) continue;
+      // That seed may be in a smaller group within this one.
+      if (ratio_ * hints_[other]->inner < hint->inner) continue;
+      hints_[other].reset();
+      if (gap.size > 0) found.of_seed[other] = std::ssize(found.groups);
+    }
+    hints_[seed].reset();
+    if (gap.size == 0) return;
+    found.groups.push_back({gap, {rows.begin(), rows.begin() + gap.size}});
+    std::ranges::sort(found.groups.back().rows);
+  }
+
+  const Dataset& data_;
+  const NeighbourSearch& search_;
+  std::span<const std::uint8_t> dropped_;
+  std::int64_t kept_;
+  std::int64_t known_;
+  std::span<const std::int64_t> seeds_;
+  SampledDistances samples_;
+  double ratio_ = least_gap_ratio;
+  /// Unset for a seed that is settled.
+  std::vector<std::optional<SampledDistances::Hint>> hints_;
+};
+
+}  // namespace
+
+LargeGroups find_large_groups(const Dataset& data, const NeighbourSearch& search,
+                              std::span<const std::uint8_t> dropped,
+                              std::span<const std::int64_t> seeds, const std::vector<double>& reach,
+                              std::int64_t known) {
+  const std::int64_t kept = data.rows() - std::ranges::count(dropped, 1);
+  if (seeds.empty() || known >= kept) return {{}, std::vector<std::int64_t>(seeds.size(), -1)};
+  if (data.extent() == 0) {
+    std::vector<std::int64_t> all(data.rows());
+    std::iota(all.begin(), all.end(), 0);
+    return {{{{data.rows(), 0, infinity, 0}, std::move(all)}},
+            std::vector<std::int64_t>(seeds.size())};
+  }
+  GroupFinder finder(data, search, dropped, kept, seeds, reach, known);
+  for (std::int64_t length = known; length < kept;) {
+    length = std::min(length >= longest_list ? kept : std::min(4 * length, longest_list), kept);
+    finder.follow(length);
+  }
+  return std::move(finder.found);
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,222 @@
+// Near-copies are rows that stand for one item: it was embedded twice, stored in two precisions, or
+// augmented. In d dimensions the ratio T_(j + 1) / T_j of a row's neighbour distances exceeds r
+// with probability r^(-j d), so such a group is set apart by a gap that chance cannot explain.
+// Every row offers a gap, so chance is judged for all of them together, by Benjamini and Hochberg's
+// (1995) step-up procedure.
+//
+// Real data has clumps that chance does not explain either, so a gap must also be wide: tenfold,
+// or less where it is the rule among the rows, and more around a group that is large beside the
+// number of groups. Ten tight classes of 500 rows are data, and 500 rows in ten views are not.
+
+#include "host/search/near_copies.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "host/base/statistics.hpp"
+#include "host/search/large_groups.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// The ratio that sets a group apart when few rows are in groups.
+constexpr double rare_gap_ratio = 10;
+/// Near-copies are common if this share of the rows have them.
+constexpr double common_share = 0.4;
+/// The share of the groups that may be due to chance, when groups are few.
+constexpr double false_discovery_rate = 1e-3;
+
+/// Whether a group may be copies though few rows have any. A few outliers that lie together have a
+/// wide gap too, but they are no nearer to each other than ordinary neighbours, at `reach`, are.
+bool is_rare_group(const Gap& gap, double reach) {
+  return gap.outer >= rare_gap_ratio * gap.inner && least_gap_ratio * gap.inner <= reach;
+}
+
+/// For each gap, whether it is wide enough for the size of its group.
+std::vector<std::uint8_t> wide_for_their_size(std::span<const WeightedGap> gaps, double rows) {
+  // By the number of bits in a group's size: the rows in such groups, and the groups.
+  constexpr int most_bits = 64;
+  std::array<double, most_bits> members{};
+  std::array<double, most_bits> counts{};
+  const auto bits = [](const Gap& gap) { return std::bit_width(std::uint64_t(gap.size)); };
+  for (const WeightedGap& gap : gaps) {
+    members[bits(gap)] += gap.weight;
+    counts[bits(gap)] += gap.weight / static_cast<double>(gap.size);
+  }
+  // The items that merging would leave. Groups over 16 times as large are classes, within which a
+  // group's peers are still distinct, and small groups may lie within larger ones.
+  std::array<double, most_bits> items{};
+  for (int own = 0; own < most_bits; ++own) {
+    double single = rows;
+    for (int other = std::min(own + 4, most_bits - 1); other > 0; --other) {
+      const double taken = std::min(members[other], single);
+      if (taken > 0) items[own] += counts[other] * taken / members[other];
+      single -= taken;
+    }
+    items[own] += single;
+  }
+  std::vector<std::uint8_t> wide;
+  for (const WeightedGap& gap : gaps) {
+    const auto size = static_cast<double>(gap.size);
+    const double groups = items[bits(gap)];
+    const bool leaves_a_set = groups >= std::min(size, 32.0);
+    wide.push_back(leaves_a_set && gap.outer >= 40 * size / groups * gap.inner ? 1 : 0);
+  }
+  return wide;
+}
+
+/// Gaps that chance does not explain, and the share of the rows that they speak for.
+struct Discoveries {
+  std::vector<WeightedGap> gaps;
+  double share = 0;
+  /// The largest chance among them.
+  double level = -1;
+
+  /// A weighted quantile of one of the gaps' distances.
+  double quantile(double Gap::*distance, double part, double rows) {
+    std::ranges::sort(gaps, {}, distance);
+    double left = part * share * rows;
+    for (const WeightedGap& gap : gaps) {
+      left -= gap.weight;
+      if (left <= 0) return gap.*distance;
+    }
+    return gaps.back().*distance;
+  }
+};
+
+/// The step-up procedure. Where many rows have a gap, a
+/// larger share may be due to chance, because the size of the jitter then tells those apart.
+Discoveries discover(std::vector<WeightedGap> gaps, double rows) {
+  std::ranges::sort(gaps, {}, &Gap::chance);
+  Discoveries found;
+  double share = 0;
+  double seen = 0;
+  for (const WeightedGap& gap : gaps) {
+    share += gap.weight / rows;
+    // A few chance pairs are a large share of a small set, but they are not many.
+    const double rate = ++seen > 10 ? share / 4 : 0;
+    if (gap.chance > share * std::max(false_discovery_rate, rate)) continue;
+    found.share = share;
+    found.level = gap.chance;
+  }
+  std::erase_if(gaps, [&](const Gap& gap) { return gap.chance > found.level; });
+  found.gaps = std::move(gaps);
+  return found;
+}
+
+}  // namespace
+
+SetScale SetScale::of(std::int64_t rows, std::vector<double> reach,
+                      std::vector<double> dimensions) {
+  std::erase_if(dimensions, [](double value) { return !std::isfinite(value); });
+  const double dimension = dimensions.empty() ? 1 : 0.9 * quantile(dimensions, 0.5);
+  return {rows, quantile(reach, 0.5), std::clamp(dimension, 1.0, 2.0)};
+}
+
+bool is_certain(const Gap& gap, const SetScale& set) {
+  // One short list bounds the dimension only loosely, so the set's own may say more.
+  const double chance = std::min(gap.chance, std::pow(gap.inner / gap.outer, set.least_dimension));
+  return is_rare_group(gap, set.reach) &&
+         chance * static_cast<double>(set.rows) <= false_discovery_rate;
+}
+
+CopyVerdict judge_gaps(std::span<const WeightedGap> gaps, const SetScale& set) {
+  const auto count = static_cast<double>(set.rows);
+  CopyVerdict verdict{wide_for_their_size(gaps, count)};
+  std::vector<WeightedGap> wide;
+  for (std::size_t i = 0; i < gaps.size(); ++i) {
+    if (verdict.copies[i] != 0) wide.push_back(gaps[i]);
+  }
+  Discoveries found = discover(wide, count);
+  const bool common = found.share >= common_share;
+  if (!common) {
+    std::erase_if(wide, [&](const Gap& gap) { return !is_rare_group(gap, set.reach); });
+    found = discover(std::move(wide), count);
+  }
+  double jitter = 0;
+  SetScale distinct = set;
+  if (!found.gaps.empty()) {
+    // Tukey's fence, on a log scale, bounds the jitter. Rows that are close by chance lie beyond
+    // it.
+    const double lower = found.quantile(&Gap::inner, 0.25, count);
+    const double upper = found.quantile(&Gap::inner, 0.75, count);
+    jitter = upper * std::min(1.1 * upper / lower, 3.0);
+  }
+  if (common) {
+    // The lists may hold nothing but copies, so the gaps show how far apart distinct rows are.
+    const double spacing = found.quantile(&Gap::outer, 0.5, count);
+    distinct.reach = std::max(set.reach, spacing);
+    verdict.radius = std::min(jitter, spacing / 2);
+  }
+  for (std::size_t i = 0; i < gaps.size(); ++i) {
+    const Gap& gap = gaps[i];
+    const bool typical = (common || is_rare_group(gap, set.reach)) && gap.chance <= found.level &&
+                         gap.inner <= jitter;
+    if (!typical && !is_certain(gap, distinct)) verdict.copies[i] = 0;
+  }
+  return verdict;
+}
+
+SampledCopies find_sampled_copies(const Dataset& data, const NeighbourSearch& search,
+                                  std::span<const std::int64_t> rows, const HostLists& nearest) {
+  const double weight = static_cast<double>(data.rows()) / static_cast<double>(rows.size());
+  const auto length = static_cast<std::int64_t>(nearest.k);
+  const LargeGroups large = find_large_groups(data, search, {}, rows, nearest.reach(), length);
+  std::vector<WeightedGap> gaps;
+  std::vector<std::size_t> owners;
+  std::vector<double> dimensions;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const double* others = &nearest.distances[i * length] + 1;
+    if (length > 2)
+      dimensions.push_back(1 / std::log2(others[length - 2] / others[(length - 3) / 2]));
+    // Groups may nest, as when each view of a row is stored in two precisions.
+    for (Gap gap = widest_gap(others, length - 1); gap.size > 0;
+         gap = widest_gap(others, length - 1, gap.size - 1)) {
+      gaps.push_back({gap, weight});
+      owners.push_back(i);
+    }
+    if (large.of_seed[i] < 0 || large.groups[large.of_seed[i]].gap.inner == 0) continue;
+    gaps.push_back({large.groups[large.of_seed[i]].gap, weight});
+    owners.push_back(i);
+  }
+  const CopyVerdict verdict =
+      judge_gaps(gaps, SetScale::of(data.rows(), nearest.reach(), std::move(dimensions)));
+
+  SampledCopies found{std::vector<std::vector<std::int64_t>>(rows.size()),
+                      std::vector<double>(rows.size())};
+  std::vector<std::int64_t> sizes(rows.size());
+  for (std::size_t i = 0; i < gaps.size(); ++i) {
+    if (verdict.copies[i] != 0) sizes[owners[i]] = std::max(sizes[owners[i]], gaps[i].size);
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const LargeGroup* group = large.of_seed[i] < 0 ? nullptr : &large.groups[large.of_seed[i]];
+    if (group != nullptr && (sizes[i] == group->gap.size || group->gap.inner <= verdict.radius)) {
+      found.groups[i] = group->rows;
+      found.radii[i] = group->gap.inner;
+      continue;
+    }
+    for (std::int64_t j = 0; j < length; ++j) {
+      const double distance = nearest.distances[i * length + j];
+      if (j >= sizes[i] && distance > verdict.radius) break;
+      found.groups[i].push_back(nearest.rows[i * length + j]);
+      found.radii[i] = distance;
+    }
+    // Earlier exact copies may have filled the list.
+    if (std::ranges::count(found.groups[i], rows[i]) == 0) found.groups[i].push_back(rows[i]);
+    std::ranges::sort(found.groups[i]);
+  }
+  return found;
+}
+
+std::vector<std::vector<std::int64_t>> near_copies_of(const Dataset& data,
+                                                      const NeighbourSearch& search,
+                                                      std::span<const std::int64_t> rows) {
+  if (rows.empty()) return {};
+  const auto length = static_cast<int>(std::min<std::int64_t>(48, data.rows()));
+  const HostLists nearest = search.lists_of(data.replica(rows, "the sampled rows"), length);
+  return find_sampled_copies(data, search, rows, nearest).groups;
+}
+
+}  // namespace hullscope::detail
