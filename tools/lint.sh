@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs clang-format, ruff, mypy and clang-tidy, and changes no source.
+# Runs clang-format, ruff, mypy, the check of the layers and clang-tidy, and changes no source.
 # usage: tools/lint.sh [BUILD [PATTERN]]
 #   BUILD    a folder configured with the tests on (default: build)
 #   PATTERN  a regular expression for the sources, or their groups, that clang-tidy reads (default: all)
@@ -34,6 +34,7 @@ with_sources '.*\.(cpp|hpp|cu|cuh)' "$venv/bin/clang-format" --dry-run --Werror 
 "$venv/bin/ruff" format --check --no-cache . || status=1
 "$venv/bin/ruff" check --no-cache . || status=1
 "$venv/bin/mypy" --cache-dir "$build/mypy-cache" . || status=1
+"$venv/bin/python" tools/check_layers.py || status=1
 tidy "$build" "${2:-}" || status=1
 # tools/test_python.sh builds the extension as a project of its own.
 if [[ -f $build/wheel/compile_commands.json ]]; then
