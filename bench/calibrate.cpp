@@ -125,7 +125,7 @@ double report(const std::string& label, const Outcomes& outcomes, std::clock_t s
     covered += std::abs(outcome.error) <= outcome.half_interval ? 1 : 0;
     squares += outcome.std_error * outcome.std_error;
   }
-  const detail::Sample sample = detail::describe(errors);
+  const detail::SampleMoments sample = detail::describe(errors);
   fmt::print("{:<68} {:>5} {:>7.1f}% {:>+8.4f} {:>8.4f} {:>8.4f} {:>8.1f}\n", label,
              outcomes.size(), 100 * covered / runs, sample.mean, std::sqrt(sample.variance),
              std::sqrt(squares / runs), static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);

@@ -13,7 +13,7 @@ constexpr double z = 1.959963984540054;
 
 }  // namespace
 
-Sample describe(std::span<const double> values) {
+SampleMoments describe(std::span<const double> values) {
   const auto count = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
   double squares = 0;

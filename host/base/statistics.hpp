@@ -6,14 +6,14 @@
 
 namespace hullscope::detail {
 
-struct Sample {
+struct SampleMoments {
   std::int64_t count = 0;
   double mean = 0;
   /// With the divisor count - 1; 0 for a single value.
   double variance = 0;
 };
 
-Sample describe(std::span<const double> values);
+SampleMoments describe(std::span<const double> values);
 
 /// Interpolates linearly between order statistics, and reorders the values.
 double quantile(std::span<double> values, double level);

@@ -11,18 +11,18 @@
 namespace hullscope::detail {
 namespace {
 
-double length_of(const float* row, int width) {
+double row_length(const float* row, int width) {
   return std::sqrt(std::transform_reduce(row, row + width, 0.0, std::plus(),
                                          [](double value) { return value * value; }));
 }
 
-std::vector<float> lengths_of(CpuBackend& backend, const ScanRows& rows) {
+std::vector<float> row_lengths(CpuBackend& backend, const ScanRows& rows) {
   constexpr int run = 2048;
   std::vector<float> lengths(rows.count);
   backend.parallel(divide_up(rows.count, run), [&](std::int64_t task) {
     for (std::int64_t row = task * run; row < std::min<std::int64_t>((task + 1) * run, rows.count);
          ++row) {
-      lengths[row] = float_above(length_of(rows.values + row * rows.width, rows.width));
+      lengths[row] = float_above(row_length(rows.values + row * rows.width, rows.width));
     }
   });
   return lengths;
@@ -91,7 +91,7 @@ class LinearScanner final : public Scanner {
     std::vector<int> active(count);
     std::iota(active.begin(), active.end(), 0);
     std::vector<double> lengths(count);
-    for (int i = 0; i < count; ++i) lengths[i] = length_of(lists.query(i), width_);
+    for (int i = 0; i < count; ++i) lengths[i] = row_length(lists.query(i), width_);
 
     // All of a task's queries pass over one span together, while that is in cache. The first spans
     // are short, because a few long rows often settle a query.
@@ -125,7 +125,7 @@ class LinearScanner final : public Scanner {
 }  // namespace
 
 std::unique_ptr<Scanner> make_linear_scanner(CpuBackend& backend, const ScanRows& rows) {
-  return std::make_unique<LinearScanner>(backend, rows, lengths_of(backend, rows));
+  return std::make_unique<LinearScanner>(backend, rows, row_lengths(backend, rows));
 }
 
 }  // namespace hullscope::detail

@@ -12,7 +12,7 @@
 namespace hullscope {
 namespace {
 
-std::string describe(const MatrixView& view) {
+std::string describe_layout(const MatrixView& view) {
   constexpr std::array types{"float64", "float32", "float16", "bfloat16"};
   return fmt::format(
       "{} columns of {}{}", view.columns, types.at(static_cast<int>(view.type)),
@@ -34,9 +34,9 @@ MatrixView concatenate(std::span<const MatrixView> shards, std::span<const std::
   MatrixView whole(nullptr, first->type, 0, first->columns, first->cuda_device);
   for (const MatrixView& shard : shards) {
     if (shard.rows < 0) throw InvalidInput(fmt::format("{} has {} rows", name(shard), shard.rows));
-    if (shard.rows > 0 && describe(shard) != describe(whole)) {
-      throw InvalidInput(fmt::format("{} has {}, but {} has {}", name(shard), describe(shard),
-                                     name(*first), describe(whole)));
+    if (shard.rows > 0 && describe_layout(shard) != describe_layout(whole)) {
+      throw InvalidInput(fmt::format("{} has {}, but {} has {}", name(shard),
+                                     describe_layout(shard), name(*first), describe_layout(whole)));
     }
     whole.rows += shard.rows;
   }

@@ -17,7 +17,7 @@ bool is_contiguous(const MatrixView& view) {
   return view.column_stride == 1 && view.row_stride == view.columns;
 }
 
-GatherRows gathering(const MatrixView& from, const int* picks, void* to) {
+GatherRows gather_kernel(const MatrixView& from, const int* picks, void* to) {
   return {from.data,
           static_cast<int>(element_size(from.type)),
           static_cast<int>(from.columns),
@@ -160,7 +160,7 @@ void RowStore::copy(const MatrixView& part, const std::vector<int>& picks, std::
   const std::int64_t count = picks.empty() ? part.rows : std::ssize(picks);
   if (part.cuda_device == backend_->traits().cuda_device) {
     const Buffer<int> uploaded(*backend_, picks);
-    return backend_->launch(gathering(part, uploaded.data(), out), {count});
+    return backend_->launch(gather_kernel(part, uploaded.data(), out), {count});
   }
   const auto piece = static_cast<std::int64_t>(divide_up(std::size_t{64} << 20U, row_bytes()));
   std::vector<std::byte> packed;
@@ -168,8 +168,8 @@ void RowStore::copy(const MatrixView& part, const std::vector<int>& picks, std::
     const std::int64_t size = std::min(piece, count - row);
     packed.resize(row_bytes() * size);
     const GatherRows kernel = picks.empty()
-                                  ? gathering(part.slice(row, size), nullptr, packed.data())
-                                  : gathering(part, &picks[row], packed.data());
+                                  ? gather_kernel(part.slice(row, size), nullptr, packed.data())
+                                  : gather_kernel(part, &picks[row], packed.data());
     run_items(SimdPath::baseline, &kernel, 0, size, nullptr);
     backend_->copy(out + row_bytes() * row, packed.data(), packed.size());
     backend_->monitor().poll();

@@ -15,7 +15,7 @@ std::vector<double> without_nans(std::vector<double> values) {
 // Neighbouring rows share distances, so their statistics are correlated.
 double independent_items(const Neighbourhoods& survey, const std::vector<double>& statistics,
                          Noise noise) {
-  const Sample sample = describe(without_nans(statistics));
+  const SampleMoments sample = describe(without_nans(statistics));
   std::vector<double> deviations(survey.size());
   for (std::size_t item = 0; item < survey.size(); ++item) {
     if (!std::isnan(statistics[item])) {
@@ -47,8 +47,8 @@ Pooled pool(const Neighbourhoods& survey, const std::vector<double>& local, Pool
   std::vector<double> defined = without_nans(local);
   std::vector<double> inverted = local;
   for (double& value : inverted) value = 1 / value;
-  const Sample estimates = describe(defined);
-  const Sample inverses = describe(without_nans(inverted));
+  const SampleMoments estimates = describe(defined);
+  const SampleMoments inverses = describe(without_nans(inverted));
   Pooled pooled{.mean = estimates.mean, .harmonic = 1 / inverses.mean};
 
   const double independent = independent_items(survey, inverted, noise);

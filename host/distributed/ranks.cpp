@@ -17,7 +17,7 @@ constexpr int alive = -5;
 
 enum class Fault : int { other, input, device, memory, cancelled, time };
 
-Message describe(const std::exception_ptr& thrown) {
+Message encode_failure(const std::exception_ptr& thrown) {
   const auto as = [](Fault fault, std::string_view text) {
     return pack(fault, std::vector(text.begin(), text.end()));
   };
@@ -168,7 +168,7 @@ std::vector<double> Ranks::sum(std::vector<double> own) {
 
 void Ranks::fail(const std::exception_ptr& thrown) {
   if (alone() || ended_) return;
-  transmit(failure, std::vector(size_, describe(thrown)));
+  transmit(failure, std::vector(size_, encode_failure(thrown)));
 }
 
 Ranks::Service::Service(Ranks& ranks, Answer answer)

@@ -30,7 +30,7 @@ constexpr int noise_sample_rows = 1024;
 
 /// The standard deviation of each varying column's rounding, in its unit. At a value x, that is
 /// at most hypot(absolute, relative * x).
-struct Noise {
+struct ColumnNoise {
   Vector absolute;
   Vector relative;
   /// Over the rows.
@@ -41,12 +41,13 @@ struct Noise {
 
 /// A format's step over a value varies with the value, so its mean is taken over `sample`, whose
 /// rows are weighted. Without a sample it is the largest that it can be.
-Noise noise_of(const Moments& moments, const std::vector<NumberFormat>& formats,
-               double rank_tolerance, const Matrix& sample = {}, const Vector& weights = {}) {
+ColumnNoise column_noise(const Moments& moments, const std::vector<NumberFormat>& formats,
+                         double rank_tolerance, const Matrix& sample = {},
+                         const Vector& weights = {}) {
   const Eigen::Index count = moments.size();
   const Vector sizes = moments.sizes();
   const Vector resolution = moments.resolution();
-  Noise noise{Vector(count), Vector(count), Vector(count), Vector(count)};
+  ColumnNoise noise{Vector(count), Vector(count), Vector(count), Vector(count)};
   for (Eigen::Index i = 0; i < count; ++i) {
     const NumberFormat& format = formats[moments.varying()[i]];
     const double unit = moments.units()[i];
@@ -140,7 +141,7 @@ struct ThinAxes {
 };
 
 /// The axes whose spread over all the rows is explained by the noise.
-ThinAxes thin_axes(const Moments& moments, const Noise& noise) {
+ThinAxes thin_axes(const Moments& moments, const ColumnNoise& noise) {
   // With the noise added to the rows, the thinnest directions are those in which the noise has the
   // largest share of the variance, and large eigenvalues are the accurate ones.
   const Matrix whitened = moments.whiten(noise.typical).axes;
@@ -173,7 +174,7 @@ ThinAxes thin_axes(const Moments& moments, const Noise& noise) {
 }
 
 /// The flat space of these axes and of the constant columns, before the rows are measured in it.
-FlatSpace flat_space(const Moments& moments, const Noise& noise, const Matrix& axes) {
+FlatSpace flat_space(const Moments& moments, const ColumnNoise& noise, const Matrix& axes) {
   const Dataset& data = moments.data();
   const int width = data.width();
   const auto count = static_cast<int>(axes.cols() + width - moments.size());
@@ -227,7 +228,8 @@ std::vector<std::int64_t> measure_offsets(const Dataset& data, FlatSpace& space,
 
 /// Takes out of the thin axes every direction in which a single row is farther out than its
 /// rounding explains, and returns the flat space of the rest.
-FlatSpace check_each_row(const Moments& moments, const Noise& noise, ThinAxes& thin, bool strict) {
+FlatSpace check_each_row(const Moments& moments, const ColumnNoise& noise, ThinAxes& thin,
+                         bool strict) {
   const Dataset& data = moments.data();
   while (true) {
     FlatSpace space = flat_space(moments, noise, thin.axes);
@@ -256,7 +258,7 @@ FlatSpace check_each_row(const Moments& moments, const Noise& noise, ThinAxes& t
 FlatnessTest::FlatnessTest(const Moments& moments, std::vector<NumberFormat> formats,
                            double rank_tolerance)
     : moments_(moments), formats_(std::move(formats)), rank_tolerance_(rank_tolerance) {
-  const Noise most = noise_of(moments, formats_, rank_tolerance);
+  const ColumnNoise most = column_noise(moments, formats_, rank_tolerance);
   const auto count = static_cast<double>(moments.size());
   const double edge = 1 + std::sqrt(count / static_cast<double>(moments.data().rows()));
   // The last term is well above what one float64 covariance resolves.
@@ -284,7 +286,7 @@ FlatnessTest::Found FlatnessTest::find() const {
     weights = weighted ? weigh.of_sample() : Vector::Ones(sample.rows());
   }
   const Moments& moments = weighted ? *weighted : moments_;
-  const Noise noise = noise_of(moments, formats_, rank_tolerance_, sample, weights);
+  const ColumnNoise noise = column_noise(moments, formats_, rank_tolerance_, sample, weights);
   ThinAxes thin = clear ? ThinAxes{Matrix(moments.size(), 0)} : thin_axes(moments, noise);
 
   Found found;

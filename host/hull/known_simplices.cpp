@@ -11,7 +11,7 @@
 namespace hullscope::detail {
 namespace {
 
-struct Simplex {
+struct CandidateSimplex {
   /// A column for each vertex, with a last row of ones.
   Matrix corners;
   double volume;
@@ -46,7 +46,7 @@ std::vector<int> KnownSimplices::settle(const double* queries, double depth,
 
   const int width = rows_.width();
   const int corners = width + 1;
-  std::vector<Simplex> simplices;
+  std::vector<CandidateSimplex> simplices;
   for (const auto& rows : fresh) {
     Matrix matrix = Matrix::Ones(corners, corners);
     for (int j = 0; j < corners; ++j) {
@@ -57,7 +57,7 @@ std::vector<int> KnownSimplices::settle(const double* queries, double depth,
     // The rows are whitened, so a simplex this small is not worth trying.
     if (volume > 1e-3) simplices.push_back({std::move(matrix), volume});
   }
-  std::ranges::sort(simplices, std::greater(), &Simplex::volume);
+  std::ranges::sort(simplices, std::greater(), &CandidateSimplex::volume);
 
   constexpr std::size_t group = SearchSimplices::group;
   const std::size_t groups = divide_up(simplices.size(), group);

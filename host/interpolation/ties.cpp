@@ -18,8 +18,8 @@ namespace hullscope::detail {
 namespace {
 
 /// A perturbation changes the simplex of about its share of the queries that had no tie.
-constexpr double least_share = 0x1p-28;
-constexpr double greatest_share = 0x1p-4;
+constexpr double least_perturbation_share = 0x1p-28;
+constexpr double greatest_perturbation_share = 0x1p-4;
 constexpr double share_step = 64;
 
 /// So many sites count as one if they are this much closer to each other than to the rest.
@@ -151,24 +151,25 @@ int Locator::count_ties(int count, double blur) {
 void Locator::choose_perturbations() {
   const std::vector<double> units = unit_perturbations();
   const Untimed untimed(backend_.monitor());
-  perturb(units, least_share);
+  perturb(units, least_perturbation_share);
   const double rounding = 16 * sites_.rounding;
   if (sites_.rank() > most_probed_rank || count_ties(first_probes, rounding) == 0) return;
-  double chosen = least_share;
+  double chosen = least_perturbation_share;
   for (const double blur : {rounding, 0.0}) {
-    perturb(units, least_share);
+    perturb(units, least_perturbation_share);
     const int at_first = count_ties(probes, blur);
     if (at_first < many_ties) break;
     // Coarse values have some ties by chance, and any other share then gives another count.
     int allowed = std::min(at_first < probes / 2 ? at_first / 4 : probes, at_first - many_ties);
-    for (double share = least_share; allowed >= 0 && share < greatest_share;) {
+    for (double share = least_perturbation_share;
+         allowed >= 0 && share < greatest_perturbation_share;) {
       perturb(units, share *= share_step);
       if (const int ties = count_ties(probes, blur); ties <= allowed) {
         chosen = share;
         allowed = ties - 1;
       }
     }
-    if (chosen > least_share || blur == 0) break;
+    if (chosen > least_perturbation_share || blur == 0) break;
   }
   perturb(units, chosen);
 }

@@ -25,9 +25,9 @@ constexpr Eigen::Index run_length = 256;
 
 /// Some affinely independent points, and the flattest affine function that equals their costs,
 /// which are taken about the first of them.
-class Face {
+class LiftedFace {
  public:
-  Face(const LiftedSites& sites, int first)
+  LiftedFace(const LiftedSites& sites, int first)
       : sites_(sites),
         members_{first},
         origin_(sites.points.row(first)),
@@ -117,7 +117,7 @@ std::vector<int> first_simplex(const LiftedSites& sites) {
   const Matrix& points = sites.points;
   Eigen::Index first = 0;
   sites.perturbations.minCoeff(&first);
-  Face face(sites, static_cast<int>(first));
+  LiftedFace face(sites, static_cast<int>(first));
   for (int k = 0; k < points.cols(); ++k) {
     const Vector normal = face.normal_towards(face.freest_axis());
     const Vector heights = (points.rowwise() - points.row(first)) * normal;
@@ -201,7 +201,7 @@ class Walk {
     std::vector<int> facet = facet_opposite(simplex, corner);
     const std::optional<int> start = point_beyond(facet, outwards);
     if (!start) return false;
-    Face face(sites_, facet[0]);
+    LiftedFace face(sites_, facet[0]);
     for (std::size_t k = 1; k < facet.size(); ++k) face.add(facet[k]);
     facet.push_back(face.first_met(face.normal_towards(outwards), *start));
     if (facet.back() == simplex[corner] || !exact_.is_clearly_simplex(facet)) {

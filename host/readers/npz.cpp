@@ -12,7 +12,7 @@ namespace {
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-[[noreturn]] void throw_damaged(std::string_view cause) {
+[[noreturn]] void throw_damaged_archive(std::string_view cause) {
   throw InvalidInput(fmt::format("is a damaged or truncated zip archive: {}", cause));
 }
 
@@ -25,7 +25,7 @@ Archive open_archive(std::string_view bytes) {
   Archive archive(zip_open_from_source(source, ZIP_RDONLY, &error), &zip_discard);
   if (!archive) {
     zip_source_free(source);
-    throw_damaged(zip_error_strerror(&error));
+    throw_damaged_archive(zip_error_strerror(&error));
   }
   return archive;
 }
@@ -34,7 +34,7 @@ Archive open_archive(std::string_view bytes) {
 void check_size(const zip_stat_t& member, std::size_t file_size, std::size_t memory_limit) {
   if (member.comp_method == ZIP_CM_STORE) {
     if (member.size <= file_size) return;
-    throw_damaged(fmt::format("{} claims {} bytes", quote(member.name), member.size));
+    throw_damaged_archive(fmt::format("{} claims {} bytes", quote(member.name), member.size));
   }
   const std::size_t limit = memory_limit > 0 ? std::min<std::size_t>(memory_limit, PTRDIFF_MAX)
                                              : std::max(std::size_t{128} << 20, 100 * file_size);
@@ -49,7 +49,7 @@ void check_size(const zip_stat_t& member, std::size_t file_size, std::size_t mem
 MappedFile inflate(zip_t* archive, const zip_stat_t& member) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
       zip_fopen_index(archive, member.index, 0), &zip_fclose);
-  if (!file) throw_damaged(zip_strerror(archive));
+  if (!file) throw_damaged_archive(zip_strerror(archive));
   // Not zeroed, so that a size that lies takes no pages.
   const auto bytes = std::static_pointer_cast<char>(allocate_values(member.size + 1));
   // libzip verifies the checksum once a read meets the end, hence the byte to spare.
@@ -57,13 +57,13 @@ MappedFile inflate(zip_t* archive, const zip_stat_t& member) {
   while (done <= member.size) {
     const std::size_t step = std::min<std::size_t>(member.size + 1 - done, 1 << 20);
     const zip_int64_t count = zip_fread(file.get(), bytes.get() + done, step);
-    if (count < 0) throw_damaged(zip_file_strerror(file.get()));
+    if (count < 0) throw_damaged_archive(zip_file_strerror(file.get()));
     if (count == 0) break;
     done += count;
   }
   if (done != member.size) {
-    throw_damaged(fmt::format("{} does not hold the {} bytes that it claims", quote(member.name),
-                              member.size));
+    throw_damaged_archive(fmt::format("{} does not hold the {} bytes that it claims",
+                                      quote(member.name), member.size));
   }
   return {bytes, {bytes.get(), done}};
 }
@@ -77,7 +77,7 @@ StoredArray open_npz(const MappedFile& file, const Source& source, std::size_t m
   for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     zip_stat_t member;
     if (zip_stat_index(archive.get(), i, 0, &member) != 0) {
-      throw_damaged(zip_strerror(archive.get()));
+      throw_damaged_archive(zip_strerror(archive.get()));
     }
     const std::string_view name = member.name;
     if (name.ends_with("/data.pkl")) throw InvalidInput(torch_advice(source));

@@ -13,12 +13,12 @@ namespace {
 
 using Json = nlohmann::json;
 
-struct Dtype {
+struct TensorType {
   std::string_view name;
   std::string_view descr;
 };
 
-constexpr Dtype dtypes[] = {
+constexpr TensorType tensor_types[] = {
     {"F64", "<f8"}, {"F32", "<f4"}, {"F16", "<f2"}, {"BF16", bfloat16_descr}, {"I64", "<i8"},
     {"I32", "<i4"}, {"I16", "<i2"}, {"I8", "|i1"},  {"U64", "<u8"},           {"U32", "<u4"},
     {"U16", "<u2"}, {"U8", "|u1"},  {"BOOL", "|b1"}};
@@ -67,8 +67,8 @@ StoredArray open_safetensors(const MappedFile& file, const std::string& name) {
   Json& tensor = header[chosen];
   if (!tensor.is_object() || !tensor["dtype"].is_string()) throw_damaged("a tensor has no dtype");
   const auto dtype_name = tensor["dtype"].get<std::string>();
-  const Dtype* dtype = std::ranges::find(dtypes, dtype_name, &Dtype::name);
-  if (dtype == std::end(dtypes)) {
+  const TensorType* dtype = std::ranges::find(tensor_types, dtype_name, &TensorType::name);
+  if (dtype == std::end(tensor_types)) {
     throw InvalidInput(fmt::format("holds values of dtype {}; convert them to float16 or float32",
                                    quote(dtype_name)));
   }

@@ -15,7 +15,7 @@ namespace hullscope::detail {
 namespace {
 
 /// Where the values lie in the file. Row r, column c is element r * row_stride + offsets[c].
-struct Source {
+struct StoredValues {
   const char* data = nullptr;
   bool swapped = false;
   std::int64_t rows = 0;
@@ -25,7 +25,7 @@ struct Source {
 
 /// Copies the values into contiguous rows of `Held`.
 template <class Stored, class Held>
-std::shared_ptr<const void> convert(const Source& source) {
+std::shared_ptr<const void> convert(const StoredValues& source) {
   std::shared_ptr<void> values =
       allocate_values(source.rows * source.offsets.size() * sizeof(Held));
   auto* next = static_cast<Held*>(values.get());
@@ -47,7 +47,7 @@ struct Dtype {
   std::string_view kind;
   std::size_t size;
   ElementType held;
-  std::shared_ptr<const void> (*convert)(const Source&);
+  std::shared_ptr<const void> (*convert)(const StoredValues&);
 
   /// Whether a `MatrixView` can read it as it is stored.
   [[nodiscard]] bool viewable() const { return kind.ends_with('f') && size == element_size(held); }

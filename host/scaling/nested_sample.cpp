@@ -90,8 +90,8 @@ std::optional<PowerLaw> fit_power_law(const NestedSample& sample, std::span<cons
   }
   if (fitted.size() < 2) return std::nullopt;
 
-  const Sample across = describe(x);
-  const Sample up = describe(y);
+  const SampleMoments across = describe(x);
+  const SampleMoments up = describe(y);
   std::vector<double> weights(logs.size());
   for (std::size_t i = 0; i < fitted.size(); ++i) {
     const double weight =

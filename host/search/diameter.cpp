@@ -20,9 +20,9 @@ namespace {
 constexpr double slack = 1 + 1e-10;
 
 /// The farthest pair that has been measured.
-class Record {
+class FarthestPair {
  public:
-  explicit Record(double scale) : scale_(scale) {}
+  explicit FarthestPair(double scale) : scale_(scale) {}
 
   [[nodiscard]] const DiameterResult& result() const { return result_; }
   /// In the scan's units, and certainly no more than the pair's true distance.
@@ -182,7 +182,7 @@ class PairSearch {
   double longest_;
   ScanError error_;
   double least_reach_;
-  Record record_;
+  FarthestPair record_;
 };
 
 }  // namespace
@@ -200,7 +200,7 @@ DiameterResult measure_diameter(const Dataset& data) {
   // The farthest row from the outermost one gives a lower bound that rules out most rows.
   const auto outermost = std::ranges::max_element(lengths) - lengths.begin();
   const HeldRows home = data.load({outermost, 1});
-  Record first(data.scan_scale());
+  FarthestPair first(data.scan_scale());
   data.in_slices(0, [&](const RowBlock& block) { first.measure(backend, home.block, {0}, block); });
   const double shortest = first.reach() / slack - lengths[outermost];
   std::vector<std::int64_t> ends;

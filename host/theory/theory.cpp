@@ -26,7 +26,7 @@ double within(std::string_view name, double value, double least, double most) {
   return value;
 }
 
-double points(std::int64_t n) { return within("n", static_cast<double>(n), 1, 1e15); }
+double point_count(std::int64_t n) { return within("n", static_cast<double>(n), 1, 1e15); }
 
 double dimensions(std::int64_t d, double least = 1, double most = 1e9) {
   return within("d", static_cast<double>(d), least, most);
@@ -49,7 +49,7 @@ double decay_rate(double epsilon, double loss_range) {
 }
 
 detail::LogProbabilities gaussian(std::int64_t n, std::int64_t d, double variance) {
-  points(n);
+  point_count(n);
   dimensions(d, 1, 1e6);
   return detail::gaussian_hull_log_probabilities(n, d, within("variance", variance, 0, 1e12));
 }
@@ -78,7 +78,7 @@ double generalization_bound(std::int64_t n, double epsilon, double loss_range) {
 }
 
 double generalization_log_bound(std::int64_t n, double epsilon, double loss_range) {
-  return std::min(0.0, ln2 - points(n) * decay_rate(epsilon, loss_range));
+  return std::min(0.0, ln2 - point_count(n) * decay_rate(epsilon, loss_range));
 }
 
 double generalization_sample_size(double confidence, double epsilon, double loss_range) {
@@ -94,7 +94,7 @@ double interpolation_log_threshold(std::int64_t d) {
 }
 
 double ball_interpolation_log_upper_bound(std::int64_t n, std::int64_t d) {
-  return std::min(0.0, std::log(points(n)) - dimensions(d) * ln2);
+  return std::min(0.0, std::log(point_count(n)) - dimensions(d) * ln2);
 }
 
 double gaussian_interpolation_probability(std::int64_t n, std::int64_t d, double variance) {

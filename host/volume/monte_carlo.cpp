@@ -16,7 +16,7 @@ constexpr double most_spread = 0.3;
 constexpr int least_size = 32;
 
 /// Each population's volume is unbiased, so volumes are averaged, not their logs.
-struct Pooled {
+struct VolumeEstimate {
   double log_mean = 0;
   double std_error = 0;
   double spread = 0;
@@ -24,12 +24,12 @@ struct Pooled {
 
 /// Populations that all missed the rare heavy weights are low and agree too well, so a population's
 /// variance counts as no less than `expected_variance`.
-Pooled pool(const std::vector<double>& logs, double expected_variance) {
+VolumeEstimate mean_of_populations(const std::vector<double>& logs, double expected_variance) {
   const double largest = std::ranges::max(logs);
   std::vector<double> volumes(logs.size());
   std::ranges::transform(logs, volumes.begin(),
                          [&](double log) { return std::exp(log - largest); });
-  const Sample sample = describe(volumes);
+  const SampleMoments sample = describe(volumes);
   const double variance = std::max(sample.variance / square(sample.mean), expected_variance);
   return {largest + std::log(sample.mean), std::sqrt(variance / static_cast<double>(sample.count)),
           std::sqrt(describe(logs).variance)};
@@ -40,7 +40,7 @@ Pooled pool(const std::vector<double>& logs, double expected_variance) {
 std::vector<double> in_pairs(const std::vector<double>& logs) {
   std::vector<double> merged;
   for (std::size_t i = 1; i < logs.size(); i += 2) {
-    merged.push_back(pool({logs[i - 1], logs[i]}, 0).log_mean);
+    merged.push_back(mean_of_populations({logs[i - 1], logs[i]}, 0).log_mean);
   }
   return merged;
 }
@@ -60,9 +60,9 @@ class Estimator {
   /// As many as finished.
   [[nodiscard]] int populations() const { return static_cast<int>(logs_.size()); }
   /// The estimate of the log of the mean of r^d: the pilot's, if no population finished.
-  [[nodiscard]] Pooled estimate() const {
-    return logs_.empty() ? Pooled{schedule_.pilot_estimate}
-                         : pool(logs_, schedule_.variance / size_);
+  [[nodiscard]] VolumeEstimate estimate() const {
+    return logs_.empty() ? VolumeEstimate{schedule_.pilot_estimate}
+                         : mean_of_populations(logs_, schedule_.variance / size_);
   }
 
   /// Returns whether the estimate converged.
@@ -80,7 +80,7 @@ class Estimator {
     while (true) {
       const int total = std::max(static_cast<int>(std::min(wanted, 1e6)), least_populations);
       if (!add_populations(total - populations())) return false;
-      const Pooled pooled = estimate();
+      const VolumeEstimate pooled = estimate();
       wanted = static_cast<double>(logs_.size()) *
                std::min(1.3 * square(pooled.std_error / options_.std_error), 3.0);
       if (pooled.spread > most_spread) {
@@ -197,7 +197,7 @@ void estimate_volume(Hull& hull, const VolumeOptions& options, VolumeResult& res
   const double offset = estimator.log_unit_volume() + ball_log_volume(result.rank);
   result.method = VolumeMethod::monte_carlo;
   result.populations = estimator.populations();
-  const Pooled pooled = estimator.estimate();
+  const VolumeEstimate pooled = estimator.estimate();
   result.log_volume = offset + pooled.log_mean;
   result.std_error = infinity;
   result.interval = {-infinity, infinity};

@@ -71,7 +71,7 @@ Change enclosing_ellipsoid(const Matrix& outer, CallMonitor& monitor) {
 constexpr int rays_per_population = 16;
 
 /// The rays of `count` populations of uniform directions.
-Rays draw_rays(const RoundBody& body, int count, std::uint64_t seed, std::uint32_t& population) {
+Rays draw_rays(const ConvexBody& body, int count, std::uint64_t seed, std::uint32_t& population) {
   const int batch = PricingLoop::batch_size(
       body.rows, count, Sampler::bytes_per_particle(body) * rays_per_population);
   Rays rays;

@@ -20,7 +20,7 @@ class PreconditionedHull {
   /// next population, and the count of rays, by those that it uses.
   void refine(std::uint64_t seed, std::uint32_t& population, std::int64_t& rays);
 
-  [[nodiscard]] RoundBody body() const { return {*rows_, inner_radius_, ray_tolerance_}; }
+  [[nodiscard]] ConvexBody body() const { return {*rows_, inner_radius_, ray_tolerance_}; }
   /// The log volume, in the caller's units, of the unit cube.
   [[nodiscard]] double log_unit_volume() const { return log_unit_volume_; }
 

@@ -17,7 +17,7 @@ PricingPlan plan_for(const PricedRows& rows) {
   return {rows.rows(), d, 5 * d / 4 + 8, d / 2 + 2, capacity};
 }
 
-ParticleLayout layout_for(const RoundBody& body, const PricingPlan& plan) {
+ParticleLayout layout_for(const ConvexBody& body, const PricingPlan& plan) {
   // No dual value exceeds the reciprocal of the inner radius.
   const SimplexProblem gauge{.dimension = body.rows.width(),
                              .artificial_cost = 2 / body.inner_radius,
@@ -27,7 +27,7 @@ ParticleLayout layout_for(const RoundBody& body, const PricingPlan& plan) {
 
 }  // namespace
 
-Sampler::Sampler(const RoundBody& body, Populations populations, int count)
+Sampler::Sampler(const ConvexBody& body, Populations populations, int count)
     : backend_(body.rows.backend()),
       populations_(populations),
       particles_(count * populations.size),
@@ -46,7 +46,7 @@ Sampler::Sampler(const RoundBody& body, Populations populations, int count)
   log_totals_.zero();
 }
 
-std::size_t Sampler::bytes_per_particle(const RoundBody& body) {
+std::size_t Sampler::bytes_per_particle(const ConvexBody& body) {
   const PricingPlan plan = plan_for(body.rows);
   return PricingLoop::bytes_per_item(body.rows, plan, layout_for(body, plan).states) +
          PlaceLayout(body.rows.width()).states.item_bytes + sizeof(ParticleReport) + sizeof(int);

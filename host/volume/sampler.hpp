@@ -10,7 +10,7 @@
 namespace hullscope::detail {
 
 /// A hull as the sampler needs it.
-struct RoundBody {
+struct ConvexBody {
   const PricedRows& rows;
   /// The hull contains the ball of this radius about the origin.
   double inner_radius;
@@ -30,9 +30,9 @@ struct Rays {
 /// Populations of particles on a back end, all in flight together.
 class Sampler {
  public:
-  Sampler(const RoundBody& body, Populations populations, int count);
+  Sampler(const ConvexBody& body, Populations populations, int count);
 
-  static std::size_t bytes_per_particle(const RoundBody& body);
+  static std::size_t bytes_per_particle(const ConvexBody& body);
 
   /// Draws uniform directions, or gives every particle this one. Throws `RaysFailed`.
   void draw(const std::vector<double>& direction = {});

@@ -62,8 +62,8 @@ bool ends_stage(double done, double remaining, double share) {
 }
 
 double correlation(const std::vector<double>& a, const std::vector<double>& b) {
-  const Sample first = describe(a);
-  const Sample second = describe(b);
+  const SampleMoments first = describe(a);
+  const SampleMoments second = describe(b);
   double covariance = 0;
   for (std::size_t i = 0; i < a.size(); ++i)
     covariance += (a[i] - first.mean) * (b[i] - second.mean);

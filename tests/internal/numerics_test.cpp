@@ -54,7 +54,7 @@ TEST(Formats, FloatBelowAndAboveBracketAValueClosely) {
 TEST(Statistics, DescribesWholeNumbersAtALargeOffset) {
   std::vector<double> values;
   for (int i = 1; i <= 100; ++i) values.push_back(1e9 + i);
-  const Sample sample = describe(values);
+  const SampleMoments sample = describe(values);
   EXPECT_EQ(sample.count, 100);
   EXPECT_DOUBLE_EQ(sample.mean, 1e9 + 50.5);
   EXPECT_DOUBLE_EQ(sample.variance, 100.0 * 101 / 12);

@@ -7,11 +7,10 @@
 namespace hullscope::detail {
 namespace {
 
-using Row = Sample::Row;
 using Numbers = std::vector<double>;
 
 /// The cells of `row` in the columns where `line` has numbers. Empty unless all are numbers.
-Numbers numbers_under(const Row& line, const Row& row) {
+Numbers numbers_under(const Sample::Row& line, const Sample::Row& row) {
   if (row.comment || row.values.size() < line.values.size()) return {};
   Numbers numbers;
   for (std::size_t c = 0; c < line.values.size(); ++c) {
@@ -22,9 +21,9 @@ Numbers numbers_under(const Row& line, const Row& row) {
   return numbers;
 }
 
-std::vector<Numbers> table_under(const Row& line, SampleRows below) {
+std::vector<Numbers> table_under(const Sample::Row& line, SampleRows below) {
   std::vector<Numbers> table;
-  for (const Row& row : below) {
+  for (const Sample::Row& row : below) {
     if (Numbers numbers = numbers_under(line, row); !numbers.empty()) {
       table.push_back(std::move(numbers));
     }
@@ -33,7 +32,7 @@ std::vector<Numbers> table_under(const Row& line, SampleRows below) {
   return table;
 }
 
-bool in_integers(const Row& row) {
+bool in_integers(const Sample::Row& row) {
   return row.numbers > 0 && std::ranges::count(row.values, CellKind::real, &Cell::kind) == 0;
 }
 
@@ -63,7 +62,7 @@ bool is_far_out(const Numbers& numbers, const std::vector<Numbers>& table) {
 
 }  // namespace
 
-bool is_whole_above_fractions(const Row& line, SampleRows below) {
+bool is_whole_above_fractions(const Sample::Row& line, SampleRows below) {
   if (!in_integers(line) || table_under(line, below).empty()) return false;
   const Numbers numbers = numbers_under(line, line);
   if (numbers.size() > 1 && std::ranges::count(numbers, numbers[0]) == std::ssize(numbers)) {
@@ -73,7 +72,7 @@ bool is_whole_above_fractions(const Row& line, SampleRows below) {
   return std::ranges::none_of(below.subspan(2), in_integers);
 }
 
-std::string_view oddity(const Row& line, SampleRows below) {
+std::string_view oddity(const Sample::Row& line, SampleRows below) {
   const std::vector<Numbers> table = table_under(line, below);
   const Numbers numbers = numbers_under(line, line);
   if (table.empty() || numbers.empty()) return "";

@@ -62,7 +62,7 @@ bool steps_by(MatrixView values, std::int64_t column, double step, double slack)
   return true;
 }
 
-bool is_evenly_spaced(MatrixView values, std::int64_t column) {
+bool has_constant_step(MatrixView values, std::int64_t column) {
   const double step = (at(values, values.rows - 1, column) - at(values, 0, column)) /
                       static_cast<double>(values.rows - 1);
   // The slack allows for times that were rounded.
@@ -114,7 +114,7 @@ void mark_indices(MatrixView values, std::vector<Whole> varying, std::int64_t fr
   const double usual_range =
       std::ssize(varying) <= fractional ? 0 : varying[(varying.size() - 1) / 2].range();
   std::vector<bool> regular(values.columns);
-  for (std::int64_t c = 0; c < values.columns; ++c) regular[c] = is_evenly_spaced(values, c);
+  for (std::int64_t c = 0; c < values.columns; ++c) regular[c] = has_constant_step(values, c);
   std::erase_if(varying, [&](const Whole& w) { return !is_like_index(values, w, usual_range); });
   const bool clock = regular[0];
   for (const Whole& whole : varying) regular[whole.column] = true;

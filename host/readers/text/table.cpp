@@ -40,7 +40,7 @@ bool were_float32(MatrixView view) {
   return long_ones >= 16;
 }
 
-void narrow(MatrixFile& file) {
+void store_as_float32(MatrixFile& file) {
   const MatrixView view = file.view;
   const std::span values(static_cast<const double*>(view.data), view.rows * view.columns);
   const std::shared_ptr<void> storage = allocate_values(values.size() * sizeof(float));
@@ -73,7 +73,7 @@ std::string suggest(const Positions& positions, const std::vector<Pattern>& patt
 }
 
 /// What a column with a doubtful `pattern` holds, and what it may be.
-std::pair<std::string_view, std::string_view> describe(Pattern pattern) {
+std::pair<std::string_view, std::string_view> explain_pattern(Pattern pattern) {
   if (pattern == Pattern::perhaps_times) return {"evenly spaced numbers", "times or an index"};
   if (pattern == Pattern::perhaps_target) return {"fractions", "a target or a coordinate"};
   return {"whole numbers",
@@ -94,7 +94,7 @@ void apply_patterns(MatrixFile& file, const std::vector<Pattern>& patterns,
       file.left_out.push_back({column, "row numbers"});
       continue;
     }
-    const auto [holds, may_be] = describe(patterns[i]);
+    const auto [holds, may_be] = explain_pattern(patterns[i]);
     throw InvalidInput(fmt::format(
         "has {} in {}, which may be {}; say which columns to measure, as in --columns "
         "{} without it or --columns {} with it",
@@ -152,7 +152,7 @@ MatrixFile choose_measurements(Table table, const ReadOptions& options) {
   const Layout& layout = table.layout;
   const Positions& positions = table.positions;
   std::vector<Pattern> patterns = find_patterns(file.view);
-  if (were_float32(file.view)) narrow(file);
+  if (were_float32(file.view)) store_as_float32(file);
   if (options.columns.empty()) {
     if (options.targets && file.view.columns == 1) return file;
     for (std::size_t i = 0; i < file.column_names.size() && !options.targets; ++i) {
