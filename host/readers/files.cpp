@@ -12,34 +12,34 @@
 namespace hullscope {
 namespace {
 
-detail::Sources find_files(const std::string& source) {
-  detail::Sources sources(source);
+readers::Sources find_files(const std::string& source) {
+  readers::Sources sources(source);
   if (sources.paths.empty()) throw InvalidInput(source + " matches no file");
   return sources;
 }
 
 Labels read_label_files(const std::string& source, std::int64_t rows, std::vector<Shard> shards) {
-  const detail::Sources sources = find_files(source);
+  const readers::Sources sources = find_files(source);
   if (sources.paths.size() == 1) shards = {{"", rows}};
   if (sources.paths.size() != shards.size()) {
     throw InvalidInput(fmt::format("{} matches {} files, but the rows are in {}", source,
                                    sources.paths.size(), std::max<std::size_t>(shards.size(), 1)));
   }
-  detail::LabelColumn column;
+  readers::LabelColumn column;
   for (std::size_t i = 0; i < shards.size(); ++i) {
     if (shards.size() > 1 && shards[i].rows == 0) continue;
     const std::string& path = sources.paths[i];
-    detail::about(sources.subject(path), [&] {
-      column.append(detail::map_file(path), {path, sources.whole.name}, shards[i].rows);
+    readers::naming_file(sources.subject(path), [&] {
+      column.append(readers::map_file(path), {path, sources.whole.name}, shards[i].rows);
     });
   }
-  return detail::about(source, [&] { return column.labels(); });
+  return readers::naming_file(source, [&] { return column.labels(); });
 }
 
 }  // namespace
 
-MatrixFile detail::parse_matrix(const MappedFile& file, const Source& source,
-                                const ReadOptions& options) {
+MatrixFile readers::parse_matrix(const MappedFile& file, const Source& source,
+                                 const ReadOptions& options) {
   const auto [format, array] = open_contents(file, source, options.memory_limit);
   if (!source.name.empty() && (!array || array->name.empty())) {
     throw InvalidInput("has no arrays with names; --columns picks columns");
@@ -47,7 +47,7 @@ MatrixFile detail::parse_matrix(const MappedFile& file, const Source& source,
   if (!array) return choose_measurements(read_table(file.bytes, options), options);
   const auto [view, storage] = to_rows(*array);
   MatrixFile matrix{view, storage, format, array->name};
-  // An array without rows can claim any width.
+  // An array without rows can claim any width, so its columns must not be looped over.
   if (view.rows == 0) return matrix;
   Positions positions;
   if (!options.columns.empty()) {
@@ -65,10 +65,10 @@ MatrixFile detail::parse_matrix(const MappedFile& file, const Source& source,
 }
 
 MatrixFile read_matrix(const std::string& source, const ReadOptions& options) {
-  const detail::Sources sources = find_files(source);
-  if (sources.is_pattern()) return detail::read_shards(sources, options);
-  return detail::about(source, [&] {
-    return detail::parse_matrix(detail::map_file(sources.whole.path), sources.whole, options);
+  const readers::Sources sources = find_files(source);
+  if (sources.is_pattern()) return readers::read_shards(sources, options);
+  return readers::naming_file(source, [&] {
+    return readers::parse_matrix(readers::map_file(sources.whole.path), sources.whole, options);
   });
 }
 
@@ -80,6 +80,6 @@ Labels read_labels(const std::string& source, const MatrixFile& matrix) {
   return read_label_files(source, matrix.view.rows, matrix.shards);
 }
 
-std::string source_path(const std::string& source) { return detail::Sources(source).whole.path; }
+std::string source_path(const std::string& source) { return readers::Sources(source).whole.path; }
 
 }  // namespace hullscope

@@ -7,12 +7,12 @@
 
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 using namespace std::string_view_literals;
 
-/// As a Python string literal.
+/// Quotes `text` as a Python string literal.
 std::string literal(std::string_view text) {
   std::string result = "'";
   for (const char c : text) {
@@ -22,7 +22,8 @@ std::string literal(std::string_view text) {
   return result + '\'';
 }
 
-/// `expression` gives the array, with `module` imported.
+/// An error message with a line of Python that converts the file to .npy. The line imports `module`
+/// and saves the array that `expression` evaluates to.
 std::string advice(std::string_view what, const Source& source, std::string_view module,
                    std::string_view expression) {
   return fmt::format(
@@ -43,6 +44,7 @@ std::string parquet_advice(const Source& source) {
       table, literal(source.path + ".csv"));
 }
 
+/// Throws if the bytes are not text, with advice if they are of a known format that is not read.
 void refuse_foreign(std::string_view bytes, const Source& source) {
   const auto starts = [bytes](auto... signatures) {
     return (bytes.starts_with(signatures) || ...);
@@ -116,7 +118,8 @@ Contents open_contents(const MappedFile& file, const Source& source, std::size_t
   if (source.path.ends_with(".fvecs")) return {"vecs", open_vecs(file, "<f4", 4)};
   if (source.path.ends_with(".ivecs")) return {"vecs", open_vecs(file, "<i4", 4)};
   if (source.path.ends_with(".bvecs")) return {"vecs", open_vecs(file, "|u1", 1)};
-  // The high bytes of the header's length, and the start of its JSON.
+  // The format has no signature. It starts with the header's 64-bit length, whose high bytes are
+  // zero in practice, and then the header's opening brace.
   if (source.path.ends_with(".safetensors") ||
       (bytes.size() > 8 && bytes.substr(4, 5) == "\0\0\0\0{"sv)) {
     return {"safetensors", open_safetensors(file, source.name)};
@@ -151,4 +154,4 @@ std::string quote(std::string_view text) {
   return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

@@ -1,6 +1,9 @@
 #pragma once
 
-// Every function here throws `InvalidInput` with a predicate, to go after the file's name.
+// Recognises a file's format, and opens the array or the text in it.
+//
+// The parsers see bytes rather than files, so their `InvalidInput` messages have no subject: one
+// says "is truncated", and `naming_file` in shards.hpp puts the file's name before that.
 
 #include <optional>
 #include <string>
@@ -10,9 +13,9 @@
 #include "host/readers/stored_array.hpp"
 #include "hullscope/files.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
-/// PATH:NAME in its parts. `name` is empty if there is none.
+/// An argument of the form PATH or PATH:NAME, where NAME picks an array or a column in the file.
 struct Source {
   std::string path;
   std::string name;
@@ -21,9 +24,9 @@ struct Source {
 Source parse_source(const std::string& source);
 
 struct Contents {
-  /// As in `MatrixFile`.
+  /// The format's name, as `MatrixFile::format` reports it.
   std::string format;
-  /// Unset for text.
+  /// It is unset for a text file, which has no stored array.
   std::optional<StoredArray> array;
 };
 
@@ -38,16 +41,17 @@ StoredArray open_safetensors(const MappedFile& file, const std::string& name);
 std::size_t pick(const std::vector<std::string>& names, const std::string& wanted,
                  std::string_view noun);
 
-/// The predicate for a file of PyTorch's.
+/// The error message for a PyTorch file, which says how to convert it.
 std::string torch_advice(const Source& source);
 
 /// Text from a file, between quotes and cut to a length that suits a message.
 std::string quote(std::string_view text);
 
-/// `read_matrix` on bytes that are in memory.
+/// Does what `read_matrix` does, for one file whose bytes are already in memory.
 MatrixFile parse_matrix(const MappedFile& file, const Source& source, const ReadOptions& options);
 
-/// The labels of one file after another. Words become numbers only once all are known.
+/// Collects the labels of several files. Text labels are numbered only after the last file, so that
+/// a word has the same number in all of them.
 class LabelColumn {
  public:
   void append(const MappedFile& file, const Source& source, std::int64_t rows);
@@ -58,4 +62,4 @@ class LabelColumn {
   std::vector<std::int64_t> numbers_;
 };
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

@@ -11,7 +11,7 @@
 #include "host/readers/text/columns.hpp"
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -37,14 +37,14 @@ Labels encode(const Words& words) {
   std::map<double, std::string_view> spellings;
   for (std::size_t row = 0; row < words.size() && !text; ++row) {
     const auto [kind, value] = cells[row];
-    // 01 and 1 are codes that would merge as numbers.
+    // Two spellings of one integer, such as 01 and 1, are different codes and so count as text.
     text = kind == CellKind::text || kind == CellKind::garbled ||
            (kind == CellKind::integer &&
             spellings.try_emplace(value, words[row]).first->second != words[row]);
   }
   std::map<std::string_view, std::int64_t> codes;
   for (std::size_t row = 0; row < words.size(); ++row) {
-    // Among words, "none" is a word too.
+    // Among text labels only an empty cell is missing: "none" and "NA" may name classes.
     if (text ? words[row].empty() : !is_number(cells[row].kind)) {
       throw InvalidInput(fmt::format("has no label at row {}", row));
     }
@@ -146,18 +146,19 @@ std::size_t label_column(const Words& names, const std::string& wanted) {
   return pick(names, wanted, "column");
 }
 
-/// The share of `words` that occur once: about the chance that one more label is a new one.
+/// The share of `words` that occur once. That is Good and Turing's estimate of the chance that one
+/// more label would be a new one.
 double share_of_singles(std::span<const std::string> words) {
   std::map<std::string_view, int> counts;
   for (const std::string& word : words) ++counts[word];
   const auto singles =
       std::ranges::count_if(counts, [](const auto& entry) { return entry.second == 1; });
-  // Few labels say little of those to come.
+  // Adding one keeps the estimate from being 0 when there are only a few labels.
   return static_cast<double>(singles + 1) / static_cast<double>(words.size() + 1);
 }
 
-/// Whether `first` is rather the header of the lone column `rest` than one of its labels. A new
-/// word is, if a new label has no more than that `chance`.
+/// Whether `first` is the header of a single column of labels, `rest`, rather than one of them.
+/// A word that `rest` lacks counts as a header if the chance of a new label is at most `chance`.
 bool is_header(const std::string& first, std::span<const std::string> rest, double chance) {
   const CellKind kind = classify(first, '.').kind;
   // The only number that heads a column is the 0 that pandas gives.
@@ -174,7 +175,8 @@ Words text_words(std::string_view text, const std::string& wanted, std::int64_t 
   std::int64_t lines = 0;
   for (Records ahead = records; !ahead.done(); ahead.take(separator)) ++lines;
 
-  // The count of rows says whether there is a header. Below, its looks must agree.
+  // One line more than there are rows means a header. The checks at the end refuse a file whose
+  // first line contradicts that, because a label too few or too many would shift all the others.
   Words names;
   if (lines == rows + 1) names = records.take(separator).cells;
   if (names.empty()) require_count(lines, rows);
@@ -231,4 +233,4 @@ void LabelColumn::append(const MappedFile& file, const Source& source, std::int6
 
 Labels LabelColumn::labels() const { return words_.empty() ? Labels{numbers_} : encode(words_); }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

@@ -12,7 +12,7 @@
 
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 [[noreturn]] void throw_unreadable() {
@@ -44,11 +44,11 @@ MappedFile map_file(const std::string& path) {
 std::shared_ptr<void> allocate_values(std::size_t bytes) {
   constexpr std::size_t page = 4096;
   const auto release = [](void* start) { operator delete (start, std::align_val_t{page}); };
-  // Aligning must not wrap the size.
+  // A larger size could overflow when it is rounded up to the alignment.
   if (bytes > PTRDIFF_MAX) throw std::bad_alloc();
   std::shared_ptr<void> memory(operator new (bytes, std::align_val_t{page}), release);
   madvise(memory.get(), bytes / page * page, MADV_HUGEPAGE);
   return memory;
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
 /// Bytes of a file, valid for as long as `owner` lives.
 struct MappedFile {
@@ -13,11 +13,11 @@ struct MappedFile {
 };
 
 /// Throws `InvalidInput` unless `path` is a readable regular file that is not empty. The message
-/// is a predicate, for the caller to put after the file's name.
+/// has no subject: the caller puts the file's name before it.
 MappedFile map_file(const std::string& path);
 
 /// Memory for a file's values, not zeroed. It is on huge pages where the system has them, because
-/// faults on small ones would cost as much as a conversion.
+/// page faults on small ones would cost as much as converting the values.
 std::shared_ptr<void> allocate_values(std::size_t bytes);
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

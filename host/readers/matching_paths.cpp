@@ -18,7 +18,7 @@ std::vector<std::string> matching_paths(const std::string& pattern) {
   }
   glob_t found{};
   const std::unique_ptr<glob_t, decltype(&globfree)> guard(&found, globfree);
-  // To pass over a folder that exists would lose its shards.
+  // An unreadable folder is an error, because skipping it would silently lose its shards.
   const auto is_fatal = [](const char* /*folder*/, int error) { return error == ENOENT ? 0 : 1; };
   // NOLINTNEXTLINE(concurrency-mt-unsafe): only its expansion of ~, which is off, is unsafe.
   const int status = glob(pattern.c_str(), GLOB_NOSORT, is_fatal, &found);

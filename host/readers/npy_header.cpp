@@ -8,7 +8,7 @@
 
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
@@ -65,7 +65,7 @@ class HeaderParser {
     if (!accept(token)) fail(fmt::format("'{}'", token));
   }
 
-  /// Items between brackets, with an optional comma after the last.
+  /// Reads items between brackets, with an optional comma after the last.
   template <class Item>
   void sequence(std::string_view open, std::string_view close, Item item) {
     expect(open);
@@ -75,7 +75,7 @@ class HeaderParser {
     }
   }
 
-  /// Short and printable, so that a message can quote it.
+  /// Reads a quoted string. It must be short and printable, so that an error message can quote it.
   std::string_view string() {
     constexpr std::size_t longest = 32;
     const char quote = accept("\"") ? '"' : '\'';
@@ -144,7 +144,7 @@ NpyHeader take_npy_header(std::string_view& file) {
 }
 
 std::string format_npy_header(std::string_view descr, std::size_t count, std::size_t columns) {
-  // The format asks for a multiple of 64 bytes in all, and any count fits in 128.
+  // The format pads the header to a multiple of 64 bytes, and 128 have room for any shape.
   constexpr std::size_t length = 128 - magic.size() - 4;
   const std::string shape =
       columns > 0 ? fmt::format("{}, {}", count / columns, columns) : fmt::format("{},", count);
@@ -154,4 +154,4 @@ std::string format_npy_header(std::string_view descr, std::size_t count, std::si
          fmt::format("{:<{}}\n", literal, length - 1);
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

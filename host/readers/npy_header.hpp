@@ -6,15 +6,15 @@
 #include <string_view>
 #include <vector>
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
 /// The character that begins a dtype in this machine's byte order.
 inline constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
-/// NumPy's own limit.
+/// The most axes that NumPy allows an array.
 inline constexpr std::size_t most_axes = 64;
 
-/// The unsigned number in at most 8 bytes.
+/// Reads an unsigned little-endian integer of at most 8 bytes.
 std::uint64_t little_endian(std::string_view bytes);
 
 /// What precedes the values in a .npy file.
@@ -26,10 +26,10 @@ struct NpyHeader {
 };
 
 /// Reads a header of version 1, 2 or 3 and removes it from the front of `file`. Throws
-/// `InvalidInput` with a predicate, for the caller to put after the file's name.
+/// `InvalidInput`, with a message that the caller puts after the file's name.
 NpyHeader take_npy_header(std::string_view& file);
 
 /// The version 1 header of a one-axis array, or of a matrix if it has `columns`.
 std::string format_npy_header(std::string_view descr, std::size_t count, std::size_t columns = 0);
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

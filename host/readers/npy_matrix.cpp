@@ -5,8 +5,8 @@
 namespace hullscope {
 
 NpyMatrix::NpyMatrix(const std::filesystem::path& path) try {
-  const detail::StoredArray array = detail::open_npy(detail::map_file(path));
-  detail::Rows rows = detail::to_rows(array);
+  const readers::StoredArray array = readers::open_npy(readers::map_file(path));
+  readers::Rows rows = readers::to_rows(array);
   view_ = rows.view;
   storage_ = std::move(rows.storage);
   mapped_ = view_.data == array.values.bytes.data();

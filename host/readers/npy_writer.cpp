@@ -8,9 +8,9 @@ namespace {
 
 template <class T>
 void write_array(OutputFile& file, char kind, std::span<const T> values, std::size_t columns = 0) {
-  const char order = sizeof(T) == 1 ? '|' : detail::native_order;
-  file.write(detail::format_npy_header(fmt::format("{}{}{}", order, kind, sizeof(T)), values.size(),
-                                       columns));
+  const char order = sizeof(T) == 1 ? '|' : readers::native_order;
+  file.write(readers::format_npy_header(fmt::format("{}{}{}", order, kind, sizeof(T)),
+                                        values.size(), columns));
   file.write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
 }
 

@@ -7,7 +7,7 @@
 #include "host/readers/formats.hpp"
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
@@ -30,7 +30,8 @@ Archive open_archive(std::string_view bytes) {
   return archive;
 }
 
-/// Refuses a bomb by the size that it declares. No more than that size is ever read.
+/// Refuses a member that declares an implausible size, as a zip bomb does. The declared size is
+/// enough to judge by, because `inflate` stops reading there.
 void check_size(const zip_stat_t& member, std::size_t file_size, std::size_t memory_limit) {
   if (member.comp_method == ZIP_CM_STORE) {
     if (member.size <= file_size) return;
@@ -50,9 +51,9 @@ MappedFile inflate(zip_t* archive, const zip_stat_t& member) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
       zip_fopen_index(archive, member.index, 0), &zip_fclose);
   if (!file) throw_damaged_archive(zip_strerror(archive));
-  // Not zeroed, so that a size that lies takes no pages.
+  // The memory is not zeroed, so a member that overstates its size touches no extra pages.
   const auto bytes = std::static_pointer_cast<char>(allocate_values(member.size + 1));
-  // libzip verifies the checksum once a read meets the end, hence the byte to spare.
+  // libzip verifies the checksum only when a read reaches the end, so we ask for one byte more.
   std::size_t done = 0;
   while (done <= member.size) {
     const std::size_t step = std::min<std::size_t>(member.size + 1 - done, 1 << 20);
@@ -97,4 +98,4 @@ StoredArray open_npz(const MappedFile& file, const Source& source, std::size_t m
   return array;
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

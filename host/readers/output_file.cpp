@@ -17,7 +17,7 @@ std::string cannot_write(const fs::path& path, std::string_view reason) {
   return fmt::format("cannot write {}: {}", path.string(), reason);
 }
 
-/// The same, for the system call that has just failed.
+/// Takes the reason from `errno`, so it must directly follow the system call that failed.
 std::string cannot_write(const fs::path& path) {
   return cannot_write(path, std::generic_category().message(errno));
 }
@@ -42,7 +42,7 @@ OutputFile::OutputFile(const fs::path& path, std::span<const fs::path> inputs) {
       path_.parent_path() / fmt::format(".hullscope-{:08x}.partial", std::random_device{}());
   stream_.reset(std::fopen(temporary_path_.c_str(), "wbxe"));
   if (!stream_) throw InvalidInput(cannot_write(path));
-  // Replacing a private file must not publish it.
+  // The new file takes the old one's permissions, so that a private file stays private.
   if (fs::exists(status)) fs::permissions(temporary_path_, status.permissions(), error);
 }
 

@@ -8,7 +8,7 @@
 #include "host/readers/formats.hpp"
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 using Json = nlohmann::json;
@@ -23,7 +23,7 @@ constexpr TensorType tensor_types[] = {
     {"I32", "<i4"}, {"I16", "<i2"}, {"I8", "|i1"},  {"U64", "<u8"},           {"U32", "<u4"},
     {"U16", "<u2"}, {"U8", "|u1"},  {"BOOL", "|b1"}};
 
-[[noreturn]] void throw_damaged(std::string_view cause) {
+[[noreturn]] void throw_damaged_header(std::string_view cause) {
   throw InvalidInput(fmt::format("has a damaged .safetensors header: {}", cause));
 }
 
@@ -34,12 +34,13 @@ Json take_header(std::string_view& bytes) {
   }
   const std::string_view text = bytes.substr(8, length);
   bytes.remove_prefix(8 + length);
-  // Parsed, each of these takes a hundred bytes. A tensor needs about nine.
+  // Each JSON item takes about a hundred bytes once it is parsed, so their number is capped. A
+  // tensor needs about nine items, which leaves room for 100,000 tensors.
   if (std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; }) > 1e6) {
     throw InvalidInput("has a .safetensors header of more than a million items");
   }
   Json header = Json::parse(text, nullptr, false);
-  if (!header.is_object()) throw_damaged("it is not a JSON object");
+  if (!header.is_object()) throw_damaged_header("it is not a JSON object");
   return header;
 }
 
@@ -49,7 +50,7 @@ std::vector<std::int64_t> counts(Json& tensor, const char* key) {
     return item.is_number_unsigned() && item.get<std::int64_t>() >= 0;
   };
   if (!list.is_array() || list.size() > most_axes || !std::ranges::all_of(list, is_count)) {
-    throw_damaged(fmt::format("{} is not a short list of whole numbers", key));
+    throw_damaged_header(fmt::format("{} is not a short list of whole numbers", key));
   }
   return list.get<std::vector<std::int64_t>>();
 }
@@ -65,7 +66,8 @@ StoredArray open_safetensors(const MappedFile& file, const std::string& name) {
   }
   const std::string& chosen = names[pick(names, name, "array")];
   Json& tensor = header[chosen];
-  if (!tensor.is_object() || !tensor["dtype"].is_string()) throw_damaged("a tensor has no dtype");
+  if (!tensor.is_object() || !tensor["dtype"].is_string())
+    throw_damaged_header("a tensor has no dtype");
   const auto dtype_name = tensor["dtype"].get<std::string>();
   const TensorType* dtype = std::ranges::find(tensor_types, dtype_name, &TensorType::name);
   if (dtype == std::end(tensor_types)) {
@@ -74,11 +76,12 @@ StoredArray open_safetensors(const MappedFile& file, const std::string& name) {
   }
   const std::vector<std::int64_t> shape = counts(tensor, "shape");
   const std::vector<std::int64_t> offsets = counts(tensor, "data_offsets");
-  // Exact for any size that a file can have, and free of overflow.
+  // A double cannot overflow here, and it is exact for any size that a file can have.
   double size = dtype->descr.back() - '0';
   for (const std::int64_t length : shape) size *= static_cast<double>(length);
   if (offsets.size() != 2 || static_cast<double>(offsets[1] - offsets[0]) != size) {
-    throw_damaged(fmt::format("the shape of {} does not match its data_offsets", quote(chosen)));
+    throw_damaged_header(
+        fmt::format("the shape of {} does not match its data_offsets", quote(chosen)));
   }
   if (offsets[1] > std::ssize(bytes)) {
     throw InvalidInput(fmt::format("is truncated: {} ends at byte {} of the data, but it has {}",
@@ -89,4 +92,4 @@ StoredArray open_safetensors(const MappedFile& file, const std::string& name) {
           chosen};
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

@@ -10,10 +10,10 @@
 #include "host/readers/formats.hpp"
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
-/// A negative one counts from the end.
+/// Reads a column's position. A negative one counts from the end, as in Python.
 std::optional<std::int64_t> parse_position(std::string_view text, std::int64_t width) {
   std::int64_t value = 0;
   const char* end = text.data() + text.size();
@@ -48,7 +48,7 @@ void append_named(Positions& positions, const std::string& item,
     throw InvalidInput(fmt::format(
         "has no column named {}; select by position, as in --columns 0,2,5:9", quote(item)));
   }
-  pick(names, item, "column");  // Throws, with the names.
+  pick(names, item, "column");  // It throws an error that lists the names.
 }
 
 }  // namespace
@@ -128,4 +128,4 @@ void list_unselected(MatrixFile& file, Positions positions, std::int64_t width,
   if (!parts.empty()) file.left_out.push_back({parts, "not selected"});
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

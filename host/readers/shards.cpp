@@ -10,28 +10,28 @@
 #include "host/readers/text/table.hpp"
 #include "hullscope/shards.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
-/// What keeps a concatenated view valid.
+/// The shards' views and memory, which must live as long as their concatenated view does.
 struct Parts {
   std::vector<std::shared_ptr<const void>> storage;
   std::vector<MatrixView> views;
 };
 
-/// An empty file gives no bytes.
+/// Unlike `map_file`, this accepts an empty file, as a shard without rows.
 MappedFile map_shard(const std::string& path) {
   std::error_code error;
   return std::filesystem::file_size(path, error) == 0 ? MappedFile{} : map_file(path);
 }
 
-/// Arrays stay where they are.
+/// Joins binary shards into one view, without copying their values.
 MatrixFile join_arrays(const Sources& sources, const ReadOptions& options) {
   const auto parts = std::make_shared<Parts>();
   MatrixFile whole;
   std::vector<Shard> shards;
   for (const std::string& path : sources.paths) {
-    const MatrixFile part = about(sources.subject(path), [&] {
+    const MatrixFile part = naming_file(sources.subject(path), [&] {
       // In a format with a header, an empty file is a write that failed.
       const MappedFile bytes = path.ends_with("vecs") ? map_shard(path) : map_file(path);
       MatrixFile file = parse_matrix(bytes, {path, sources.whole.name}, options);
@@ -66,7 +66,7 @@ void require_same_names(const MatrixFile& part, const MatrixFile& first,
                   quote(*own), first_path, quote(*other)));
 }
 
-/// Adds what `whole` does not list yet.
+/// Adds to `whole.left_out` the entries of `part` that it does not have yet.
 void add_left_out(MatrixFile& whole, const MatrixFile& part, const std::string& path) {
   for (const LeftOut& left : part.left_out) {
     const auto same = [&](const LeftOut& listed) {
@@ -78,23 +78,24 @@ void add_left_out(MatrixFile& whole, const MatrixFile& part, const std::string& 
   }
 }
 
-/// Tables become one before their values are judged, for a short one says little about itself.
+/// Joins text shards into one table, and only then decides which columns are measurements: a short
+/// shard has too few rows to show that a column is an index or labels.
 MatrixFile join_tables(const Sources& sources, const ReadOptions& options) {
   std::vector<MappedFile> texts;
   for (const std::string& path : sources.paths) {
-    texts.push_back(about(path, [&] { return map_shard(path); }));
+    texts.push_back(naming_file(path, [&] { return map_shard(path); }));
   }
-  // Longest first, so that a header is known by the time that a file has nothing else.
+  // The longest file is read first, so that its header is known when a shard holds only a header.
   std::vector<std::size_t> order(texts.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](auto i) { return texts[i].bytes.size(); });
   const std::string& first = sources.paths[order.front()];
-  Table whole = about(first, [&] { return read_table(texts[order.front()].bytes, options); });
+  Table whole = naming_file(first, [&] { return read_table(texts[order.front()].bytes, options); });
   Parts parts{{texts.size(), nullptr}, {texts.size(), MatrixView()}};
   std::set<std::string_view> headers;
   for (const std::size_t i : order) {
     if (has_no_rows(texts[i].bytes, headers)) continue;
-    about(sources.paths[i], [&] {
+    naming_file(sources.paths[i], [&] {
       const Table part = i == order.front() ? whole : read_table(texts[i].bytes, options);
       require_same_names(part.file, whole.file, first);
       add_left_out(whole.file, part.file, sources.paths[i]);
@@ -115,7 +116,8 @@ MatrixFile join_tables(const Sources& sources, const ReadOptions& options) {
   }
   whole.file.view = MatrixView(values.get(), ElementType::float64, all.rows, all.columns);
   whole.file.storage = values;
-  return about(sources.whole.path, [&] { return choose_measurements(std::move(whole), options); });
+  return naming_file(sources.whole.path,
+                     [&] { return choose_measurements(std::move(whole), options); });
 }
 
 }  // namespace
@@ -135,11 +137,11 @@ Sources::Sources(const std::string& source) : whole(parse_source(source)) {
 MatrixFile read_shards(const Sources& sources, const ReadOptions& options) {
   const bool tables =
       sources.whole.name.empty() && std::ranges::all_of(sources.paths, [&](const auto& path) {
-        return about(path, [&] {
+        return naming_file(path, [&] {
           return !open_contents(map_shard(path), {path}, options.memory_limit).array;
         });
       });
   return tables ? join_tables(sources, options) : join_arrays(sources, options);
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

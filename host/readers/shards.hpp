@@ -1,6 +1,7 @@
 #pragma once
 
-// Here errors are whole sentences, which start with the name of the file at fault.
+// Reads the files that a pattern matches as one matrix. Unlike the parsers' error messages, those
+// from here start with the name of the file at fault.
 
 #include <string>
 #include <vector>
@@ -8,10 +9,10 @@
 #include "host/readers/formats.hpp"
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
-/// Calls `read`, and puts `subject` before the predicate that it throws.
-auto about(const std::string& subject, auto read) try {
+/// Calls `read`. If that throws `InvalidInput`, puts `subject` before the message.
+auto naming_file(const std::string& subject, auto read) try {
   return read();
 } catch (const InvalidInput& error) {
   throw InvalidInput(subject + ' ' + error.what());
@@ -21,7 +22,7 @@ auto about(const std::string& subject, auto read) try {
 struct Sources {
   /// The source as it was given, in its parts. The path may be a pattern.
   Source whole;
-  /// Empty if a pattern matches nothing.
+  /// The matching files, in order. It is empty if a pattern matches nothing.
   std::vector<std::string> paths;
 
   explicit Sources(const std::string& source);
@@ -36,4 +37,4 @@ struct Sources {
 /// The rows of all the files of a pattern.
 MatrixFile read_shards(const Sources& sources, const ReadOptions& options);
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

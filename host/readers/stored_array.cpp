@@ -11,7 +11,7 @@
 
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 /// Where the values lie in the file. Row r, column c is element r * row_stride + offsets[c].
@@ -102,7 +102,7 @@ std::int64_t checked_product(std::int64_t a, std::int64_t b) {
   return a * b;
 }
 
-/// The layout that the header describes, once the file is known to hold that much.
+/// The view that the header describes. Throws if the file holds fewer values than that.
 MatrixView stored_view(const NpyHeader& header, const Dtype& dtype, std::string_view values) {
   if (header.shape.empty()) throw InvalidInput("holds a single number, not rows");
   std::int64_t columns = 1;
@@ -172,4 +172,4 @@ StoredArray open_npy(MappedFile file) {
   return {std::move(header), std::move(file)};
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

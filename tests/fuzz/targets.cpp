@@ -13,7 +13,7 @@
 namespace hullscope::test {
 namespace {
 
-using namespace detail;
+using namespace readers;
 
 void require(bool holds, const char* claim) {
   if (!holds) throw std::logic_error(claim);

@@ -8,7 +8,7 @@
 #include "host/readers/formats.hpp"
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 /// Lines of one kind among the rows.
@@ -37,7 +37,7 @@ class BodyReader {
 
   Rows read(std::vector<LeftOut>& left_out) {
     Records records = layout_.body;
-    // A cell takes two bytes or more. A line that is no row is written over.
+    // A cell takes two bytes or more. The next row overwrites a line that is skipped.
     const std::size_t most_rows =
         std::min(records.most_lines(), records.bytes_left() / (2 * width_) + 2);
     const std::shared_ptr<void> storage = allocate_values(most_rows * width_ * sizeof(double));
@@ -60,7 +60,7 @@ class BodyReader {
         continue;
       }
       if (empty_.count > empty_above) {
-        // Passing over it would shift every later row's results.
+        // Skipping an empty row would shift every later row's results.
         if (rows > 0 || !layout_.names.empty()) {
           throw InvalidInput(fmt::format(
               "has only missing values in line {}; correct it, or remove that line", empty_.last));
@@ -95,7 +95,7 @@ class BodyReader {
     return false;
   }
 
-  /// Fills `row`, or gives the predicate that says why it cannot.
+  /// Fills `row`, or returns the error message that says why it cannot.
   std::string find_problem(const Record& record, double* row) const {
     if (record.malformed) return fmt::format("has an unmatched quote in line {}", record.line);
     const auto cells = std::ssize(record.cells);
@@ -123,7 +123,7 @@ class BodyReader {
     return "";
   }
 
-  /// Its numbers look like any other row's.
+  /// A row of totals or means must be refused by its name, since its numbers look like any others.
   void refuse_summary_row() {
     if (!last_) return;
     const Record record = last_->take(layout_.dialect.separator);
@@ -153,4 +153,4 @@ Rows read_body(const Layout& layout, const Positions& positions, bool all,
   return BodyReader(layout, positions, all).read(left_out);
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

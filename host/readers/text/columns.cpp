@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 /// The last word of "image_id", "True label" or "class.id", in lower case.
@@ -21,7 +21,7 @@ bool is_index_name(std::string_view name) {
 
 bool is_label_name(std::string_view name, const std::vector<std::string>& names) {
   if (is_y(name)) {
-    // Beside x or z it is a coordinate.
+    // A column named y is a coordinate, not a label, if the table also has x or z.
     return std::ranges::none_of(
         names, [](const std::string& other) { return is_among(other, "|x|X|z|Z|"); });
   }
@@ -52,4 +52,4 @@ std::vector<std::string_view> reasons_by_layout(const Layout& layout, const Read
   return reasons;
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

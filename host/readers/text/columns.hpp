@@ -8,7 +8,7 @@
 
 #include "host/readers/text/layout.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
 /// Whether `name`, among `names`, is one that people give to a column of labels.
 bool is_label_name(std::string_view name, const std::vector<std::string>& names);
@@ -21,4 +21,4 @@ inline constexpr std::string_view index_reason = "an index";
 /// Why the header and the first rows rule each column out; empty where they do not.
 std::vector<std::string_view> reasons_by_layout(const Layout& layout, const ReadOptions& options);
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

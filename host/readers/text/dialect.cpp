@@ -9,10 +9,10 @@
 #include "host/readers/formats.hpp"
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
-/// The earlier wins a tie.
+/// The dialects that are tried. Of two that fit equally well, the earlier is taken.
 constexpr Dialect dialects[] = {{',', '.'}, {'\t', '.'}, {';', '.'}, {'|', '.'}, {' ', '.'},
                                 {';', ','}, {'\t', ','}, {'|', ','}, {' ', ','}, {',', ','}};
 
@@ -117,4 +117,4 @@ Sample sample_in_best_dialect(Records& records, std::optional<char> decimal) {
   return std::move(*best);
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

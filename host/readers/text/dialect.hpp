@@ -5,7 +5,7 @@
 
 #include "host/readers/text/records.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
 /// Fewer rows may show a pattern by chance.
 inline constexpr std::int64_t convincing_rows = 8;
@@ -26,7 +26,7 @@ struct Sample {
 };
 
 /// Reads the start in the dialect that makes numbers of most of its digits, and moves `records`
-/// past a "sep=" line. Throws `InvalidInput` with a predicate if a mark may group thousands.
+/// past a "sep=" line. Throws `InvalidInput` if a mark may group thousands.
 Sample sample_in_best_dialect(Records& records, std::optional<char> decimal);
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 using Numbers = std::vector<double>;
@@ -89,4 +89,4 @@ std::string_view oddity(const Sample::Row& line, SampleRows below) {
   return numbers.size() >= (whole ? 4 : 8) && only_here(rises) ? "rising numbers" : "";
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

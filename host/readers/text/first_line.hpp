@@ -7,7 +7,7 @@
 
 #include "host/readers/text/dialect.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
 using SampleRows = std::span<const Sample::Row>;
 
@@ -18,4 +18,4 @@ bool is_whole_above_fractions(const Sample::Row& line, SampleRows below);
 /// `below` are too few to tell.
 std::string_view oddity(const Sample::Row& line, SampleRows below);
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

@@ -11,7 +11,7 @@
 #include "host/readers/text/first_line.hpp"
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 using Row = Sample::Row;
@@ -223,7 +223,7 @@ class Preamble {
   /// pandas names columns 0, 1, 2 and so on. Other numbers, such as wavelengths or what a
   /// selection leaves of those names, cannot be told from a row unless they are above an index.
   [[nodiscard]] bool is_numbered_header(const Row& row) const {
-    // As among a polytope's vertices.
+    // A row of data may count up too, as among a polytope's vertices.
     if (!below(row).empty() && !stands_out(row) &&
         std::ranges::is_permutation(row.cells, below(row)[0].cells)) {
       return false;
@@ -299,4 +299,4 @@ Layout find_layout(std::string_view text, const ReadOptions& options) {
   return layout;
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

@@ -6,7 +6,7 @@
 #include "host/readers/text/records.hpp"
 #include "hullscope/files.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
 /// What a column holds in the first rows.
 enum class ColumnKind { empty, text, whole, fractional };
@@ -27,7 +27,7 @@ struct Layout {
   std::vector<LeftOut> left_out;
 };
 
-/// Throws `InvalidInput` with a predicate if there are no numbers, or the header is in doubt.
+/// Throws `InvalidInput` if there are no numbers, or the header is in doubt.
 Layout find_layout(std::string_view text, const ReadOptions& options);
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

@@ -6,7 +6,7 @@
 
 #include "host/readers/text/dialect.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 /// An index stands beside the data. More columns than this that look like one are the data.
@@ -162,4 +162,4 @@ std::vector<Pattern> find_patterns(MatrixView values) {
   return patterns;
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

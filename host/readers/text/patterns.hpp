@@ -1,12 +1,12 @@
 #pragma once
 
-// What the whole of a column's values say of it.
+// Recognises columns of row numbers, times and labels by their values in all the rows.
 
 #include <vector>
 
 #include "hullscope/matrix_view.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
 enum class Pattern {
   measurements,
@@ -28,4 +28,4 @@ std::vector<Pattern> find_patterns(MatrixView values);
 /// Whether a float32 or float64 column goes up by one, over enough rows and beside other columns.
 bool counts_rows(MatrixView values, std::int64_t column);
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

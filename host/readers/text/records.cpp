@@ -10,10 +10,9 @@
 #include <memory>
 #include <new>
 
-#include "host/readers/text/short_decimal.hpp"
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 constexpr std::size_t most_cells = 1 << 18;
@@ -68,7 +67,7 @@ void disarm_quote_in_token(std::string& line) {
   if (std::ranges::count(line, '"') % 2 != 0) std::ranges::replace(line, '"', '\'');
 }
 
-/// Gathers libcsv's calls.
+/// Collects the cells that libcsv passes to its callbacks.
 struct Splitter {
   std::vector<std::string> cells;
   bool drops_empty = false;
@@ -198,21 +197,12 @@ Cell classify(std::string_view text, char decimal) {
   if (dialect.separator == dialect.decimal || line[line.find_first_not_of(" \t")] == '#') {
     return false;
   }
-  int misses = 0;
   for (std::size_t c = 0; c < slots.size(); ++c) {
     while (at != end && is_blank(*at)) ++at;
     if (slots[c] >= 0) {
       double& value = row[slots[c]];
-      // A line whose numbers have another form soon stops paying for the attempt.
-      const char* next = misses < 8 ? scan_short_decimal(at, end, dialect.decimal, value) : nullptr;
-      if (next == nullptr) {
-        ++misses;
-        next = scan_number(at, end, dialect.decimal, value);
-        if (next == nullptr || !std::isfinite(value)) return false;
-      } else {
-        misses = 0;
-      }
-      at = next;
+      at = scan_number(at, end, dialect.decimal, value);
+      if (at == nullptr || !std::isfinite(value)) return false;
     } else {
       const char* first = at;
       at = std::find_if(at, end, ends_cell);
@@ -238,4 +228,4 @@ bool is_among(std::string_view word, std::string_view words) {
          words.find('|' + std::string(word) + '|') != std::string_view::npos;
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

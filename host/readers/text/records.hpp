@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
 struct Dialect {
   /// A space stands for any run of spaces and tabs.
@@ -44,7 +44,7 @@ class Records {
   [[nodiscard]] std::size_t most_lines() const;
 
   void skip_line();
-  /// Splits the record at this position, and moves past it. Throws `InvalidInput` with a predicate
+  /// Splits the record at this position, and moves past it. Throws `InvalidInput`
   /// if it has too many cells.
   Record take(char separator);
 
@@ -95,4 +95,4 @@ std::string lower_case(std::string_view text);
 /// Whether `word` is one of `words`, which each have a '|' on both sides.
 bool is_among(std::string_view word, std::string_view words);
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

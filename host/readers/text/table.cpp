@@ -14,7 +14,7 @@
 #include "host/readers/text/patterns.hpp"
 #include "hullscope/errors.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 namespace {
 
 /// Whether the values were float32, written with the fewest digits that identify them, as pandas
@@ -175,4 +175,4 @@ MatrixFile choose_measurements(Table table, const ReadOptions& options) {
   return file;
 }
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers

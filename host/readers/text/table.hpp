@@ -6,7 +6,7 @@
 #include "host/readers/text/layout.hpp"
 #include "hullscope/files.hpp"
 
-namespace hullscope::detail {
+namespace hullscope::readers {
 
 /// The columns of a text that are selected, or that its header and first rows do not rule out.
 struct Table {
@@ -17,9 +17,10 @@ struct Table {
   Positions positions;
 };
 
-/// Both throw `InvalidInput` with a predicate.
+/// Parses the text. Like `choose_measurements`, it throws `InvalidInput` on a table that it
+/// refuses.
 Table read_table(std::string_view text, const ReadOptions& options);
 /// Judges the columns by all their values, and finds the precision that those had.
 MatrixFile choose_measurements(Table table, const ReadOptions& options);
 
-}  // namespace hullscope::detail
+}  // namespace hullscope::readers
