@@ -7,6 +7,8 @@ option(HULLSCOPE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HULLSCOPE_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HULLSCOPE_PYTHON "Build the Python extension, as pip does" OFF)
 option(HULLSCOPE_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+set(HULLSCOPE_GROUP_SIZE "" CACHE STRING
+    "Sources in a group: 1 compiles each alone, 0 a whole target at once, and empty as each chooses")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -22,9 +24,15 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 include(GNUInstallDirs)
 # Most sources take less time than the headers that they share, for the compiler and for clang-tidy, so
-# targets with many compile them in groups. Names in unnamed namespaces must differ within a target.
+# targets with many compile them in groups. Sources must compile however they are grouped: a size of
+# 1 finds a missing include, and a size of 0 finds a name that two sources define.
 function(compile_in_groups target size)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${size})
+  if(NOT HULLSCOPE_GROUP_SIZE STREQUAL "")
+    set(size ${HULLSCOPE_GROUP_SIZE})
+  endif()
+  if(NOT size EQUAL 1)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${size})
+  endif()
 endfunction()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")

@@ -12,7 +12,7 @@ mkdir -p $build
 compile=(clang++ -std=c++20 -O1 -gline-tables-only -I. -Iinclude -D_GLIBCXX_ASSERTIONS
   "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
 objects=()
-for source in host/readers/{,text/}*.cpp tests/fuzz/{targets,libfuzzer}.cpp; do
+for source in host/readers/{,text/}*.cpp host/data/matrix_view.cpp tests/fuzz/{targets,libfuzzer}.cpp; do
   objects+=("$build/$(basename "$source" .cpp).o")
   if [[ ! -f ${objects[-1]} || $(find "$source" host/readers include -newer "${objects[-1]}" \
     \( -name '*.hpp' -o -path "$source" \)) ]]; then
