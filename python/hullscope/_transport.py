@@ -1,4 +1,4 @@
-"""Bytes between the ranks of a torch.distributed group, and each rank's share of its machine."""
+"""Moves bytes between the ranks of a torch.distributed group, and picks their GPU and threads."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def own_gpu() -> int:
     bound = getattr(dist.group.WORLD, "bound_device_id", None)
     if bound is not None and bound.type == "cuda":
         return int(bound.index)
-    # It is 0 too where nothing was chosen.
+    # Device 0 is also the default, so only another number shows that the process has chosen.
     if torch.cuda.is_initialized() and (current := torch.cuda.current_device()):
         return current
     local_rank = int(os.environ.get("LOCAL_RANK") or dist.get_rank())
@@ -39,13 +39,13 @@ def own_gpu() -> int:
 
 
 def own_threads(local_ranks: int = 1) -> int:
-    """An equal share of the cores. Not OMP_NUM_THREADS, which torchrun sets to 1."""
+    """An equal share of the cores. OMP_NUM_THREADS is ignored, because torchrun sets it to 1."""
     local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE", local_ranks))
     return max(1, len(os.sched_getaffinity(0)) // local_ranks)
 
 
 class Transport:
-    """One call's use of a process group."""
+    """Carries the messages of one distributed call over a process group."""
 
     def __init__(self, group: dist.ProcessGroup | None) -> None:
         if not (dist.is_available() and dist.is_initialized()):
@@ -57,7 +57,7 @@ class Transport:
         if self.rank < 0:
             raise ValueError("this process is not a member of the group")
         self.size = dist.get_world_size(group)
-        # Messages start and end on the host, so they stay there if the group has a way.
+        # Messages start and end in host memory, so they stay there if the group has a CPU back end.
         on_host = "cpu:" in dist.get_backend_config(group)
         self._device = torch.device("cpu") if on_host else torch.device("cuda", own_gpu())
         self.used = False
@@ -77,7 +77,7 @@ class Transport:
             raise Error(f"rank {self.rank} lost contact with another rank: {error}") from error
 
     def _wait(self, work: Any) -> None:
-        """Unlike `work.wait()`, it lets Python handle signals."""
+        """Waits for a collective in short steps, so that Python can handle signals between them."""
         start = time.monotonic()
         while not work.is_completed():
             now = time.monotonic()
@@ -92,9 +92,9 @@ class Transport:
 
     @contextmanager
     def deferring_ctrl_c(self) -> Iterator[None]:
-        """Notes the first Ctrl-C, and raises it at the end.
+        """Notes the first Ctrl-C, and raises `KeyboardInterrupt` only when the block ends.
 
-        Raised within an exchange, it would leave the other ranks waiting.
+        Raising it in the middle of an exchange would leave the other ranks waiting for this one.
         """
         if (
             threading.current_thread() is not threading.main_thread()

@@ -56,7 +56,7 @@ class GeometryCallback(Callback):
 
     @property
     def monitor(self) -> GeometryMonitor:
-        """For its `history`, `save` and `plot`."""
+        """The monitor that the callback runs, which has `history`, `save` and `plot`."""
         if self._monitor is None:
             raise RuntimeError("there is no monitor until fitting starts")
         return self._monitor
@@ -121,7 +121,7 @@ class _LightningMonitor(GeometryMonitor):
         return replace(self._collector, prepare=prepare, forward=forward)
 
     def _prepare(self, stage: RunningStage, index: int, batch: Any) -> Any:
-        # A hook may work in place, and a list of batches is read again at the next epoch.
+        # The batch is copied, because a hook may change it in place and the next epoch reuses it.
         batch = apply_to_collection(batch, Tensor, Tensor.clone, allow_frozen=True)
         with _in_stage(self._module.trainer, stage) as trainer:
             batch = trainer.precision_plugin.convert_input(batch)
@@ -138,7 +138,7 @@ class _LightningMonitor(GeometryMonitor):
 
 @contextmanager
 def _in_stage(trainer: Trainer, stage: RunningStage) -> Iterator[Trainer]:
-    """Hooks ask `trainer.training` which kind of batch they have."""
+    """Sets the trainer's stage for a while: hooks read `trainer.training` to tell batches apart."""
     previous, trainer.state.stage = trainer.state.stage, stage
     try:
         yield trainer
@@ -147,6 +147,7 @@ def _in_stage(trainer: Trainer, stage: RunningStage) -> Iterator[Trainer]:
 
 
 def _choose(given: Any, trainers: Any, option: str) -> Any:
+    """The loader that the callback was given, or else the trainer's only one."""
     if given is not None:
         return given
     if not isinstance(trainers, list | tuple | dict):

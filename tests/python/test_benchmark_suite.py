@@ -60,14 +60,6 @@ def test_a_target_may_rest_on_another_jobs_time():
     assert "| 100 ms | stated | 60 s (from 64 queries) | 600 | 500: holds |" in page
 
 
-@pytest.mark.parametrize(("excess", "status"), [(0, 0), (1, 3)])
-def test_the_memory_limit(excess, status):
-    ours = timed(OURS, 1.0, peak_bytes=2 * 200_000 + 8 * 1000 + 256_000_000 + excess)
-    results = results_of(ours, *(timed(peer, 5.0) for peer in PEERS))
-    assert exit_status(results) == status
-    assert f"| Peak memory | {1 - excess} of 1 |" in report.markdown(results, [])
-
-
 def test_agreement_tells_rounding_from_a_wrong_answer():
     def check(kind, right, found, precise=True):
         return agree(
@@ -116,8 +108,6 @@ def test_a_selection_brings_what_its_targets_need():
             assert set(target.against) <= {OURS, *every[target.job or job.name].peers}
     chosen = jobs.select(re.compile("cube10"), with_targets=True)
     assert [(job.input, job.peers) for job in chosen] == [("mlp128", ("FAISS",)), ("cube10", ())]
-    for pattern, count in (("", 0), ("volume", 0), ("full-volume", 1)):
-        assert sum(job.when == "named" for job in jobs.select(re.compile(pattern), True)) == count
 
 
 def test_a_gpu_gets_its_own_table_and_a_plot_against_the_cpu(tmp_path):

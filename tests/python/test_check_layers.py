@@ -1,8 +1,7 @@
 """tools/check_layers.py accepts a small tree that keeps the rules, and finds each kind of fault."""
 
-import pytest
-
 import check_layers
+import pytest
 
 SOUND = {
     "host/base/errors.hpp": '#include <vector>\n#include "hullscope/errors.hpp"',

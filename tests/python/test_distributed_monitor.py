@@ -12,7 +12,8 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils import data
 
 from hullscope.lightning import GeometryCallback
-from hullscope.torch import GeometryMonitor, _team
+from hullscope.torch import GeometryMonitor, _rendezvous
+from lightning_module import Module
 from local_job import Job
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
@@ -154,8 +155,8 @@ def on_rank_0(rank, size):
     monitor = GeometryMonitor(model, "2", **OPTIONS, std_error=0.04)
     loaders = [LOADERS["shuffled and padded"](rows, rank, size) for rows in (TRAIN, TEST)]
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(record=True) as caught:
-        patch.setattr(_team, "_FIRST_PATIENCE_SECONDS", 0.1)
-        patch.setattr(_team, "_PATIENCE_SECONDS", 1000)
+        patch.setattr(_rendezvous, "_FIRST_TIMEOUT_SECONDS", 0.1)
+        patch.setattr(_rendezvous, "_TIMEOUT_SECONDS", 1000)
         if rank == 0:
             monitor.measure(*loaders)
             monitor.measure(*loaders)
@@ -197,24 +198,9 @@ def test_the_group_is_usable_after_a_fault(job):
     assert job.run(with_a_fault, None) == ["ok"] * job.size
 
 
-class Module(lightning.LightningModule):
-    def __init__(self):
-        super().__init__()
-        self.net = make_model()
-
-    def forward(self, x):
-        return self.net(x)
-
-    def training_step(self, batch):
-        return self(batch).square().mean()
-
-    def configure_optimizers(self):
-        return torch.optim.SGD(self.parameters(), 0.1)
-
-
 def fit(rank, size):
     warnings.simplefilter("ignore")
-    module, items = Module(), []
+    module, items = Module(make_model()), []
     module.register_forward_pre_hook(lambda m, x: None if m.training else items.append(len(x[0])))
     callback = GeometryCallback("net.2", test_loader=data.DataLoader(TEST, 16), **OPTIONS)
     quiet = {"enable_progress_bar": False, "enable_model_summary": False, "logger": False}

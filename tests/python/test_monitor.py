@@ -13,6 +13,7 @@ from torch import nn
 import hullscope
 from hullscope.lightning import GeometryCallback
 from hullscope.torch import GeometryMonitor
+from lightning_module import Module
 from training import identical, make_loaders, make_model, seed_everything, train
 
 
@@ -158,24 +159,6 @@ def test_a_bad_option_is_refused_before_training(options, message):
         GeometryMonitor(make_model(), **{"layers": "0"} | options)
 
 
-class Classifier(lightning.LightningModule):
-    def __init__(self):
-        super().__init__()
-        self.net = make_model()
-
-    def forward(self, x):
-        return self.net(x)
-
-    def training_step(self, batch):
-        return nn.functional.cross_entropy(self(batch[0]), batch[1])
-
-    def validation_step(self, batch):
-        return self.training_step(batch)
-
-    def configure_optimizers(self):
-        return torch.optim.Adam(self.parameters(), 0.01)
-
-
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 def test_the_lightning_callback_logs_resumes_and_leaves_the_weights(tmp_path):
     def fit(callbacks, epochs, checkpoint=None):
@@ -187,7 +170,7 @@ def test_the_lightning_callback_logs_resumes_and_leaves_the_weights(tmp_path):
             logger=lightning.pytorch.loggers.CSVLogger(tmp_path),
             enable_progress_bar=False,
         )
-        trainer.fit(Classifier(), *make_loaders(), ckpt_path=checkpoint)
+        trainer.fit(Module(make_model()), *make_loaders(), ckpt_path=checkpoint)
         return trainer
 
     callback = GeometryCallback("net.4")

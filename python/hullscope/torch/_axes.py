@@ -45,7 +45,7 @@ def declared_order(module: nn.Module) -> Order | None:
 
 
 class Axes(TorchFunctionMode):
-    """The orders of the tensors of one model's forward passes."""
+    """Tracks the order of axes of each tensor in a model's forward passes."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -99,12 +99,12 @@ class Axes(TorchFunctionMode):
         name = getattr(func, "__name__", "")
         name = getattr(func.__self__, "__name__", "") if name == "__get__" else name  # type: ignore[attr-defined]
         if name in _PERMUTING and args:
-            # Each axis of the probe is as long as its position plus one.
+            # The same call on a tensor of the shape (1, 2, 3) shows where each axis goes.
             probe = func(torch.empty(1, 2, 3, device="meta"), *args[1:], **kwargs)
             self._orders[result] = tuple(order[length - 1] for length in probe.shape)
             return result
         batch = order.index("batch")
-        if name in ("linear", "layer_norm"):  # What they work on is the features.
+        if name in ("linear", "layer_norm"):  # Their last axis is always the features.
             order = _TIME_FIRST if batch == 1 else _USUAL
         # Slicing, padding and pooling change the lengths of their first operand's axes, and keep
         # their meaning. Any other change of shape leaves the order unknown.

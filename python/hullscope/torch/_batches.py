@@ -9,7 +9,7 @@ from torch import nn
 
 
 def to_device(batch: Any, device: torch.device) -> Any:
-    """A copy of `batch` on `device`, so that a model that works in place spares the caller's."""
+    """A copy of `batch` on `device`, so that a model that works in place cannot change `batch`."""
     if isinstance(batch, torch.Tensor):
         return batch.to(device, copy=True)
     if isinstance(batch, Mapping):

@@ -19,8 +19,10 @@ from ._reduce import Reduce, check_reduce, to_rows
 
 
 def unwrapping(model: nn.Module) -> list[nn.Module]:
-    """`model`, and then each time without a wrapper that renames layers, hides hooks or talks to
-    other ranks.
+    """`model`, followed by the module inside each of its wrappers, down to the innermost.
+
+    The wrappers of data parallelism and `torch.compile` rename layers, hide hooks or talk to other
+    ranks, so the monitor runs the innermost module.
     """
     if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
         return [model, *unwrapping(model.module)]
@@ -49,7 +51,7 @@ class Layer:
         if not isinstance(name, str):
             raise ValueError(f"layers are names from named_modules(), not {type(name).__name__}")
         path, marker, call = name.partition("#")
-        # A wrapper's prefix may be given or not. The innermost names prevail.
+        # A name may have a wrapper's prefix or not. In a clash, the innermost module's name wins.
         modules: dict[str, nn.Module] = {}
         for level in unwrapping(model):
             innermost = dict(level.named_modules(remove_duplicate=False))
@@ -63,7 +65,7 @@ class Layer:
         return Layer(name, modules[path], int(call) if marker else None, reduce)
 
 
-class _Tap:
+class _LayerHook:
     """The forward hook that gathers one layer's rows."""
 
     def __init__(self, layer: Layer, sample: RowSample, storage: str | None, axes: Axes) -> None:
@@ -78,7 +80,7 @@ class _Tap:
         if self._calls == (self.layer.call or 0):
             with _naming(self.layer.name):
                 rows = to_rows(output, self._as_tokens, self.layer.reduce, self._mask)
-                # A copy, for a later in-place operation would overwrite the output.
+                # The rows are copied, because a later in-place operation could overwrite them.
                 self.sample.add(rows.to(self._storage if rows.is_cuda else None, copy=True))
         self._calls += 1
 
@@ -96,6 +98,8 @@ class _Tap:
 
 @dataclass(frozen=True)
 class Collector:
+    """Runs the model over batches, with a hook on each layer that gathers its rows."""
+
     model: nn.Module
     layers: list[Layer]
     forward: Callable[[nn.Module, Any], object]
@@ -116,10 +120,14 @@ class Collector:
     def sample(
         self, batches: Iterable[Any], starts: Mapping[str, int], buffers: Mapping[str, torch.Tensor]
     ) -> Mapping[str, RowSample]:
-        """`starts` has the position of each layer's first row. `buffers` replace the model's."""
+        """Each layer's sample of rows.
+
+        starts: for each layer, how many of its rows earlier ranks have.
+        buffers: tensors that stand in for the model's buffers of the same names, during this call.
+        """
         axes = Axes()
-        taps = [
-            _Tap(
+        layer_hooks = [
+            _LayerHook(
                 part,
                 RowSample(self.max_rows, self.seed, starts.get(part.name, 0)),
                 self.storage,
@@ -133,20 +141,21 @@ class Collector:
             for name, buffer in buffers.items():
                 path, _, key = name.rpartition(".")
                 own = self.model.get_submodule(path)._buffers
-                if isinstance(own, dict):  # Only those are borrowed.
+                # `evaluating` cannot restore a TorchScript module's buffers, which are not a dict.
+                if isinstance(own, dict):
                     own[key] = buffer.to(self.model.get_buffer(name).device, copy=True)
             following: AbstractContextManager[Any] = nullcontext()
             if any(isinstance(p.reduce, str) and not declared_order(p.module) for p in self.layers):
                 following = hooks.enter_context(axes.following(self.model))
-            for tap in taps:
-                hooks.enter_context(tap.layer.module.register_forward_hook(tap))
+            for hook in layer_hooks:
+                hooks.enter_context(hook.layer.module.register_forward_hook(hook))
             for batch in batches:
                 batch = self.prepare(batch) if self.prepare else to_device(batch, device)
                 mask = find_mask(batch, self.mask)
-                for tap in taps:
-                    tap.start_batch(mask)
+                for hook in layer_hooks:
+                    hook.start_batch(mask)
                 with following:
                     self.forward(self.model, batch)
-                for tap in taps:
-                    tap.finish_batch()
-        return {tap.layer.name: tap.sample for tap in taps}
+                for hook in layer_hooks:
+                    hook.finish_batch()
+        return {hook.layer.name: hook.sample for hook in layer_hooks}

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 
 _GENERATORS = (np.random.Generator, np.random.RandomState, torch.Generator, random.Random)
-# This reaches a transform in a list of transforms, of a subset of a dataset in a list of datasets.
+# How deep to search. It is enough for a composed transform of a subset of concatenated datasets.
 _DEPTH = 8
-# A longer list holds the data rather than the means to make it.
+# A longer list is taken to hold data rather than transforms, and is not searched.
 _MOST_ITEMS = 256
 
 
 class OwnGenerators:
     """Replays a loader's generators from the state that they have now.
 
-    They are not given a new seed, for two datasets may differ in nothing but their seeds.
+    They are not given a new seed, because two datasets may differ in nothing but their seeds.
     """
 
     def __init__(self, loader: object) -> None:
@@ -30,7 +30,7 @@ class OwnGenerators:
 
     @contextmanager
     def replaying(self) -> Iterator[None]:
-        """Afterwards they are as training left them."""
+        """Rewinds the generators, and afterwards puts them back as training left them."""
         left = [_get_state(generator) for generator in self._generators]
         try:
             self._set(self._states)

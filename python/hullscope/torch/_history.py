@@ -89,7 +89,7 @@ def save(history: History, path: Path) -> None:
             print(json.dumps({name: _finite(value) for name, value in entry.items()}), file=text)
     else:
         raise ValueError(f"the file's name must end in .jsonl or .csv, unlike {str(path)!r}")
-    # A run that is killed here keeps the previous epoch's file.
+    # Writing and then renaming keeps the previous epoch's file whole if the run is killed here.
     temporary = path.with_name(f"{path.name}.{os.getpid()}.partial")
     temporary.write_text(text.getvalue(), encoding="utf-8")
     temporary.replace(path)

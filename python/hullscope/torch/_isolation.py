@@ -32,8 +32,8 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 @contextmanager
-def _borrowed(module: nn.Module) -> Iterator[None]:
-    """One module in eval mode, with copies of what a forward pass may write to.
+def _isolated(module: nn.Module) -> Iterator[None]:
+    """Puts one module in eval mode with copies of what a forward pass may write, then restores it.
 
     Observers and caches change buffers and attributes in eval mode too. The flag is set directly
     because an overridden `train` may change weights, as when it merges an adapter.
@@ -71,5 +71,5 @@ def evaluating(model: nn.Module) -> Iterator[None]:
         if "torch._dynamo" in sys.modules:
             stack.enter_context(torch.compiler.set_stance("force_eager"))
         for module in model.modules():
-            stack.enter_context(_borrowed(module))
+            stack.enter_context(_isolated(module))
         yield

@@ -17,14 +17,14 @@ from torch.utils.data import (
 
 
 class Peers:
-    """The processes that divide one dataset among them. As it stands, this one alone."""
+    """The processes that divide one dataset among them. This base class is a process on its own."""
 
     def pool(self, drawn: list[Any]) -> list[list[Any]]:
         """The distinct lists that the processes' samplers have drawn."""
         return [drawn]
 
     def own(self, items: Sequence[Any], batch: int = 1) -> Sequence[Any]:
-        """This process's run of the items, in whole batches."""
+        """This process's share of the items: consecutive ones, in whole batches."""
         return items
 
 
@@ -54,12 +54,14 @@ def repeatable(
         indices = _distinct(peers.pool(_indices(batches.sampler, loader, seed)))
         own = peers.own(_sample(indices, max_rows, seed), batches.batch_size)
         order = {"batch_size": batches.batch_size, "sampler": own}
-    else:  # Its batches may be sized to fit, so they are thinned but not regrouped.
+    else:
+        # A custom batch sampler may size its batches to fit in memory, so items are dropped from
+        # them but never moved between them.
         groups = _unpadded(peers.pool(_one_pass(loader.batch_sampler, loader, seed)))
         chosen = set(_sample([index for group in groups for index in group], max_rows, seed))
         thinned = ([index for index in group if index in chosen] for group in groups)
         order = {"batch_sampler": peers.own([group for group in thinned if group])}
-    # With no generator of its own, it seeds its workers from the global one.
+    # The new loader has no generator, so it seeds its workers from the global one, which is seeded.
     return DataLoader(
         loader.dataset,
         collate_fn=loader.collate_fn,
@@ -91,7 +93,7 @@ def _plain(index: Any) -> Any:
 
 
 def _distinct(draws: list[list[Any]]) -> list[Any]:
-    """Several results of `_indices` as one, without the repeats that pad them."""
+    """Merges the ranks' indices, without the repeats that samplers add to even out the ranks."""
     if len(draws) == 1:
         return draws[0]
     drawn = [index for draw in draws for index in draw]
@@ -99,19 +101,23 @@ def _distinct(draws: list[list[Any]]) -> list[Any]:
 
 
 def _unpadded(draws: list[list[Any]]) -> list[Any]:
-    """Several lists of batches as one, with each index only where it comes first."""
+    """Merges the ranks' lists of batches, and keeps each index only in its first batch."""
     if len(draws) == 1:
         return draws[0]
     groups = [group for draw in draws for group in draw]
-    homes: dict[Any, int] = {}
+    first_batch: dict[Any, int] = {}
     return [
-        [index for index in dict.fromkeys(map(_plain, group)) if homes.setdefault(index, at) == at]
+        [
+            index
+            for index in dict.fromkeys(map(_plain, group))
+            if first_batch.setdefault(index, at) == at
+        ]
         for at, group in enumerate(groups)
     ]
 
 
 def _one_pass(sampler: Any, loader: DataLoader[Any], seed: int) -> list[Any]:
-    """Iterates a copy, for a sampler may count its passes or hold a generator."""
+    """What a copy of the sampler draws. Iterating the sampler itself could advance its state."""
     substitutes: dict[int, Any] = {id(loader.dataset): loader.dataset}
     for part in (sampler, getattr(sampler, "sampler", None)):
         if isinstance(generator := getattr(part, "generator", None), torch.Generator):
@@ -129,7 +135,8 @@ def _sample(indices: list[Any], count: int | None, seed: int) -> list[Any]:
 class RowSample:
     """Keeps all rows, or a uniform sample that depends only on the seed and their positions.
 
-    The first row that is added has the position `start`.
+    Each position has a random key, and the sample is the rows with the smallest keys, so samples
+    from several ranks can be merged. The first row that is added has the position `start`.
     """
 
     def __init__(self, max_rows: int | None, seed: int, start: int = 0) -> None:
@@ -154,7 +161,7 @@ class RowSample:
             self._thin()
 
     def keys(self) -> Any:
-        """A number in [0, 1) for each row that is kept. They are the smallest of all the rows'."""
+        """The key of each row that is kept, a number in [0, 1)."""
         return self._thin()[1]
 
     def rows(self, below: float = 1) -> torch.Tensor:

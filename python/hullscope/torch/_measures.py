@@ -15,7 +15,7 @@ from .._errors import OutOfMemory, TimeLimitExceeded
 from .._options import Pooling, RunOptions
 from .._reference import Reference
 from ._history import Entry
-from ._team import Team
+from ._rank_group import RankGroup
 
 _MOST_DEFAULT_COMPONENTS = 16
 
@@ -31,6 +31,8 @@ class _DividedReference:
 
 @dataclass(frozen=True)
 class Measures:
+    """The monitor's options for the measures."""
+
     k: int
     std_error: float
     seed: int
@@ -44,27 +46,31 @@ class Measures:
         pooling: Pooling,
         train: Tensor,
         test: Tensor | None,
-        team: Team | None,
+        ranks: RankGroup | None,
     ) -> Entry:
-        """With a team, the rows are this rank's share, and every rank gets the same entry."""
+        """With `ranks`, the rows are this rank's share, and every rank gets the same entry."""
         start = time.perf_counter()
         finite = all(rows is None or rows.isfinite().all() for rows in (train, test))
         own = len(train), 0 if test is None else len(test), train.shape[1], finite
-        rows, test_rows, widths, finites = zip(*(team.gather(own) if team else [own]), strict=True)
+        rows, test_rows, widths, finites = zip(
+            *(ranks.all_gather(own) if ranks else [own]), strict=True
+        )
         entry = Entry(epoch, layer, sum(rows), sum(test_rows), max(widths), self.k, components)
         entry.pooling = pooling
         if all(finites):
-            self._fill(entry, train, test, team)
+            self._fill(entry, train, test, ranks)
         else:
             entry.status, entry.note = "diverged", "the outputs hold NaN or infinity"
         entry.seconds = time.perf_counter() - start
-        return team.of_first(entry) if team else entry
+        return ranks.broadcast(entry) if ranks else entry
 
-    def _fill(self, entry: Entry, train: Tensor, test: Tensor | None, team: Team | None) -> None:
+    def _fill(
+        self, entry: Entry, train: Tensor, test: Tensor | None, ranks: RankGroup | None
+    ) -> None:
         reference: Reference | _DividedReference | None = None
         with _attempt(entry, "preparation"):
-            if team:
-                reference = _DividedReference(train, group=team.group, **self.run)
+            if ranks:
+                reference = _DividedReference(train, group=ranks.process_group, **self.run)
             else:
                 reference = Reference(train, **self.run)
         if reference is None:
@@ -100,7 +106,7 @@ class Measures:
 
 @contextmanager
 def _attempt(entry: Entry, step: str) -> Iterator[None]:
-    """A step that fails on these rows, as on a layer that has collapsed, does not end the run."""
+    """Notes a step's failure in the entry, so that a collapsed layer does not end the training."""
     try:
         yield
     except (ValueError, TimeLimitExceeded, OutOfMemory) as error:

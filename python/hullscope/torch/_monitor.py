@@ -28,8 +28,9 @@ from ._generators import OwnGenerators
 from ._isolation import seeded
 from ._loaders import repeatable
 from ._measures import Measures
+from ._rank_group import RankGroup
 from ._reduce import Reduce
-from ._team import Meeting, Team
+from ._rendezvous import Rendezvous
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -94,15 +95,15 @@ class GeometryMonitor:
         if not names:
             raise ValueError("layers is empty")
         reductions = reduce if isinstance(reduce, Mapping) else dict.fromkeys(names, reduce)
-        if strangers := [name for name in reductions if name not in names]:
-            raise ValueError(f"reduce names {strangers}, which are not among the layers {names}")
+        if unknown := [name for name in reductions if name not in names]:
+            raise ValueError(f"reduce names {unknown}, which are not among the layers {names}")
         levels, device = unwrapping(model), str(run.get("device", "auto"))
         groups = [m.process_group for m in levels if isinstance(m, DistributedDataParallel)]
         self._group = groups[0] if groups else None
         if distributed is None and not (groups and groups[0].size() > 1):
             distributed = False
         if distributed:
-            Team(self._group)  # It says so now if there is no process group.
+            RankGroup(self._group)  # This raises now if there is no process group.
         if distributed is not False and device == "cuda":
             run["device"] = f"cuda:{own_gpu()}"
         _check_options(k, pooling, max_rows, components, std_error, seed, run)
@@ -125,8 +126,9 @@ class GeometryMonitor:
         self._generators: dict[str, OwnGenerators] = {}
         self._divisions: dict[str, tuple[object, Division]] = {}
         self._distributed = distributed
+        # Ranks may measure together only if their monitors agree in all of this.
         self._purpose = repr((names, max_rows, k, pooling, components, std_error, seed))
-        self._meeting = Meeting(groups[0], self._purpose) if distributed is None else None
+        self._rendezvous = Rendezvous(groups[0], self._purpose) if distributed is None else None
         self._writes = True
         self.history: list[dict[str, Any]] = []
 
@@ -145,21 +147,23 @@ class GeometryMonitor:
             epoch = self.history[-1]["epoch"] + 1 if self.history else 0
         pooling = self._next_pooling()
         loaders = {"train": train_loader} | ({} if test_loader is None else {"test": test_loader})
-        together = self._meeting.attend() if self._meeting else self._distributed
-        team = Team(self._group) if together else None
-        self._writes = team is None or team.rank == 0
-        if team:
-            with team.failing_together():
-                # A checkpoint is often loaded on rank 0 alone.
-                epoch, pooling, self._components = team.of_first((epoch, pooling, self._components))
-                rows = self._collect_shares(loaders, team)
+        together = self._rendezvous.all_arrive() if self._rendezvous else self._distributed
+        ranks = RankGroup(self._group) if together else None
+        self._writes = ranks is None or ranks.rank == 0
+        if ranks:
+            with ranks.failing_together():
+                # A checkpoint is often loaded on rank 0 alone, so its state is the one that counts.
+                epoch, pooling, self._components = ranks.broadcast(
+                    (epoch, pooling, self._components)
+                )
+                rows = self._collect_shares(loaders, ranks)
         else:
             rows = {role: self._collect(role, loader) for role, loader in loaders.items()}
         added = []
         for name, train in rows["train"].items():
             test = rows.get("test", {}).get(name)
             entry = self._measures.entry(
-                int(epoch), name, self._components[name], pooling, train, test, team
+                int(epoch), name, self._components[name], pooling, train, test, ranks
             )
             self._components[name] = entry.components
             added.append(asdict(entry))
@@ -183,8 +187,8 @@ class GeometryMonitor:
         return _history.plot(self.history)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # A checkpoint may hold the whole monitor, and one of version 0.3 lacks these.
-        vars(self).update({"_pooling": None, "_generators": {}} | state)
+        # A checkpoint may hold the whole monitor, and one of version 0.3 lacks these attributes.
+        vars(self).update({"_pooling": None, "_generators": {}, "_rendezvous": None} | state)
 
     def state_dict(self) -> dict[str, Any]:
         """The history and each layer's components, for a checkpoint."""
@@ -196,7 +200,7 @@ class GeometryMonitor:
         self._components |= state["components"]
 
     def _next_pooling(self) -> Pooling:
-        """A change of pooling would put a step in the curve, so the history's prevails."""
+        """The history's pooling if there is one, because a change would put a step in the curve."""
         if not self.history:
             return self._pooling or "harmonic"
         pooling = _history.pooling_of(self.history[-1])
@@ -213,13 +217,14 @@ class GeometryMonitor:
         return self._collector
 
     def _replaying(self, role: str, loader: Iterable[Any]) -> AbstractContextManager[None]:
+        """A context in which the loader's own random generators repeat their first draws."""
         if role not in self._generators or self._generators[role].loader is not loader:
             self._generators[role] = OwnGenerators(loader)
         return self._generators[role].replaying()
 
     def _collect(self, role: str, loader: Iterable[Any]) -> Mapping[str, Tensor]:
         collector = self._collector_for(role, loader)
-        # The choice is kept, for a sampler of the caller's own may draw otherwise at a later epoch.
+        # The chosen items are cached, because a custom sampler may draw others at a later epoch.
         if role not in self._loaders or self._loaders[role][0] is not loader:
             with seeded(collector.seed), self._replaying(role, loader):
                 self._loaders[role] = loader, repeatable(loader, collector.max_rows, collector.seed)
@@ -227,18 +232,19 @@ class GeometryMonitor:
             return collector.collect(self._loaders[role][1])
 
     def _collect_shares(
-        self, loaders: Mapping[str, Iterable[Any]], team: Team
+        self, loaders: Mapping[str, Iterable[Any]], ranks: RankGroup
     ) -> dict[str, Mapping[str, Tensor]]:
-        if len(set(team.gather((self._purpose, *loaders)))) > 1:
+        """This rank's rows, by the loader's role and then by layer. It is a collective."""
+        if len(set(ranks.all_gather((self._purpose, *loaders)))) > 1:
             raise ValueError("the ranks differ in layers or options, or in having a test loader")
         rows: dict[str, Mapping[str, Tensor]] = {}
         for role, loader in loaders.items():
-            if any(team.gather(self._divisions.get(role, [None])[0] is not loader)):
+            if any(ranks.all_gather(self._divisions.get(role, [None])[0] is not loader)):
                 with self._replaying(role, loader):
                     collector = self._collector_for(role, loader)
-                    self._divisions[role] = loader, Division(loader, collector, team)
+                    self._divisions[role] = loader, Division(loader, collector, ranks)
             with self._replaying(role, loader):
-                rows[role] = self._divisions[role][1].collect(team)
+                rows[role] = self._divisions[role][1].collect(ranks)
         return rows
 
 
@@ -251,7 +257,10 @@ def _check_options(
     seed: int,
     run: RunOptions,
 ) -> None:
-    """Has the library judge the options now, so that its later refusals are about the rows."""
+    """Raises on a bad option before training starts, by running the measures on a few rows.
+
+    A later `ValueError` can then only be about a layer's rows, and is recorded rather than raised.
+    """
     rows = torch.arange(max(k, 2) + 1.0 if isinstance(k, numbers.Integral) else 3.0) ** 2
     probe: RunOptions = {**run, "max_seconds": None, "progress": False}
     analyze(rows, k=k, components=components, std_error=std_error, seed=seed, **probe)

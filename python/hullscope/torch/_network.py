@@ -10,7 +10,8 @@ from torch.autograd.function import once_differentiable
 
 from .._network import Layer, Network
 
-# The activations of a group of queries, in all layers, unless the fewest queries make more.
+# Queries run in groups, sized so that their activations in all layers number about _GROUP_VALUES.
+# A group never has fewer than _FEWEST_QUERIES, however large the network.
 _GROUP_VALUES = 2**22
 _FEWEST_QUERIES = 8
 

@@ -94,11 +94,11 @@ def _reduce_tokens(tokens: Tensor, reduce: ReduceName, mask: Tensor | None) -> T
     if not mask.any(dim=1).all():
         raise ValueError("a sequence is all padding; the mask must be true at real tokens")
     if reduce in ("cls", "last"):
-        # Padding may be on either side.
-        ranks = mask.cumsum(dim=1)
-        place = (ranks == (1 if reduce == "cls" else ranks[:, -1:])).byte().argmax(dim=1)
+        # Padding may be on either side, so the real tokens are counted to find the first or last.
+        counts = mask.cumsum(dim=1)
+        place = (counts == (1 if reduce == "cls" else counts[:, -1:])).byte().argmax(dim=1)
         return tokens[torch.arange(len(tokens), device=tokens.device), place]
-    # Not a product with the mask: padding may hold NaN.
+    # Multiplying by the mask would not do, because padding may hold NaN.
     real = tokens.masked_fill(~mask[..., None], 0)
     if reduce == "flatten":
         return real.flatten(1)
