@@ -42,7 +42,7 @@ endif()
 
 add_subdirectory(host)
 add_subdirectory(host/readers)
-add_subdirectory(host/report)
+add_subdirectory(host/api/report)
 if(HULLSCOPE_CUDA)
   include(CheckLanguage)
   check_language(CUDA)

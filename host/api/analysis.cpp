@@ -18,8 +18,6 @@
 namespace hullscope::detail {
 namespace {
 
-constexpr int default_volume_components = 16;
-
 DistanceSummary summarise_distances(Hull& hull, const Dataset& test,
                                     const AnalysisOptions& options) {
   const Dataset sample = test.subset(random_sample(test.rows(), options.distance_sample), "test");
@@ -91,9 +89,9 @@ AnalysisResult TrainingSet::analyze(const Dataset* queries, const AnalysisOption
   const ClassRows classes = rows_by_class(options.labels, data_.rows(), "labels");
   const ClassRows test_classes = test_rows_by_class(queries, options);
   VolumeOptions volume = options.volume;
-  if (hull(volume.components, volume.rank_tolerance).space().rank() > default_volume_components &&
+  if (hull(volume.components, volume.rank_tolerance).space().rank() > default_component_limit &&
       !volume.components) {
-    volume.components = default_volume_components;
+    volume.components = default_component_limit;
   }
 
   AnalysisResult result;

@@ -23,8 +23,10 @@ auto run_again(TrainingSet& train, Job job) {
 
 ScalingResult run_scaling(Context& context, MatrixView train, const std::optional<MatrixView>& test,
                           const ScalingOptions& options) {
-  const double work = (options.volume ? volume_work(train, options.components.value_or(16)) : 0) +
-                      (test ? 2 * scan_work(train, *test) : 0);
+  const double work =
+      (options.volume ? volume_work(train, options.components.value_or(default_component_limit))
+                      : 0) +
+      (test ? 2 * scan_work(train, *test) : 0);
   return run_once(context, train, "train", options.repeats * work,
                   {train.cuda_device, test ? test->cuda_device : host_memory},
                   [&](TrainingSet& rows) { return rows.scaling(test, options); });

@@ -74,8 +74,7 @@ void require_no_labels(const Labels& labels) {
 KnnResult run_knn(Context& context, Communicator& communicator, MatrixView x,
                   std::optional<MatrixView> queries, const KnnOptions& options) {
   const std::string call =
-      fmt::format("knn {} queries, k = {}, metric {}", queries ? "with" : "without", options.k,
-                  name_of(options.metric));
+      fmt::format("knn {} queries {}", queries ? "with" : "without", to_json(options));
   return together(context, communicator, call, [&](const std::shared_ptr<Ranks>& ranks) {
     std::optional<Queries> whole;
     if (queries) queries = whole.emplace(context, *ranks, *queries, "queries").view();

@@ -63,9 +63,10 @@ VolumeResult run_volume(Context& context, MatrixView x, const VolumeOptions& opt
 AnalysisResult run_analysis(Context& context, MatrixView train,
                             const std::optional<MatrixView>& test, const AnalysisOptions& options,
                             const std::shared_ptr<Ranks>& ranks) {
-  const double work = scan_work(train, train) +
-                      volume_work(train, options.volume.components.value_or(16)) +
-                      (test ? 8 * scan_work(train, *test) : 0);
+  const double work =
+      scan_work(train, train) +
+      volume_work(train, options.volume.components.value_or(default_component_limit)) +
+      (test ? 8 * scan_work(train, *test) : 0);
   return run_once(
       context, train, "train", work,
       {train.cuda_device, test ? test->cuda_device : host_memory,

@@ -15,8 +15,6 @@
 namespace hullscope::detail {
 namespace {
 
-constexpr int default_components = 16;
-
 /// Rows in the principal directions of a subspace, in the caller's units.
 Dataset projected(const Dataset& rows, AffineMap isometry) {
   for (double& entry : isometry.matrix) entry /= isometry.scale[0];
@@ -184,8 +182,9 @@ ScalingResult TrainingSet::scaling(const std::optional<MatrixView>& test,
     check_membership_options(*queries, {.tolerance = options.tolerance});
   }
   std::optional<int> components = options.components;
-  if (!components && hull(components, options.rank_tolerance).space().rank() > default_components) {
-    components = default_components;
+  if (!components &&
+      hull(components, options.rank_tolerance).space().rank() > default_component_limit) {
+    components = default_component_limit;
   }
   const Subspace& space = hull(components, options.rank_tolerance).space();
   if (space.rank() == 0)

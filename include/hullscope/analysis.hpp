@@ -16,7 +16,7 @@ namespace hullscope {
 struct AnalysisOptions {
   DimensionOptions dimension;
   MembershipOptions membership;
-  /// Unless `components` is set here, the volume is measured in min(rank, 16) components.
+  /// Its `components` are min(rank, `default_component_limit`) unless they are set here.
   VolumeOptions volume;
   /// Also report the probability at each of these numbers of components that is below the rank.
   std::vector<int> profile_components{2, 4, 8, 16, 32};

@@ -16,6 +16,7 @@
 #include "hullscope/npy.hpp"
 #include "hullscope/output_file.hpp"
 #include "hullscope/reference.hpp"
+#include "hullscope/report.hpp"
 #include "hullscope/scaling.hpp"
 #include "hullscope/shards.hpp"
 #include "hullscope/theory.hpp"

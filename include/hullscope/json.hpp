@@ -1,68 +1,97 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
-#include "hullscope/analysis.hpp"
-#include "hullscope/context.hpp"
-#include "hullscope/dimension.hpp"
-#include "hullscope/extent.hpp"
-#include "hullscope/interpolation.hpp"
-#include "hullscope/membership.hpp"
-#include "hullscope/neighbours.hpp"
-#include "hullscope/reference.hpp"
-#include "hullscope/scaling.hpp"
-#include "hullscope/volume.hpp"
+#include "hullscope/option_fields.hpp"
+#include "hullscope/result_fields.hpp"
 
 namespace hullscope {
 
 /// It rises when a JSON field is removed or changes its meaning, not when one is added.
 inline constexpr int json_format_version = 1;
 
-/// Each gives one JSON object on one line: a result's summary under its fields' names, without the
-/// per-row arrays. Numbers keep every bit. NaN, infinity, an unset optional and an empty reason or
-/// note are null.
-std::string to_json(const KnnResult& result);
-std::string to_json(const DimensionResult& result);
-std::string to_json(const MembershipResult& result);
-std::string to_json(const VolumeResult& result);
-std::string to_json(const AnalysisResult& result);
-std::string to_json(const NoveltyResult& result);
-std::string to_json(const LocalDimensionResult& result);
-std::string to_json(const DiameterResult& result);
-std::string to_json(const SpectrumResult& result);
-std::string to_json(const ScalingResult& result);
-std::string to_json(const InterpolationResult& result);
-std::string to_json(const DeviceInfo& device);
+/// One JSON object on one line, with the fields of a result, of options or of a `DeviceInfo` under
+/// their own names. Per-row arrays, labels, buffers, callbacks and streams are left out.
+///
+/// Numbers keep every bit. NaN, infinity, an unset optional and an empty reason or note are null.
+/// `all_components` is "all".
+template <HasFields T>
+std::string to_json(const T& object);
+
+/// Both sets of options in one object.
+std::string to_json(const InterpolatorOptions& options, const QueryOptions& query_options);
 
 /// `status`, with `indices` and `weights` if that is inside, or `normal` and `offset` if outside.
 std::string to_json(Status status, const Certificate& certificate);
 
-/// The options, without buffers, labels, callbacks and streams. `all_components` is "all".
-std::string to_json(const ContextOptions& options);
-std::string to_json(const DimensionOptions& options);
-std::string to_json(const MembershipOptions& options);
-std::string to_json(const VolumeOptions& options);
-std::string to_json(const AnalysisOptions& options);
-std::string to_json(const LocalDimensionOptions& options);
-std::string to_json(const ScalingOptions& options);
-std::string to_json(const InterpolatorOptions& options, const QueryOptions& query_options);
-
-/// A value's name in JSON and on the command line. `VolumeMethod::automatic` is "auto".
-std::string_view name_of(Pooling pooling);
-std::string_view name_of(DimensionMethod method);
-std::string_view name_of(Metric metric);
-std::string_view name_of(VolumeMethod method);
-std::string_view name_of(Status status);
-std::string_view name_of(Outside outside);
-std::string_view name_of(RepeatPolicy repeats);
-
-/// The inverses of `name_of`. They throw `InvalidInput` with the names that exist.
+/// `parse_name` for these options.
 Pooling parse_pooling(std::string_view name);
 DimensionMethod parse_dimension_method(std::string_view name);
 Metric parse_metric(std::string_view name);
 Outside parse_outside(std::string_view name);
-RepeatPolicy parse_repeats(std::string_view name);
 VolumeMethod parse_volume_method(std::string_view name);
+
+namespace detail {
+
+std::string json_number(double number);
+std::string json_numbers(std::span<const double> numbers);
+std::string json_string(std::string_view text);
+/// Adds a member to `object`, which is the text of a whole JSON object.
+void add_json_member(std::string& object, std::string_view name, std::string_view value);
+
+template <class T>
+std::string json_value(const T& value) {
+  if constexpr (HasFields<T>) {
+    return to_json(value);
+  } else if constexpr (std::same_as<T, bool>) {
+    return value ? "true" : "false";
+  } else if constexpr (std::integral<T>) {
+    return std::to_string(value);
+  } else if constexpr (std::floating_point<T>) {
+    return json_number(value);
+  } else if constexpr (NamedEnum<T>) {
+    return json_string(name_of(value));
+  } else if constexpr (std::same_as<T, std::string>) {
+    return json_string(value);
+  } else if constexpr (is_instance<T, std::optional>) {
+    return value ? json_value(*value) : "null";
+  } else if constexpr (is_instance<T, ClassResult>) {
+    std::string object = "{}";
+    add_json_member(object, "label", value.name ? json_value(value.name) : json_value(value.label));
+    add_json_member(object, "rows", json_value(value.rows));
+    add_json_member(object, "result", json_value(value.result));
+    add_json_member(object, "note", value.note.empty() ? "null" : json_string(value.note));
+    return object;
+  } else if constexpr (std::same_as<typename T::value_type, double>) {
+    return json_numbers(value);
+  } else {
+    std::string list = "[";
+    for (const auto& item : value) list.append(list.size() > 1 ? "," : "").append(json_value(item));
+    return list + ']';
+  }
+}
+
+}  // namespace detail
+
+template <HasFields T>
+std::string to_json(const T& object) {
+  std::string json = "{}";
+  for_each_field(object, [&]<class V>(const char* name, const V& value, const FieldInfo& info) {
+    if constexpr (!std::same_as<V, Labels> && !std::same_as<V, std::vector<Certificate>>) {
+      if (info.per_row) return;
+      if constexpr (requires { value.empty(); }) {
+        if (info.null_if_empty && value.empty()) return detail::add_json_member(json, name, "null");
+      } else if constexpr (std::same_as<V, std::optional<int>>) {
+        if (info.takes_all && value == all_components) {
+          return detail::add_json_member(json, name, R"("all")");
+        }
+      }
+      detail::add_json_member(json, name, detail::json_value(value));
+    }
+  });
+  return json;
+}
 
 }  // namespace hullscope

@@ -16,7 +16,7 @@ struct ScalingOptions {
   /// from a 64th of the rows to all of them.
   std::vector<std::int64_t> sizes;
   /// Every subset is measured in this many principal directions of the whole training set. The
-  /// default is min(rank, 16); `all_components` is the full space.
+  /// default is min(rank, `default_component_limit`); `all_components` is the full space.
   std::optional<int> components;
   /// Random orders of the rows, each of which gives one nest of subsets; at least 3.
   int repeats = 5;

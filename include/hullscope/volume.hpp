@@ -16,6 +16,9 @@ enum class VolumeMethod { automatic, exact, monte_carlo };
 /// The value of `components` that asks for every dimension, however long that takes.
 inline constexpr int all_components = std::numeric_limits<int>::max();
 
+/// Unless `components` is set, `analyze` and `scaling` measure in at most this many.
+inline constexpr int default_component_limit = 16;
+
 struct VolumeOptions {
   /// Measure in the first principal directions (centred, not rescaled). More than 1,000 rows in
   /// more than 64 dimensions need a choice here: a number, or `all_components`.

@@ -14,11 +14,7 @@ namespace hullscope::python {
 class Interpolator {
  public:
   Interpolator(Source& x, const Rows& y, Keywords& keywords) : x_(x) {
-    InterpolatorOptions options;
-    keywords.read("rank_tolerance", options.rank_tolerance);
-    std::string repeats = "error";
-    keywords.read("repeats", repeats);
-    options.repeats = parse_repeats(repeats);
+    const auto options = keywords.read<InterpolatorOptions>();
     model_ = x.run(keywords, [&](const ReleasedGil& /*unused*/) {
       return std::make_unique<SimplexInterpolator>(x.lease_.context(), x.rows_.view(), y.view(),
                                                    options);
@@ -44,27 +40,26 @@ class Interpolator {
   std::unique_ptr<SimplexInterpolator> model_;
 };
 
-/// Defines the method `name(queries, keywords)`. `arrays` gives its result's own.
+/// Defines the method `name(queries, keywords)`.
 template <class Result>
-void define_query(nb::class_<Interpolator>& type, const char* name,
-                  Result (SimplexInterpolator::*method)(MatrixView, const QueryOptions&),
-                  auto arrays) {
-  type.def(name, [=](Interpolator& self, const Rows& queries, const nb::dict& given) {
-    Keywords keywords(given);
-    std::string outside = "nan";
-    keywords.read("outside", outside);
-    const QueryOptions options{parse_outside(outside)};
-    auto result = self.run(keywords, [&](SimplexInterpolator& model) {
-      return (model.*method)(queries.view(), options);
-    });
-    nb::dict parts = arrays(result);
-    parts["status"] = status_names(result.status);
-    parts["distances"] = to_array_or_none(result.distances);
-    return nb::make_tuple(to_json(result), parts);
-  });
+void define_query(nb::class_<Interpolator>& type, nb::dict& defaults, const char* name,
+                  Result (SimplexInterpolator::*method)(MatrixView, const QueryOptions&)) {
+  defaults[name] = nb::cpp_function(defaults_of<QueryOptions>);
+  type.def(
+      name,
+      [=](Interpolator& self, const Rows* queries, const nb::dict& given) {
+        Keywords keywords(given);
+        const auto options = keywords.read<QueryOptions>();
+        auto result = self.run(keywords, [&](SimplexInterpolator& model) {
+          return (model.*method)(required(queries, "queries"), options);
+        });
+        return fields_of(result);
+      },
+      nb::arg("queries").none(), nb::arg("keywords"));
 }
 
-inline void define_interpolator(nb::module_& module) {
+inline void define_interpolator(nb::module_& module, nb::dict& defaults) {
+  defaults["SimplexInterpolator"] = nb::cpp_function(defaults_of<InterpolatorOptions>);
   nb::class_<Interpolator> type(module, "Interpolator");
   type.def(
       "__init__",
@@ -74,13 +69,8 @@ inline void define_interpolator(nb::module_& module) {
       },
       nb::keep_alive<1, 2>());
   type.def_prop_ro("rank", &Interpolator::rank);
-  define_query(type, "predict", &SimplexInterpolator::predict, [](PredictResult& result) {
-    return to_dict({{"values", to_array(result.values).attr("reshape")(result.rows, -1)}});
-  });
-  define_query(type, "locate", &SimplexInterpolator::locate, [](LocateResult& result) {
-    return to_dict({{"indices", to_array(result.indices).attr("reshape")(result.rows, -1)},
-                    {"weights", to_array(result.weights).attr("reshape")(result.rows, -1)}});
-  });
+  define_query(type, defaults, "predict", &SimplexInterpolator::predict);
+  define_query(type, defaults, "locate", &SimplexInterpolator::locate);
 }
 
 }  // namespace hullscope::python

@@ -11,8 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "hullscope/errors.hpp"
-#include "hullscope/json.hpp"
+#include "hullscope/option_fields.hpp"
 
 namespace hullscope::python {
 
@@ -22,23 +21,28 @@ namespace nb = nanobind;
 /// values. A keyword that is absent leaves the library's default.
 class Keywords {
  public:
-  explicit Keywords(const nb::dict& keywords) { unread_.update(keywords); }
+  explicit Keywords(const nb::dict& keywords) : given_(keywords) { unread_.update(keywords); }
 
-  template <class T>
-  void read(const char* name, T& field) {
-    if (!unread_.contains(name)) return;
-    const nb::object value = unread_.attr("pop")(name);
-    convert(Argument{name, value}, field);
+  /// Reads every option in the table of `Options`.
+  template <class Options>
+  Options read() {
+    Options options;
+    for_each_option(options, [this](const char* name, auto& field, const FieldInfo& info) {
+      read(name, field, info.takes_all);
+    });
+    return options;
   }
 
-  /// A number, None or "all".
-  void read_components(const char* name, std::optional<int>& field) {
-    if (unread_.contains(name) && nb::isinstance<nb::str>(unread_[name])) {
-      const nb::object value = unread_.attr("pop")(name);
-      if (!value.equal(nb::str("all"))) Argument{name, value}.refuse("an integer or 'all'");
-      field = all_components;
+  /// With `takes_all`, the keyword may also be "all", for `all_components`.
+  template <class T>
+  void read(const char* name, T& field, bool takes_all = false) {
+    const Argument argument{name, take(name)};
+    if (!argument.value.is_valid()) return;
+    if (takes_all && nb::isinstance<nb::str>(argument.value)) {
+      if (!argument.value.equal(nb::str("all"))) argument.refuse("an integer or 'all'");
+      return convert({name, nb::int_(all_components)}, field);
     }
-    read(name, field);
+    convert(argument, field);
   }
 
   /// Raises TypeError if a keyword was not read.
@@ -57,6 +61,13 @@ class Keywords {
       throw InvalidInput(name + (" must be " + expected) + ", not " + nb::repr(value).c_str());
     }
   };
+
+  /// The keyword's value, or a null handle. Several options may read the same keyword.
+  nb::handle take(const char* name) {
+    const nb::str key(name);
+    if (unread_.contains(key)) nb::del(unread_[key]);
+    return PyDict_GetItem(given_.ptr(), key.ptr());
+  }
 
   template <std::integral T>
   static void convert(Argument argument, T& field) {
@@ -78,28 +89,17 @@ class Keywords {
     if (!nb::try_cast(argument.value, field)) argument.refuse("a number");
   }
 
-  /// By `str`, so that a `torch.device` names a device.
+  /// It goes through `str`, so that a `torch.device` can name a device.
   static void convert(Argument argument, std::string& field) {
     field = nb::str(argument.value).c_str();
   }
 
-  static void convert(Argument argument, Pooling& field) {
-    field = parse_pooling(nb::str(argument.value).c_str());
+  template <NamedEnum T>
+  static void convert(Argument argument, T& field) {
+    field = parse_name<T>(argument.name, nb::str(argument.value).c_str());
   }
 
-  static void convert(Argument argument, VolumeMethod& field) {
-    field = parse_volume_method(nb::str(argument.value).c_str());
-  }
-
-  static void convert(Argument argument, DimensionMethod& field) {
-    field = parse_dimension_method(nb::str(argument.value).c_str());
-  }
-
-  static void convert(Argument argument, Metric& field) {
-    field = parse_metric(nb::str(argument.value).c_str());
-  }
-
-  /// From the pair that `as_labels` gives: an int64 array, and a list of names.
+  /// From the pair that `encode_labels` gives: an int64 array, and a list of names.
   static void convert(Argument argument, Labels& field) {
     using Values = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
     const auto array = nb::cast<Values>(argument.value[0]);
@@ -122,6 +122,7 @@ class Keywords {
     }
   }
 
+  nb::dict given_;
   nb::dict unread_;
 };
 

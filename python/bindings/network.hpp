@@ -20,11 +20,11 @@ inline nb::dict describe(Layer& layer) {
                   {"relu", nb::bool_(layer.relu)}});
 }
 
-inline void define_network(nb::module_& module) {
+inline void define_network(nb::module_& module, nb::dict& defaults) {
+  defaults["to_torch"] = nb::cpp_function(defaults_of<NetworkOptions>);
   module.def("network", [](Interpolator& interpolator, const nb::dict& given) {
     Keywords keywords(given);
-    NetworkOptions options;
-    keywords.read("max_simplices", options.max_simplices);
+    const auto options = keywords.read<NetworkOptions>();
     Network network = interpolator.run(
         keywords, [&](const SimplexInterpolator& model) { return model.to_network(options); });
     nb::list layers;

@@ -60,14 +60,15 @@ class Ranks final : public distributed::Communicator {
 
   struct Header {
     std::size_t length;
-    /// Of all that this sender has, so that every rank knows how many pieces follow.
+    /// The length of this sender's longest message, from which every rank knows how many pieces
+    /// follow.
     std::size_t longest;
   };
 
   void transfer(const Messages& outgoing, Messages& incoming) const {
     const std::size_t slot = std::clamp((64 << 10) / (size_ - 1), 512, 8 << 10);
     const std::size_t piece = std::max((8 << 20) / (size_ - 1), 1 << 20);
-    const std::size_t room = slot - sizeof(Header);
+    const std::size_t first_bytes = slot - sizeof(Header);
     std::size_t longest =
         std::ranges::max_element(outgoing, {}, &distributed::Message::size)->size();
 
@@ -80,7 +81,7 @@ class Ranks final : public distributed::Communicator {
       const Header header{outgoing[other].size(), longest};
       const std::size_t end = sent.size() + slot;
       append(sent, &header, sizeof(header));
-      append(sent, outgoing[other].data(), std::min(room, header.length));
+      append(sent, outgoing[other].data(), std::min(first_bytes, header.length));
       sent.resize(end);
     }
     const Bytes first = all_to_all(sent, slots, slots);
@@ -93,10 +94,10 @@ class Ranks final : public distributed::Communicator {
       longest = std::max(longest, header.longest);
       lengths[other] = header.length;
       incoming[other].reserve(header.length);
-      append(incoming[other], next + sizeof(header), std::min(room, header.length));
+      append(incoming[other], next + sizeof(header), std::min(first_bytes, header.length));
     }
 
-    for (std::size_t done = room; done < longest; done += piece) {
+    for (std::size_t done = first_bytes; done < longest; done += piece) {
       const auto due = [&](std::size_t length) {
         return std::clamp(length, done, done + piece) - done;
       };

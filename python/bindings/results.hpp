@@ -11,8 +11,9 @@
 #include <vector>
 
 #include "hullscope/json.hpp"
+#include "hullscope/report.hpp"
 
-// A result reaches Python as its JSON and, from `beyond_json`, what JSON leaves out or cannot hold.
+// A result reaches Python as a dict of its fields, from which `_answers.py` makes its dataclass.
 
 namespace hullscope::python {
 
@@ -29,120 +30,125 @@ nb::object to_array(std::vector<T>& values, std::type_identity<Element> /*unused
   return nb::cast(nb::ndarray<nb::numpy, Element>(held.data(), {held.size()}, owner));
 }
 
-template <class T>
-nb::object to_array_or_none(std::vector<T>& values) {
-  return values.empty() ? nb::none() : to_array(values);
-}
-
 inline nb::dict to_dict(std::initializer_list<std::pair<const char*, nb::object>> items) {
   nb::dict dict;
   for (const auto& [name, value] : items) dict[name] = value;
   return dict;
 }
 
-inline nb::dict beyond_json(KnnResult& result) {
-  const auto by_row = [&](auto& values) {
-    return to_array(values).attr("reshape")(result.rows, result.k);
-  };
-  return to_dict({{"distances", by_row(result.distances)}, {"indices", by_row(result.indices)}});
-}
+template <HasFields T>
+nb::dict fields_of(T& object);
 
-inline nb::dict beyond_json(DimensionResult& result);
-inline nb::dict beyond_json(AnalysisResult& result);
-
-template <class Result>
-nb::list beyond_json(std::vector<ClassResult<Result>>& classes) {
-  nb::list parts;
-  for (auto& part : classes) parts.append(part.result ? beyond_json(*part.result) : nb::dict());
-  return parts;
-}
-
-inline nb::dict beyond_json(DimensionResult& result) {
-  return to_dict({{"local", to_array(result.local)},
-                  {"by_k", to_array(result.by_k)},
-                  {"anchor_rows", to_array_or_none(result.anchor_rows)},
-                  {"by_class", beyond_json(result.by_class)}});
-}
-
-inline nb::dict beyond_json(LocalDimensionResult& result) {
-  return to_dict({{"local", to_array(result.local)}});
-}
-
-inline nb::dict beyond_json(DiameterResult& /*result*/) { return {}; }
-
-inline nb::dict beyond_json(SpectrumResult& result) {
-  return to_dict({{"variances", to_array(result.variances)}});
-}
-
-inline nb::dict beyond_json(ScalingResult& result) {
-  return to_dict({{"sizes", to_array(result.sizes)},
-                  {"ranks", to_array(result.ranks)},
-                  {"probability", to_array_or_none(result.probability)},
-                  {"probability_std_error", to_array_or_none(result.probability_std_error)},
-                  {"log_volume", to_array_or_none(result.log_volume)},
-                  {"log_volume_std_error", to_array_or_none(result.log_volume_std_error)}});
-}
-
-inline nb::dict describe(Status status, Certificate& certificate) {
-  nb::dict fields = to_dict({{"status", nb::cast(name_of(status))}});
-  if (status == Status::inside) {
-    fields["indices"] = to_array(certificate.indices);
-    fields["weights"] = to_array(certificate.weights);
-  } else if (status == Status::outside) {
-    fields["normal"] = to_array(certificate.normal);
-    fields["offset"] = certificate.offset;
+/// A field's value as a Python object. Vectors of numbers give up their memory to it.
+template <class T>
+nb::object to_python(T& value) {
+  if constexpr (HasFields<T>) {
+    return fields_of(value);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return nb::cast(value);
+  } else if constexpr (NamedEnum<T>) {
+    return nb::cast(name_of(value));
+  } else if constexpr (std::same_as<T, std::string>) {
+    // A reason may quote a path, which need not be UTF-8.
+    return nb::steal(PyUnicode_DecodeUTF8(value.data(), std::ssize(value), "replace"));
+  } else if constexpr (detail::is_instance<T, std::optional>) {
+    return value ? to_python(*value) : nb::none();
+  } else if constexpr (std::same_as<T, std::vector<Status>>) {
+    const nb::object names = nb::module_::import_("numpy").attr("array")(
+        nb::make_tuple(name_of(Status{0}), name_of(Status{1}), name_of(Status{2})));
+    // The statuses are copied, because `certificates_of` reads them too.
+    std::vector<Status> codes = value;
+    return names[to_array(codes, std::type_identity<std::uint8_t>())];
+  } else if constexpr (std::same_as<T, std::vector<std::uint8_t>>) {
+    return to_array(value, std::type_identity<bool>());
+  } else if constexpr (detail::is_instance<T, std::vector> &&
+                       std::is_arithmetic_v<typename T::value_type>) {
+    return to_array(value);
+  } else {
+    nb::list items;
+    for (auto& item : value) items.append(to_python(item));
+    return detail::is_instance<T, std::vector> ? nb::object(items) : nb::tuple(items);
   }
+}
+
+/// Each certificate has only the witness that goes with its row's status.
+inline nb::list certificates_of(MembershipResult& result) {
+  nb::list certificates;
+  for (std::size_t row = 0; Certificate & certificate : result.certificates) {
+    Status status = result.status[row++];
+    nb::dict fields = to_dict({{"status", to_python(status)}});
+    if (status == Status::inside) {
+      fields["indices"] = to_array(certificate.indices);
+      fields["weights"] = to_array(certificate.weights);
+    } else if (status == Status::outside) {
+      fields["normal"] = to_array(certificate.normal);
+      fields["offset"] = certificate.offset;
+    }
+    certificates.append(fields);
+  }
+  return certificates;
+}
+
+/// Python has the measured classes in `by_class` and the others in `class_notes`, both by label.
+template <class Result>
+void add_classes(nb::dict& fields, std::vector<ClassResult<Result>>& classes) {
+  const nb::dict results;
+  const nb::dict notes;
+  for (ClassResult<Result>& part : classes) {
+    const nb::object label = part.name ? to_python(part.name) : to_python(part.label);
+    if (part.result) results[label] = to_python(part.result);
+    if (!part.note.empty()) notes[label] = to_python(part.note);
+  }
+  fields["by_class"] = classes.empty() ? nb::none() : nb::object(results);
+  fields["class_notes"] = classes.empty() ? nb::none() : nb::object(notes);
+}
+
+template <HasFields T>
+nb::dict fields_of(T& object) {
+  nb::dict fields;
+  if constexpr (std::derived_from<T, RunInfo>) {
+    // These two come first, because they read the vectors that are then moved out.
+    fields["_summary"] = to_json(object);
+    std::string report = to_text(object);
+    fields["_report"] = to_python(report);
+  }
+  for_each_field(object, [&]<class V>(const char* name, V& value, const FieldInfo& info) {
+    if constexpr (requires { value.empty(); }) {
+      if (info.null_if_empty && value.empty()) {
+        fields[name] = nb::none();
+        return;
+      }
+    }
+    if constexpr (std::same_as<V, std::vector<ClassResult<T>>>) {
+      add_classes(fields, value);
+    } else if constexpr (std::same_as<V, std::vector<Certificate>>) {
+      fields[name] = certificates_of(object);
+    } else {
+      fields[name] = to_python(value);
+    }
+    if constexpr (detail::is_instance<V, std::vector>) {
+      if constexpr (requires { object.rows; }) {
+        if (info.matrix) fields[name] = fields[name].attr("reshape")(object.rows, -1);
+      }
+      if (info.as_tuple) fields[name] = nb::tuple(fields[name].attr("tolist")());
+    }
+  });
   return fields;
 }
 
-inline nb::object status_names(std::vector<Status>& status) {
-  const nb::object names = nb::module_::import_("numpy").attr("array")(
-      nb::make_tuple(name_of(Status{0}), name_of(Status{1}), name_of(Status{2})));
-  return names[to_array(status, std::type_identity<std::uint8_t>())];
-}
-
-inline nb::dict beyond_json(MembershipResult& result) {
-  nb::list certificates;
-  for (std::size_t row = 0; row < result.certificates.size(); ++row) {
-    certificates.append(describe(result.status[row], result.certificates[row]));
-  }
-  return to_dict({{"status", status_names(result.status)},
-                  {"inside", to_array(result.inside, std::type_identity<bool>())},
-                  {"distances", to_array_or_none(result.distances)},
-                  {"residuals", to_array_or_none(result.residuals)},
-                  {"certificates", result.certificates.empty() ? nb::object(nb::none())
-                                                               : nb::object(certificates)}});
-}
-
-/// JSON does not tell infinity from NaN.
-inline nb::dict beyond_json(VolumeResult& result) {
-  return to_dict({{"std_error", nb::float_(result.std_error)},
-                  {"interval", nb::make_tuple(result.interval[0], result.interval[1])}});
-}
-
-inline nb::dict beyond_json(NoveltyResult& result) {
-  return to_dict({{"quantiles", to_array(result.quantiles)},
-                  {"distances", to_array(result.distances)},
-                  {"held_out_distances", to_array(result.held_out_distances)}});
-}
-
-inline nb::dict beyond_json(AnalysisResult& result) {
-  nb::dict parts = to_dict({{"dimension", beyond_json(result.dimension)},
-                            {"volume", beyond_json(result.volume)},
-                            {"by_class", beyond_json(result.by_class)}});
-  if (result.membership) parts["membership"] = beyond_json(*result.membership);
-  if (result.relative_distances) {
-    parts["relative_distances"] =
-        to_dict({{"sample", to_array(result.relative_distances->sample)}});
-  }
-  return parts;
-}
-
-template <class Result>
-nb::tuple to_python(Result result) {
-  // First, because the arrays are then moved out.
-  const std::string summary = to_json(result);
-  return nb::make_tuple(summary, beyond_json(result));
+/// The default of each keyword that `Keywords::read<Options>` takes.
+template <class Options>
+nb::dict defaults_of() {
+  Options options;
+  nb::dict defaults;
+  for_each_option(options, [&]<class T>(const char* name, T& value, const FieldInfo& /*info*/) {
+    if constexpr (std::same_as<T, Labels>) {
+      defaults[name] = nb::none();
+    } else {
+      defaults[name] = to_python(value);
+    }
+  });
+  return defaults;
 }
 
 }  // namespace hullscope::python

@@ -87,6 +87,12 @@ class Rows {
   MatrixView view_;
 };
 
+/// The view of an argument that must not be None.
+inline MatrixView required(const Rows* rows, const std::string& name) {
+  if (rows == nullptr) throw InvalidInput(name + " is None, not rows");
+  return rows->view();
+}
+
 inline void define_rows(nb::module_& module) {
   // Paths cross as bytes, for they need not be UTF-8.
   const auto text = [](const nb::bytes& path) { return std::string(path.c_str(), path.size()); };

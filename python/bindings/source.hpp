@@ -16,42 +16,6 @@
 
 namespace hullscope::python {
 
-/// The library's functions, with the signatures of `Reference`'s methods.
-struct Unprepared {
-  Context& context;
-  MatrixView rows;
-  /// Set if `rows` is this rank's shard, for the calls that take one.
-  distributed::Communicator* ranks = nullptr;
-
-  auto knn(const auto&... more) {
-    return ranks ? distributed::knn(context, *ranks, rows, more...)
-                 : hullscope::knn(context, rows, more...);
-  }
-  auto intrinsic_dimension(const auto&... more) {
-    return ranks ? distributed::intrinsic_dimension(context, *ranks, rows, more...)
-                 : hullscope::intrinsic_dimension(context, rows, more...);
-  }
-  auto hull_membership(const auto&... more) {
-    return ranks ? distributed::hull_membership(context, *ranks, rows, more...)
-                 : hullscope::hull_membership(context, rows, more...);
-  }
-  auto hull_volume(const auto&... more) {
-    return ranks ? distributed::hull_volume(context, *ranks, rows, more...)
-                 : hullscope::hull_volume(context, rows, more...);
-  }
-  auto analyze(const auto&... more) {
-    return ranks ? distributed::analyze(context, *ranks, rows, more...)
-                 : hullscope::analyze(context, rows, more...);
-  }
-  auto novelty(const auto&... more) { return Reference(context, rows).novelty(more...); }
-  auto local_dimension(const auto&... more) {
-    return Reference(context, rows).local_dimension(more...);
-  }
-  auto scaling(const auto&... more) { return hullscope::scaling(context, rows, more...); }
-  auto diameter() { return hullscope::diameter(context, rows); }
-  auto spectrum() { return hullscope::spectrum(context, rows); }
-};
-
 /// Rows and the context that measures them. One thread uses it at a time.
 class Source {
  public:
@@ -72,7 +36,8 @@ class Source {
   }
 
   /// Calls `call` with the `Reference` if there is one and `call` takes it, or else with
-  /// `Unprepared`.
+  /// an `Unprepared`, which is made from the context and the rows.
+  template <class Unprepared>
   auto measure(Keywords& keywords, auto call) {
     Unprepared unprepared{lease_.context(), rows_.view()};
     nb::object transport;

@@ -25,7 +25,8 @@ from ._functions import (
     scaling,
     spectrum,
 )
-from ._interpolation import InterpolationResult, LocateResult, PredictResult, SimplexInterpolator
+from ._interpolation import SimplexInterpolator
+from ._interpolation_results import InterpolationResult, LocateResult, PredictResult
 from ._options import AnalysisOptions, CallOptions, RunOptions
 from ._progress import Progress
 from ._reference import Reference

@@ -1,52 +1,55 @@
-"""Results from what the extension returns."""
+"""Results as dataclasses, from the dicts of fields that the extension returns."""
 
-import json
-import math
 from dataclasses import fields
+from functools import cache
 from typing import Any, TypeVar
 
-from ._results import RunInfo
-from ._undecided import warn_of_undecided
+from ._errors import warn
+from ._results import AnalysisResult, MembershipResult, NoveltyResult, RunInfo
+from ._shape_results import ScalingResult
 
 Result = TypeVar("Result", bound=RunInfo)
 
 
-def read_answer(kind: type[Result], summary: str, beyond_json: dict[str, Any]) -> Result:
-    """A result from the library's JSON, and from what that leaves out or cannot hold."""
-    result: Result = _build(kind, json.loads(summary), beyond_json)
-    warn_of_undecided(result)
+def read_answer(kind: type[Result], values: dict[str, Any]) -> Result:
+    """The result with these fields. It warns if rows were left undecided."""
+    result: Result = _build(kind, values)
+    if count := _most_undecided(result):
+        warn(
+            f"{count:,} rows are undecided, so what depends on them is NaN, such as a probability; "
+            "its interval still bounds it",
+            RuntimeWarning,
+        )
     return result
 
 
-def _build(kind: Any, summary: dict[str, Any], beyond_json: dict[str, Any]) -> Any:
-    values = {**summary, **beyond_json, "_summary": summary}
-    if "by_class" in summary:
-        values |= _classes(kind, summary["by_class"], beyond_json["by_class"])
-    arguments = {}
-    for member in fields(kind):
-        name, part, key = member.name, member.metadata.get("part"), member.metadata.get("key")
-        value = values.get(name)
-        if part and isinstance(value, list):
-            value = [_build(part, item, {}) for item in value]
-            if key:
-                value = {getattr(item, key): item for item in value} or None
-        elif part and value is not None:
-            value = _build(part, summary[name], beyond_json.get(name, {}))
-        elif isinstance(value, list):
-            value = tuple(math.nan if item is None else item for item in value)
-        elif value is None and member.type == "float":
-            value = math.nan
-        arguments[name] = value
-    return kind(**arguments)
+def _build(kind: Any, values: dict[str, Any]) -> Any:
+    for name, part, key in _nested_fields(kind):
+        if isinstance(value := values[name], dict):
+            values[name] = _build(part, value)
+        elif value is not None:
+            items = [_build(part, item) for item in value]
+            values[name] = ({getattr(item, key): item for item in items} or None) if key else items
+    if classes := values.get("by_class"):
+        values["by_class"] = {label: _build(kind, each) for label, each in classes.items()}
+    return kind(**values)
 
 
-def _classes(kind: Any, classes: list[Any], beyond_json: list[Any]) -> dict[str, Any]:
-    if not classes:
-        return {"by_class": None}
-    measured = {
-        part["label"]: _build(kind, part["result"], more)
-        for part, more in zip(classes, beyond_json, strict=True)
-        if part["result"]
-    }
-    notes = {part["label"]: part["note"] for part in classes if part["note"]}
-    return {"by_class": measured, "class_notes": notes}
+@cache
+def _nested_fields(kind: Any) -> list[tuple[str, type, str | None]]:
+    """The fields that hold other dataclasses. Their metadata gives that class as "part", and as
+    "key" the attribute by which a list of them becomes a dict.
+    """
+    nested = [each for each in fields(kind) if "part" in each.metadata]
+    return [(each.name, each.metadata["part"], each.metadata.get("key")) for each in nested]
+
+
+def _most_undecided(result: Any) -> int:
+    """The count in the part of the result that has the most."""
+    if isinstance(result, MembershipResult | NoveltyResult | ScalingResult):
+        return result.undecided
+    if not isinstance(result, AnalysisResult):
+        return 0
+    parts = [result.membership, *(result.by_class or {}).values()]
+    profile = [part.undecided for part in result.probability_by_components]
+    return max([*map(_most_undecided, parts), *profile])

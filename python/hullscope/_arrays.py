@@ -12,7 +12,7 @@ from typing import Any
 
 from . import _core
 from ._options import Array
-from ._shards import Shards, as_shards, refuse_list_of_matrices
+from ._shard_list import ShardList, as_shards, refuse_list_of_matrices
 
 _READABLE = ("float64", "float32", "float16", "bfloat16")
 _FITS_FLOAT32 = ("bool", "int8", "uint8", "int16", "uint16", "float8")
@@ -52,7 +52,7 @@ def as_rows(x: Array, name: str) -> _core.Rows:
     return _core.Rows(array, name, bfloat16_bits)
 
 
-def _concatenate(shards: Shards, name: str) -> _core.Rows:
+def _concatenate(shards: ShardList, name: str) -> _core.Rows:
     parts, names = [], []
     for index, shard in enumerate(shards._expanded()):
         is_file = isinstance(shard, bytes)
@@ -66,7 +66,7 @@ def float64_blocks(x: Array) -> Iterator[Any]:
     """The rows of `x` on the host, a few megabytes at a time, for drawing."""
     import numpy as np
 
-    shards = as_shards(x) or Shards([x])
+    shards = as_shards(x) or ShardList([x])
     first, end = shards._span(sum(len(loaded(array)) for array in shards._expanded()))
     for array in map(loaded, shards._expanded()):
         step = 1 + 2**20 // max(math.prod(array.shape[1:]), 1)

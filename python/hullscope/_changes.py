@@ -5,7 +5,7 @@ from typing import Any
 
 from ._arrays import is_read_in_place, on_host
 from ._options import Array
-from ._shards import Shards
+from ._shard_list import ShardList
 
 # A look takes microseconds, which a call with one query can afford.
 _SAMPLED_VALUES = 4096
@@ -20,7 +20,7 @@ class RowWatch:
         import numpy as np
 
         random = np.random.default_rng(0)
-        arrays = list(filter(is_read_in_place, x._shards if isinstance(x, Shards) else [x]))
+        arrays = list(filter(is_read_in_place, x._shards if isinstance(x, ShardList) else [x]))
         self._samples = []
         for at in random.permutation(len(arrays))[:_MOST_SHARDS]:
             length, *others = arrays[at].shape

@@ -12,7 +12,7 @@ from typing import Any
 
 from ._errors import warn
 from ._options import Array
-from ._shards import Shards
+from ._shard_list import ShardList
 
 # What pandas, Polars, Arrow and R call an index when they read it back, and what people call one.
 _INDEX_NAME = re.compile(
@@ -38,7 +38,7 @@ class Columns:
     @staticmethod
     def of(x: Array, name: str) -> "Columns":
         """The names of `x`, or of its first shard that has any. It warns of an index."""
-        for table in x._shards if isinstance(x, Shards) else [x]:
+        for table in x._shards if isinstance(x, ShardList) else [x]:
             if names := _names(table):
                 index = _index_positions(names, _values(table), name)
                 left_out = tuple(names[at] for at in sorted(index))
@@ -54,7 +54,7 @@ class Columns:
         """`x` with these columns in this order. Anything without names is returned as it is."""
         import numpy as np
 
-        if isinstance(x, Shards):
+        if isinstance(x, ShardList):
             return x._mapped(lambda shard, at: self.select(shard, f"shard {at} of {name}"))
         names = _names(x)
         if not names:

@@ -1,13 +1,12 @@
 """The measures as functions, each from the rows to a result."""
 
-import json
 from collections.abc import Sequence
 from typing import Any, Unpack
 
 from . import _core
 from ._answers import Result, read_answer
 from ._arrays import encode_labels, whole_numbers
-from ._inputs import as_pair, as_queries, as_training
+from ._inputs import as_queries, as_training
 from ._options import (
     AnalysisRunOptions,
     Array,
@@ -18,6 +17,7 @@ from ._options import (
     Pooling,
     RunOptions,
     VolumeMethod,
+    as_keywords,
     split_placement,
 )
 from ._progress import polled
@@ -32,13 +32,18 @@ from ._results import (
 from ._shape_results import DiameterResult, ScalingResult, SpectrumResult
 
 
-def _call(
-    kind: type[Result], name: str, rows: _core.Rows, queries: _core.Rows | None, /, **options: Any
+def _measure(
+    kind: type[Result], name: str, arguments: dict[str, Any], train: str, test: str = ""
 ) -> Result:
+    """Runs the extension's measure `name`. `train` and `test` name the arguments that hold rows."""
+    options = as_keywords(arguments)
+    rows, columns = as_training(options.pop(train), train)
+    given = options.pop(test, None)
+    queries = None if given is None else as_queries(given, test, columns)
     source = _core.Source(rows, split_placement(options))
     try:
         with polled(encode_labels(options)) as keywords:
-            return read_answer(kind, *getattr(source, name)(queries, keywords))
+            return read_answer(kind, getattr(source, name)(queries, keywords))
     finally:
         # A stored traceback would otherwise keep the context from its next user.
         del source
@@ -56,7 +61,7 @@ def knn(
     Without `queries`, each row's nearest among the other rows. Ties go to the lower index.
     `run` is any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """
-    return _call(KnnResult, "knn", *as_pair(x, "x", queries, "queries"), k=k, metric=metric, **run)
+    return _measure(KnnResult, "knn", locals(), "x", "queries")
 
 
 def intrinsic_dimension(
@@ -93,22 +98,7 @@ def intrinsic_dimension(
         labels: a class for each row. Each class is then also measured alone, in `by_class`.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """
-    return _call(
-        DimensionResult,
-        "intrinsic_dimension",
-        as_training(x, "x")[0],
-        None,
-        k=k,
-        method=method,
-        pooling=pooling,
-        metric=metric,
-        anchors=anchors,
-        duplicate_tolerance=duplicate_tolerance,
-        seed=seed,
-        all_methods=all_methods,
-        labels=labels,
-        **run,
-    )
+    return _measure(DimensionResult, "intrinsic_dimension", locals(), "x")
 
 
 def hull_membership(
@@ -136,19 +126,7 @@ def hull_membership(
             flat. By default, only one that the rounding of the values explains is.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """
-    rows, columns = as_training(train, "train")
-    return _call(
-        MembershipResult,
-        "hull_membership",
-        rows,
-        as_queries(test, "test", columns),
-        components=components,
-        distances=distances,
-        certificates=certificates,
-        tolerance=tolerance,
-        rank_tolerance=rank_tolerance,
-        **run,
-    )
+    return _measure(MembershipResult, "hull_membership", locals(), "train", "test")
 
 
 def hull_volume(
@@ -171,18 +149,7 @@ def hull_volume(
         rank_tolerance: as for `hull_membership`.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """
-    return _call(
-        VolumeResult,
-        "hull_volume",
-        as_training(x, "x")[0],
-        None,
-        components=components,
-        method=method,
-        std_error=std_error,
-        seed=seed,
-        rank_tolerance=rank_tolerance,
-        **run,
-    )
+    return _measure(VolumeResult, "hull_volume", locals(), "x")
 
 
 def analyze(
@@ -194,7 +161,7 @@ def analyze(
     also has the probability in a few principal directions and a sample's distances to the hull.
     The volume is in min(rank, 16) components. See `AnalysisOptions` and `RunOptions`.
     """
-    return _call(AnalysisResult, "analyze", *as_pair(train, "train", test, "test"), **options)
+    return _measure(AnalysisResult, "analyze", locals(), "train", "test")
 
 
 def scaling(
@@ -226,36 +193,23 @@ def scaling(
         tolerance, rank_tolerance: as for `hull_membership`.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """
-    return _call(
-        ScalingResult,
-        "scaling",
-        *as_pair(train, "train", test, "test"),
-        sizes=() if sizes is None else whole_numbers(sizes),
-        components=components,
-        repeats=repeats,
-        seed=seed,
-        volume=volume,
-        method=method,
-        std_error=std_error,
-        tolerance=tolerance,
-        rank_tolerance=rank_tolerance,
-        **run,
-    )
+    sizes = () if sizes is None else whole_numbers(sizes)
+    return _measure(ScalingResult, "scaling", locals(), "train", "test")
 
 
 def diameter(x: Array, **run: Unpack[RunOptions]) -> DiameterResult:
     """The largest Euclidean distance between two rows, exactly, and those rows."""
-    return _call(DiameterResult, "diameter", as_training(x, "x")[0], None, **run)
+    return _measure(DiameterResult, "diameter", locals(), "x")
 
 
 def spectrum(x: Array, **run: Unpack[RunOptions]) -> SpectrumResult:
     """The rows' principal variances, with their participation ratio and effective rank."""
-    return _call(SpectrumResult, "spectrum", as_training(x, "x")[0], None, **run)
+    return _measure(SpectrumResult, "spectrum", locals(), "x")
 
 
 def devices() -> list[DeviceInfo]:
     """The CPU, then each GPU after a known-answer run on it."""
-    return [DeviceInfo(**json.loads(summary)) for summary in _core.devices()]
+    return [DeviceInfo(**fields) for fields in _core.devices()]
 
 
 def release_memory() -> None:

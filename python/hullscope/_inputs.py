@@ -1,4 +1,4 @@
-"""Training rows and the queries that meet them, as the library reads them."""
+"""Training rows and their queries, in the form that the library reads."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,7 +7,7 @@ from . import _core
 from ._arrays import as_rows, loaded
 from ._frames import Columns
 from ._options import Array
-from ._shards import Shards, is_path, leading_shape
+from ._shard_list import ShardList, is_path, leading_shape
 
 
 def without_index(x: Array, name: str) -> tuple[Array, Columns]:
@@ -27,13 +27,6 @@ def as_queries(x: Array, name: str, columns: Columns) -> _core.Rows:
     return as_rows(matched(x, name, columns), name)
 
 
-def as_pair(
-    train: Array, train_name: str, queries: Array | None, queries_name: str
-) -> tuple[_core.Rows, _core.Rows | None]:
-    rows, columns = as_training(train, train_name)
-    return rows, None if queries is None else as_queries(queries, queries_name, columns)
-
-
 def matched(queries: Array, name: str, columns: Columns) -> Array:
     """`queries` with the training rows' columns.
 
@@ -49,10 +42,10 @@ def _vector_as_row(x: Any, width: int) -> Any:
     import numpy as np
 
     if is_path(x) and as_rows(x, "queries").shape == (width, 1):
-        x = np.concatenate([loaded(shard) for shard in Shards(x)._expanded()])
+        x = np.concatenate([loaded(shard) for shard in ShardList(x)._expanded()])
     if isinstance(x, list | tuple | range):
         return [x] if len(x) == width and not is_path(x[0]) and not leading_shape(x[0]) else x
-    shape = () if isinstance(x, Shards) else leading_shape(x)
+    shape = () if isinstance(x, ShardList) else leading_shape(x)
     if len(shape) != 1 or shape == (0,) or not hasattr(x, "shape"):
         return x
     if hasattr(x, "iloc"):  # A row of a data frame has the names as its index.

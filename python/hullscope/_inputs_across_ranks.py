@@ -16,7 +16,7 @@ from ._arrays import as_rows
 from ._frames import Columns
 from ._inputs import as_queries, as_training
 from ._options import Array
-from ._shards import as_shards
+from ._shard_list import as_shards
 from ._transport import Transport
 
 _FILE_SAMPLES = 16

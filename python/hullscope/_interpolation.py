@@ -4,69 +4,24 @@ from __future__ import annotations
 
 import os
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _core
 from ._arrays import as_rows, float64_blocks
-from ._inputs import as_queries, without_index
-from ._options import Array, CallOptions, RunOptions
+from ._inputs import without_index
+
+# Pickles from release 0.3.0 look for these two classes in this module.
+from ._interpolation_results import LocateResult, PredictResult
+from ._options import Array, CallOptions, Outside, Repeats, RunOptions
 from ._prepared import Prepared
 from ._progress import polled
-from ._results import RunInfo
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
     from ._network import Network
     from ._prediction import Prediction
     from .torch import SimplexNetwork
-
-Outside: TypeAlias = Literal["nan", "project"]
-Repeats: TypeAlias = Literal["error", "mean"]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class InterpolationResult(RunInfo):
-    """What `predict` and `locate` both report."""
-
-    status: NDArray[np.str_]
-    """For each query: "inside", "outside", or "undecided" if it has no answer."""
-    distances: NDArray[np.float64] | None
-    """With `outside="project"`, each query's distance to the hull: 0 inside, NaN if undecided."""
-    rows: int
-    inside_count: int
-    undecided: int
-    rank: int
-    """The dimension of the hull."""
-    outputs: int
-    outside: Outside
-
-    @property
-    def inside(self) -> NDArray[np.bool_]:
-        """Whether each query is inside the hull."""
-        inside: NDArray[np.bool_] = self.status == "inside"
-        return inside
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class PredictResult(InterpolationResult):
-    """What a `Prediction` carries."""
-
-    values: NDArray[np.float64]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LocateResult(InterpolationResult):
-    """Each query's simplex."""
-
-    indices: NDArray[np.int64]
-    """rows x (rank + 1): the rows of `x` at its corners, ascending; -1 if there is no answer.
-    A projected query may have only the corners of its face, followed by -1 with weight 0."""
-    weights: NDArray[np.float64]
-    """Their barycentric weights, which are at least 0 and sum to 1; NaN if there is no answer."""
 
 
 class SimplexInterpolator(Prepared):
@@ -102,7 +57,8 @@ class SimplexInterpolator(Prepared):
         self._repeats = repeats
         super().__init__(dict(run))
         self._columns = replace(columns, width=self._shape[1])
-        # Pickling and forking prepare these again, whatever the caller has done to its own.
+        # A pickle or a forked child prepares the rows again, so it needs copies that the caller
+        # cannot change.
         self._x, self._y = (np.concatenate([*float64_blocks(rows)]) for rows in (x, y))
         if self._scalar:
             self._y = self._y[:, 0]
@@ -128,8 +84,8 @@ class SimplexInterpolator(Prepared):
         """
         from ._prediction import Prediction
 
-        asked = as_queries(queries, "queries", self._columns)
-        result = self._call(PredictResult, "predict", asked, outside=outside, **call)
+        arguments = {"queries": queries, "outside": outside, "call": call}
+        result = self._measure(PredictResult, "predict", arguments, "queries")
         if result.undecided:
             message = f"{result.undecided:,} queries are undecided and have NaN; see .status"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
@@ -139,8 +95,7 @@ class SimplexInterpolator(Prepared):
         self, queries: Array, outside: Outside = "nan", **call: Unpack[CallOptions]
     ) -> LocateResult:
         """Each query's simplex and barycentric weights, or those of its nearest point."""
-        asked = as_queries(queries, "queries", self._columns)
-        return self._call(LocateResult, "locate", asked, outside=outside, **call)
+        return self._measure(LocateResult, "locate", locals(), "queries")
 
     def to_torch(
         self, *, max_simplices: int | None = None, **call: Unpack[CallOptions]
@@ -174,7 +129,7 @@ class SimplexInterpolator(Prepared):
     def _network(self, options: dict[str, Any]) -> Network:
         from ._network import Layer, Network
 
-        with self._turn(options) as (model, keywords):
+        with self._locked(options) as (model, keywords):
             parts = _core.network(model, keywords)
         parts["layers"] = [Layer(**layer) for layer in parts["layers"]]
         return Network(**parts, scalar=self._scalar)

@@ -12,7 +12,9 @@ DimensionMethod: TypeAlias = Literal["mle", "twonn", "gride", "mom", "mada"]
 Labels: TypeAlias = Any
 """A class for each row: whole numbers or strings, in a list, an array or a series."""
 Metric: TypeAlias = Literal["euclidean", "cosine"]
+Outside: TypeAlias = Literal["nan", "project"]
 Pooling: TypeAlias = Literal["mean", "harmonic", "median"]
+Repeats: TypeAlias = Literal["error", "mean"]
 VolumeMethod: TypeAlias = Literal["auto", "exact", "monte_carlo"]
 
 
@@ -82,6 +84,19 @@ class AnalysisOptions(CallOptions, total=False):
 
 class AnalysisRunOptions(AnalysisOptions, RunOptions):
     pass
+
+
+def as_keywords(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A measure's arguments, as `locals()` gives them on entry, in one flat dict.
+
+    Every parameter of a signature is passed on in this way, so none can be forgotten.
+    """
+    keywords = dict(arguments)
+    keywords.pop("self", None)
+    for rest in "run", "call", "options":
+        if rest in arguments:
+            keywords |= keywords.pop(rest)
+    return keywords
 
 
 def split_placement(options: dict[str, Any]) -> dict[str, Any]:

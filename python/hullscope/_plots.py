@@ -1,18 +1,15 @@
 """Pictures of results. Each panel is a function that draws on one `Axes`."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ._arrays import as_rows, float64_blocks
 from ._inputs import as_training, matched
 from ._options import Array
-from ._results import AnalysisResult, DimensionResult, MembershipResult, NoveltyResult, RunInfo
-from ._shape_results import PowerLaw, ScalingResult
-from ._text import estimator, other_poolings, space
 
 try:
     from matplotlib import pyplot
@@ -23,6 +20,8 @@ except ImportError as error:
     raise ImportError("plots need matplotlib: pip install 'hullscope[plot]'") from error
 
 Panel = Callable[[Axes], None]
+# The result classes import this module to draw themselves, so it cannot import them.
+Result: TypeAlias = Any
 
 _BINS = 40
 _MOST_DRAWN_ROWS = 2000
@@ -39,27 +38,34 @@ def draw(panels: Sequence[Panel]) -> Figure:
     return figure
 
 
-def plot_result(result: RunInfo, train: Array | None, test: Array | None) -> Figure:
-    panels = list(_panels(result))
-    if train is not None or test is not None:
-        membership = result.membership if isinstance(result, AnalysisResult) else result
-        if not isinstance(membership, MembershipResult) or train is None or test is None:
-            raise ValueError("the view of the hull needs the measured train and test rows, both")
-        columns = as_training(train, "train")[1]
-        train, test = columns.select(train, "train"), matched(test, "test", columns)
-        width, shape = columns.width, as_rows(test, "test").shape
-        if shape != (membership.rows, width):
-            raise ValueError(
-                f"the result is for {membership.rows} test rows and train has {width} "
-                f"columns, but test has the shape {shape}"
-            )
-        panels.append(partial(_hull, membership, train, test, width))
+def plot_dimension(result: Result) -> Figure:
+    return draw(_dimension_panels(result))
+
+
+def plot_membership(result: Result, train: Array | None, test: Array | None) -> Figure:
+    panels = _hull_panels(result, train, test)
+    if result.distances is not None:
+        panels.insert(0, partial(_distances, result.distances, f"distance in {_space(result)}"))
     if not panels:
         raise ValueError("nothing to draw: measure with distances=True, or pass train and test")
     return draw(panels)
 
 
-def plot_scaling(result: ScalingResult) -> Figure:
+def plot_novelty(result: Result) -> Figure:
+    return draw([partial(_novelty, result)])
+
+
+def plot_analysis(result: Result, train: Array | None, test: Array | None) -> Figure:
+    panels = _dimension_panels(result.dimension)
+    if result.membership:
+        panels.append(partial(_probability, result, result.membership))
+    if result.relative_distances:
+        label = "distance over the training rows' radius"
+        panels.append(partial(_distances, result.relative_distances.sample, label))
+    return draw(panels + _hull_panels(result.membership, train, test))
+
+
+def plot_scaling(result: Result) -> Figure:
     panels: list[Panel] = []
     if result.probability is not None:
         panels.append(partial(_probability_by_size, result))
@@ -68,7 +74,7 @@ def plot_scaling(result: ScalingResult) -> Figure:
     return draw(panels)
 
 
-def _probability_by_size(result: ScalingResult, axes: Axes) -> None:
+def _probability_by_size(result: Result, axes: Axes) -> None:
     assert result.probability is not None
     axes.set(title="Interpolation probability", ylabel="share of test rows inside")
     if (result.probability > 0).any():
@@ -77,17 +83,17 @@ def _probability_by_size(result: ScalingResult, axes: Axes) -> None:
     _by_size(result, *points, result.probability_law, np.exp, axes)
 
 
-def _volume_by_size(result: ScalingResult, axes: Axes) -> None:
+def _volume_by_size(result: Result, axes: Axes) -> None:
     axes.set(title="Hull volume", ylabel="log volume")
     points = result.log_volume, result.log_volume_std_error
     _by_size(result, *points, result.volume_law, np.asarray, axes)
 
 
 def _by_size(
-    result: ScalingResult,
+    result: Result,
     values: Any,
     errors: Any,
-    law: PowerLaw | None,
+    law: Any,
     from_log: Callable[[Any], Any],
     axes: Axes,
 ) -> None:
@@ -96,31 +102,42 @@ def _by_size(
         ends = np.array([law.sizes[0], law.sizes[-1]])
         label = f"exponent {law.exponent:.3g} ± {law.std_error:.2g}, R² {law.r_squared:.3f}"
         axes.plot(ends, from_log(law.log_prefactor + law.exponent * np.log(ends)), label=label)
-    axes.set(xscale="log", xlabel=f"training rows\nin {space(result)}")
+    axes.set(xscale="log", xlabel=f"training rows\nin {_space(result)}")
     ticks = result.sizes[:: math.ceil(result.sizes.size / 7)]
     axes.set_xticks(ticks, [f"{size:,}" for size in ticks], fontsize="small")
     axes.set_xticks([], minor=True)
     axes.legend(fontsize="small")
 
 
-def _panels(result: RunInfo) -> Iterator[Panel]:
-    if isinstance(result, DimensionResult):
-        yield partial(_dimension_by_k, result)
-        yield partial(_local_dimension, result)
-    elif isinstance(result, MembershipResult) and result.distances is not None:
-        yield partial(_distances, result.distances, f"distance in {space(result)}")
-    elif isinstance(result, NoveltyResult):
-        yield partial(_novelty, result)
-    elif isinstance(result, AnalysisResult):
-        yield from _panels(result.dimension)
-        if result.membership:
-            yield partial(_probability, result, result.membership)
-        if result.relative_distances:
-            label = "distance over the training rows' radius"
-            yield partial(_distances, result.relative_distances.sample, label)
+def _dimension_panels(result: Result) -> list[Panel]:
+    return [partial(_dimension_by_k, result), partial(_local_dimension, result)]
 
 
-def _dimension_by_k(result: DimensionResult, axes: Axes) -> None:
+def _hull_panels(membership: Result, train: Array | None, test: Array | None) -> list[Panel]:
+    """The view of the hull, if the caller has passed the rows."""
+    if train is None and test is None:
+        return []
+    if membership is None or train is None or test is None:
+        raise ValueError("the view of the hull needs the measured train and test rows, both")
+    columns = as_training(train, "train")[1]
+    train, test = columns.select(train, "train"), matched(test, "test", columns)
+    width, shape = columns.width, as_rows(test, "test").shape
+    if shape != (membership.rows, width):
+        raise ValueError(
+            f"the result is for {membership.rows} test rows and train has {width} "
+            f"columns, but test has the shape {shape}"
+        )
+    return [partial(_hull, membership, train, test, width)]
+
+
+def _space(result: Result) -> str:
+    if result.components is None:
+        return f"the full space, of rank {result.rank}"
+    rank = "" if result.rank == result.components else f" of rank {result.rank}"
+    return f"{result.components} components{rank} ({result.explained_variance:.1%} of the variance)"
+
+
+def _dimension_by_k(result: Result, axes: Axes) -> None:
     ks = np.arange(2, result.k + 1)
     # At k = 2 the rows' estimates have no finite mean, and the sample's would flatten the curve.
     first = int(result.pooling != "harmonic" and result.k > 2)
@@ -131,17 +148,25 @@ def _dimension_by_k(result: DimensionResult, axes: Axes) -> None:
     axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
 
 
-def _local_dimension(result: DimensionResult, axes: Axes) -> None:
+def _local_dimension(result: Result, axes: Axes) -> None:
     local = result.local[np.isfinite(result.local)]
     axes.hist(np.minimum(local, np.quantile(local, 0.999)), _BINS)
-    axes.axvline(result.value, color="k", label=f"{estimator(result)}: {result.value:.2f}")
-    for (name, value), style in zip(other_poolings(result).items(), ("--", ":"), strict=False):
-        axes.axvline(value, color="0.4", linestyle=style, label=f"{name} pooling: {value:.2f}")
+    if result.method in ("twonn", "gride"):
+        axes.axvline(result.value, color="k", label=f"{result.method}: {result.value:.2f}")
+    else:
+        name = f"{result.pooling} pooling" + (
+            f" of {result.method}" if result.method != "mle" else ""
+        )
+        axes.axvline(result.value, color="k", label=f"{name}: {result.value:.2f}")
+        others = [name for name in ("mean", "harmonic") if name != result.pooling]
+        for name, style in zip(others, ("--", ":"), strict=False):
+            value = getattr(result, name)
+            axes.axvline(value, color="0.4", linestyle=style, label=f"{name} pooling: {value:.2f}")
     axes.set(title=f"Local dimension, k = {result.k}", xlabel="dimension", ylabel="rows")
     axes.legend()
 
 
-def _probability(result: AnalysisResult, membership: MembershipResult, axes: Axes) -> None:
+def _probability(result: Result, membership: Result, axes: Axes) -> None:
     points: dict[int, Any] = {part.components: part for part in result.probability_by_components}
     points[membership.components or max(membership.rank, 1)] = membership
     counts = sorted(points)
@@ -170,7 +195,7 @@ def _distances(distances: Any, label: str, axes: Axes) -> None:
     axes.locator_params("y", integer=True)
 
 
-def _novelty(result: NoveltyResult, axes: Axes) -> None:
+def _novelty(result: Result, axes: Axes) -> None:
     samples = {
         "held-out training rows": result.held_out_distances,
         "queries": result.distances[np.isfinite(result.distances)],
@@ -200,7 +225,7 @@ def _principal_plane(rows: Array) -> tuple[Any, Any]:
     return centre, np.linalg.eigh(sum(block.T @ block for block in centred))[1][:, [-1, -2]]
 
 
-def _hull(result: MembershipResult, train: Any, test: Any, width: int, axes: Axes) -> None:
+def _hull(result: Result, train: Any, test: Any, width: int, axes: Axes) -> None:
     centre, plane = _principal_plane(train) if width > 2 else (0, np.eye(width, 2))
     train, test = (
         np.concatenate([(block - centre) @ plane for block in float64_blocks(rows)])
@@ -220,6 +245,6 @@ def _hull(result: MembershipResult, train: Any, test: Any, width: int, axes: Axe
             label = f"{verdict} ({count:,})"
             order = 3 - count / len(test)
             axes.scatter(x, y, 9, colour, marker=marker, linewidths=0.7, label=label, zorder=order)
-    axes.set_title(f"Verdicts in {space(result)}", fontsize="medium")
+    axes.set_title(f"Verdicts in {_space(result)}", fontsize="medium")
     axes.set(xlabel=f"{axis} 1", ylabel=f"{axis} 2")
     axes.legend(fontsize="small", markerscale=1.5)

@@ -1,11 +1,11 @@
-"""What `SimplexInterpolator.predict` returns. It is apart because it imports NumPy."""
+"""What `SimplexInterpolator.predict` returns. It has its own module because it imports NumPy."""
 
 import copy
 from typing import Any
 
 import numpy as np
 
-from ._interpolation import PredictResult
+from ._interpolation_results import PredictResult
 
 
 class Prediction(np.ndarray[Any, np.dtype[np.float64]]):

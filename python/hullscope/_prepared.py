@@ -7,15 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from . import _core
 from ._answers import Result, read_answer
 from ._arrays import encode_labels
-from ._options import split_placement
+from ._frames import Columns
+from ._inputs import as_queries
+from ._options import as_keywords, split_placement
 from ._progress import polled
 
 
 class Prepared:
     """Keeps what `_prepare` makes, for one call at a time, and makes it again after a fork."""
+
+    _columns: Columns
+    """The columns that queries must have."""
 
     def __init__(self, run: dict[str, Any]) -> None:
         self._defaults = run
@@ -34,8 +38,8 @@ class Prepared:
         return False
 
     @contextmanager
-    def _turn(self, options: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
-        """The sole use of the preparation, and a call's keywords for it."""
+    def _locked(self, options: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+        """Holds the lock, and gives the preparation and the keywords for a call on it."""
         with self._lock, polled(self._defaults | options) as keywords:
             if self._busy:
                 name = type(self).__name__
@@ -49,11 +53,15 @@ class Prepared:
             finally:
                 self._busy = False
 
-    def _call(
-        self, kind: type[Result], name: str, queries: _core.Rows | None, /, **options: Any
+    def _measure(
+        self, kind: type[Result], name: str, arguments: dict[str, Any], test: str = ""
     ) -> Result:
-        with self._turn(encode_labels(options)) as (source, keywords):
-            result = read_answer(kind, *getattr(source, name)(queries, keywords))
+        """Runs the extension's measure `name`. `test` names the argument that holds the queries."""
+        options = as_keywords(arguments)
+        given = options.pop(test, None)
+        queries = None if given is None else as_queries(given, test, self._columns)
+        with self._locked(encode_labels(options)) as (source, keywords):
+            result = read_answer(kind, getattr(source, name)(queries, keywords))
         self._on_cpu = result.device == "cpu"
         return result
 

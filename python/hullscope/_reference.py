@@ -5,7 +5,7 @@ from typing import Any, Literal, Unpack
 
 from . import _core
 from ._changes import RowWatch
-from ._inputs import as_queries, as_training
+from ._inputs import as_training
 from ._options import (
     AnalysisOptions,
     Array,
@@ -61,8 +61,7 @@ class Reference(Prepared):
         **call: Unpack[CallOptions],
     ) -> KnnResult:
         """See `hullscope.knn`."""
-        asked = None if queries is None else as_queries(queries, "queries", self._columns)
-        return self._call(KnnResult, "knn", asked, k=k, metric=metric, **call)
+        return self._measure(KnnResult, "knn", locals(), "queries")
 
     def intrinsic_dimension(
         self,
@@ -79,21 +78,7 @@ class Reference(Prepared):
         **call: Unpack[CallOptions],
     ) -> DimensionResult:
         """See `hullscope.intrinsic_dimension`."""
-        return self._call(
-            DimensionResult,
-            "intrinsic_dimension",
-            None,
-            k=k,
-            method=method,
-            pooling=pooling,
-            metric=metric,
-            anchors=anchors,
-            duplicate_tolerance=duplicate_tolerance,
-            seed=seed,
-            all_methods=all_methods,
-            labels=labels,
-            **call,
-        )
+        return self._measure(DimensionResult, "intrinsic_dimension", locals())
 
     def local_dimension(
         self,
@@ -109,16 +94,7 @@ class Reference(Prepared):
         A training row that the query repeats is not among them. The first call searches all the
         training rows for repeats, and later ones with the same options reuse that.
         """
-        return self._call(
-            LocalDimensionResult,
-            "local_dimension",
-            as_queries(queries, "queries", self._columns),
-            k=k,
-            method=method,
-            metric=metric,
-            duplicate_tolerance=duplicate_tolerance,
-            **call,
-        )
+        return self._measure(LocalDimensionResult, "local_dimension", locals(), "queries")
 
     def hull_membership(
         self,
@@ -131,17 +107,7 @@ class Reference(Prepared):
         **call: Unpack[CallOptions],
     ) -> MembershipResult:
         """See `hullscope.hull_membership`."""
-        return self._call(
-            MembershipResult,
-            "hull_membership",
-            as_queries(test, "test", self._columns),
-            components=components,
-            distances=distances,
-            certificates=certificates,
-            tolerance=tolerance,
-            rank_tolerance=rank_tolerance,
-            **call,
-        )
+        return self._measure(MembershipResult, "hull_membership", locals(), "test")
 
     def hull_volume(
         self,
@@ -153,24 +119,13 @@ class Reference(Prepared):
         **call: Unpack[CallOptions],
     ) -> VolumeResult:
         """See `hullscope.hull_volume`."""
-        return self._call(
-            VolumeResult,
-            "hull_volume",
-            None,
-            components=components,
-            method=method,
-            std_error=std_error,
-            seed=seed,
-            rank_tolerance=rank_tolerance,
-            **call,
-        )
+        return self._measure(VolumeResult, "hull_volume", locals())
 
     def analyze(
         self, test: Array | None = None, **options: Unpack[AnalysisOptions]
     ) -> AnalysisResult:
         """See `hullscope.analyze`."""
-        asked = None if test is None else as_queries(test, "test", self._columns)
-        return self._call(AnalysisResult, "analyze", asked, **options)
+        return self._measure(AnalysisResult, "analyze", locals(), "test")
 
     def novelty(
         self, queries: Array, held_out: int = 512, **call: Unpack[CallOptions]
@@ -181,16 +136,15 @@ class Reference(Prepared):
         the rows that are not its copies or near-copies. About 1 in 20 queries like the training
         rows then has a quantile above 0.95.
         """
-        asked = as_queries(queries, "queries", self._columns)
-        return self._call(NoveltyResult, "novelty", asked, held_out=held_out, **call)
+        return self._measure(NoveltyResult, "novelty", locals(), "queries")
 
     def diameter(self, **call: Unpack[CallOptions]) -> DiameterResult:
         """See `hullscope.diameter`."""
-        return self._call(DiameterResult, "diameter", None, **call)
+        return self._measure(DiameterResult, "diameter", locals())
 
     def spectrum(self, **call: Unpack[CallOptions]) -> SpectrumResult:
         """See `hullscope.spectrum`."""
-        return self._call(SpectrumResult, "spectrum", None, **call)
+        return self._measure(SpectrumResult, "spectrum", locals())
 
     def _is_stale(self) -> bool:
         return self._watch.sees_change()

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from copy import deepcopy
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
-
-from . import _text
 
 if TYPE_CHECKING:
     import numpy as np
@@ -14,12 +13,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ._options import Array, DimensionMethod, Metric, Pooling
-
-
-def _plot(result: RunInfo, train: Array | None = None, test: Array | None = None) -> Figure:
-    from ._plots import plot_result
-
-    return plot_result(result, train, test)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,14 +26,35 @@ class RunInfo:
     kernel_path: str
     """The scan that ran, such as "avx2" or "mma"."""
     seconds: float
-    _summary: dict[str, Any]
+    _summary: str
+    """The library's JSON."""
+    _report: str
+    """The library's text, which the command prints too."""
 
     def to_dict(self) -> dict[str, Any]:
         """The command line's JSON: no per-row arrays, and None for NaN and infinity."""
-        return deepcopy(self._summary)
+        summary: dict[str, Any] = json.loads(self._summary)
+        return summary
 
     def __repr__(self) -> str:
-        return _text.describe(self)
+        return self._report.rstrip("\n")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_report" not in state:
+            # Release 0.3.0 stored the JSON as a dict, and no text. Its fields serve as the text.
+            summary = state["_summary"]
+            report = "\n".join(_listed(summary))
+            vars(self).update(_summary=json.dumps(summary), _report=report)
+
+
+def _listed(summary: dict[str, Any], indent: str = "") -> Iterator[str]:
+    for name, value in summary.items():
+        if isinstance(value, dict):
+            yield indent + name
+            yield from _listed(value, indent + "  ")
+        elif value is not None and not isinstance(value, list):
+            yield f"{indent + name:<26} {value}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,7 +120,9 @@ class DimensionResult(RunInfo):
 
     def plot(self) -> Figure:
         """Dimension against k, and the histogram of local dimension."""
-        return _plot(self)
+        from . import _plots
+
+        return _plots.plot_dimension(self)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,7 +185,9 @@ class MembershipResult(RunInfo):
 
     def plot(self, train: Array | None = None, test: Array | None = None) -> Figure:
         """The distances to the hull, and a 2-D view of it if the measured rows are passed again."""
-        return _plot(self, train, test)
+        from . import _plots
+
+        return _plots.plot_membership(self, train, test)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -214,7 +232,9 @@ class NoveltyResult(RunInfo):
 
     def plot(self) -> Figure:
         """The queries' distances to the hull beside the held-out rows'."""
-        return _plot(self)
+        from . import _plots
+
+        return _plots.plot_novelty(self)
 
 
 @dataclass(frozen=True)
@@ -259,7 +279,9 @@ class AnalysisResult(RunInfo):
 
     def plot(self, train: Array | None = None, test: Array | None = None) -> Figure:
         """A panel per measure, and a 2-D view of the hull if the measured rows are passed again."""
-        return _plot(self, train, test)
+        from . import _plots
+
+        return _plots.plot_analysis(self, train, test)
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,6 @@ class ScalingResult(RunInfo):
 
     def plot(self) -> Figure:
         """Probability and volume against the number of rows, with their power laws."""
-        from ._plots import plot_scaling
+        from . import _plots
 
-        return plot_scaling(self)
+        return _plots.plot_scaling(self)

@@ -6,7 +6,6 @@
 Each function takes the arguments of the one with the same name in `hullscope`, and `group`.
 """
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
@@ -60,7 +59,7 @@ def _measure(
     inputs = read_inputs(call.arguments, transport)
     call.arguments.update(inputs)
     options = call.kwargs
-    reason = _place(options, list(inputs.values()))
+    options["_fallback_reason"] = _place(options, list(inputs.values()))
     progress = options.get("progress")
     if transport.rank > 0 and not callable(progress):
         progress = False
@@ -70,11 +69,7 @@ def _measure(
             poll = keywords["poll"]
             return (not poll or poll(*state) is not False) and transport.interrupted_at is None
 
-        result = function(*call.args, **options | {"progress": may_continue, "_ranks": transport})
-    if reason is None:
-        return result
-    summary = result.to_dict() | {"fallback_reason": reason}
-    return dataclasses.replace(result, fallback_reason=reason, _summary=summary)
+        return function(*call.args, **options | {"progress": may_continue, "_ranks": transport})
 
 
 def _across_ranks(function: Callable[..., Result]) -> Callable[..., Result]:

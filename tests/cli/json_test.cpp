@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "hullscope/errors.hpp"
 #include "tests/cli/fixture.hpp"
 
 namespace hullscope::test {
@@ -68,14 +67,28 @@ TEST(Json, BytesThatAreNotUtf8AreReplaced) {
   EXPECT_THAT(to_json(DeviceInfo{"cuda", "", false, "\xff", {}}), HasSubstr("\"\uFFFD\""));
 }
 
-TEST(Json, NamesParseBack) {
-  EXPECT_EQ(parse_pooling("mean"), Pooling::mean);
-  EXPECT_EQ(parse_pooling("harmonic"), Pooling::harmonic);
-  EXPECT_EQ(parse_pooling("median"), Pooling::median);
-  EXPECT_EQ(parse_volume_method("auto"), VolumeMethod::automatic);
-  EXPECT_EQ(parse_volume_method("exact"), VolumeMethod::exact);
-  EXPECT_EQ(parse_volume_method("monte_carlo"), VolumeMethod::monte_carlo);
-  EXPECT_THROW(parse_pooling(""), InvalidInput);
+TEST(Json, OptionsLeaveOutBuffersAndSpellAllComponents) {
+  EXPECT_EQ(to_json(KnnOptions{.k = 3}), R"({"k":3,"metric":"euclidean"})");
+  EXPECT_THAT(to_json(VolumeOptions{.components = all_components}),
+              HasSubstr(R"("components":"all")"));
+}
+
+template <bool lists_last>
+struct Example : RunInfo {
+  std::array<double, 2> interval{};
+  std::optional<int> last;
+};
+
+template <bool lists_last>
+constexpr void list_fields(FieldsOf<Example<lists_last>>, auto field) {
+  field("interval", &Example<lists_last>::interval);
+  if (lists_last) field("last", &Example<lists_last>::last);
+  list_fields(FieldsOf<RunInfo>(), field);
+}
+
+TEST(Fields, ATableThatLeavesOutAMemberIsDetected) {
+  EXPECT_TRUE(detail::table_is_complete<Example<true>>());
+  EXPECT_FALSE(detail::table_is_complete<Example<false>>());
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 """Options reach the library, and its results and errors come back."""
 
-import dataclasses
 import json
 import math
 import pickle
@@ -34,7 +33,7 @@ def test_dimension_matches_its_formula(rows):
     np.testing.assert_allclose(result.local, local)
     assert result.value == pytest.approx(1 / np.mean(1 / local)) == result.by_k[-1]
     assert result.mean == pytest.approx(local.mean())
-    assert f"mean pooling        {local.mean():.2f}" in repr(result)
+    assert f"mean pooling             {local.mean():.3f}" in repr(result)
     assert hullscope.intrinsic_dimension(rows, 10, pooling="mean").value == result.mean
     median = hullscope.intrinsic_dimension(rows, 10, pooling="median")
     assert median.value == pytest.approx(np.median(local))
@@ -143,14 +142,9 @@ def test_results_mirror_the_json_and_can_be_pickled(rows, queries):
         for name in summary:
             if not isinstance(summary[name], list | dict):
                 assert getattr(result, name) == summary[name]
-        # A field that the library does not fill would be None or NaN.
-        for member in dataclasses.fields(result):
-            if member.name not in summary and "None" not in member.type:
-                assert isinstance(getattr(result, member.name), np.ndarray | dict)
         assert pickle.loads(pickle.dumps(result)).to_dict() == summary
-        assert repr(result).startswith(f"{type(result).__name__} on cpu")
-    assert f"{analysis.dimension.value:.2f} ±" in repr(analysis)
-    assert f"{analysis.membership.inside_count} of 80 rows are inside" in repr(analysis)
+        assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
+    assert f"{analysis.membership.inside_count} of 80 rows inside" in repr(analysis)
 
 
 def test_time_limits(rows, queries):
@@ -158,7 +152,7 @@ def test_time_limits(rows, queries):
     assert math.isnan(volume.log_volume)
     assert (volume.std_error, volume.converged) == (math.inf, False)
     assert volume.to_dict()["log_volume"] is None
-    assert "not converged" in repr(volume)
+    assert "no estimate in the time given" in repr(volume)
     reference = hullscope.Reference(rows, max_seconds=0)
     with pytest.warns(RuntimeWarning, match="undecided"):
         assert "undecided" in reference.hull_membership(queries).status

@@ -44,7 +44,7 @@ def test_options_by_position(rows):
     assert result.value == pytest.approx(np.median(local))
     np.testing.assert_allclose(result.local[result.anchor_rows], local)
     assert np.isnan(result.local).sum() == 250
-    assert "median pooling of mada" in repr(result)
+    assert "mada, median pooling" in repr(result)
     assert result.to_dict()["anchors"] == 50
     other = hullscope.analyze(rows, dimension_method="twonn", anchors=50, seed=3).dimension
     assert (other.method, other.anchor_rows.tolist()) == ("twonn", result.anchor_rows.tolist())
@@ -70,7 +70,7 @@ def test_local_dimension_of_queries(rows, queries, command, tmp_path):
     expected = lists.mean(axis=1) / (lists[:, -1] - lists.mean(axis=1))
     result = hullscope.Reference(rows).local_dimension(queries, 10, "mom")
     np.testing.assert_allclose(result.local, expected)
-    assert "80 queries" in repr(result)
+    assert f"{np.sort(result.local)[40]:.3f}" in repr(result)
     table = command("local-dimension train.npy test.npy -k 10 --method mom --local local.npy")
     np.testing.assert_allclose(np.load(tmp_path / "local.npy"), expected)
     assert f"{np.sort(expected)[40]:.3f}" in table
@@ -89,7 +89,7 @@ def test_diameter_and_spectrum(rows, command):
     np.testing.assert_allclose(spectrum.variances, singular**2 / len(rows))
     assert spectrum.effective_rank == pytest.approx(np.exp(-shares @ np.log(shares)))
     ratio = (singular**2).sum() ** 2 / (singular**4).sum()
-    assert f"{ratio:.2f}" in repr(spectrum)
+    assert f"{ratio:.3f}" in repr(spectrum)
     assert f"{ratio:.3f}" in command("spectrum train.npy")
 
 
@@ -100,7 +100,7 @@ def test_numbers_as_labels(rows, kind):
     expected = hullscope.intrinsic_dimension(rows[1:296:2])
     np.testing.assert_array_equal(result.by_class[2].local, expected.local)
     assert "k = 20 is too large" in result.class_notes[9]
-    assert "class 9" in repr(pickle.loads(pickle.dumps(result)))
+    assert "\n  9 " in repr(pickle.loads(pickle.dumps(result)))
 
 
 def test_names_as_labels(rows, queries, command, tmp_path):
@@ -110,7 +110,7 @@ def test_names_as_labels(rows, queries, command, tmp_path):
     expected = hullscope.hull_membership(rows[1::2], queries)
     assert result.by_class["ant"].membership is None
     np.testing.assert_array_equal(result.by_class["bee"].membership.inside, expected.inside)
-    assert f"probability {expected.probability:.4f}" in repr(result)
+    assert f"{expected.probability:.2%} inside" in " ".join(repr(result).split())
 
     pd.DataFrame({"kind": labels}).to_csv(tmp_path / "a.csv", index=False)
     pd.DataFrame({"kind": test_labels}).to_csv(tmp_path / "b.csv", index=False)
@@ -168,7 +168,7 @@ def test_scaling(rows, queries, command, tmp_path):
     slope, intercept = np.polyfit(np.log(result.sizes), np.log(result.probability), 1)
     law = result.probability_law
     assert (law.exponent, law.log_prefactor) == pytest.approx((slope, intercept))
-    assert f"{slope:.3g}" in repr(result)
+    assert f"(R^2 = {result.volume_law.r_squared:.3f})" in repr(result)
     probability, volume = result.plot().axes
     np.testing.assert_array_equal(probability.lines[0].get_ydata(), result.probability)
     fit = np.polyfit(np.log(result.sizes), result.log_volume, 1)

@@ -337,7 +337,7 @@ def test_a_prediction_is_an_array_with_a_results_fields(rows, queries):
     assert isinstance(np.nanmax(found), float)
     inside = hullscope.hull_membership(rows, queries).inside_count
     assert found.to_dict()["inside_count"] == inside
-    assert f"{inside} of 80 queries" in repr(model.locate(queries))
+    assert f"for {inside} rows inside" in repr(model.locate(queries))
 
 
 def test_the_command(random, tmp_path, monkeypatch):

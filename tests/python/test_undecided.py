@@ -29,7 +29,7 @@ def test_the_interval_still_bounds_the_probability():
         assert math.isnan(result.probability)
         assert result.interval[0] <= truth <= result.interval[1]
         assert result.to_dict()["probability"] is None
-        assert "probability         nan" in repr(result)
+        assert "probability  NaN" in repr(result)
         assert "undecided" in result.plot().axes[0].get_title()
     pyplot.close("all")
 

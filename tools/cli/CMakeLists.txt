@@ -5,7 +5,7 @@ find_package(Threads REQUIRED)
 
 add_executable(hullscope_cli
   arguments.cpp command.cpp job.cpp json_report.cpp main.cpp row_files.cpp signal_watcher.cpp
-  table.cpp terminal.cpp
+  terminal.cpp
   commands/devices.cpp
   commands/interpolate.cpp
   commands/measures.cpp

@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
+#include <stdexcept>
 
 #include "hullscope/errors.hpp"
-#include "hullscope/volume.hpp"
 
 namespace hullscope::cli {
 
@@ -37,25 +38,28 @@ Command::Command(Request& request, std::string name, std::string summary)
 
 Command& Command::subcommand(std::string name, std::string summary) {
   Command& command = subcommands.emplace_back(request, std::move(name), std::move(summary));
-  command.flag("--json", "Print one JSON object instead of a table", request.json);
+  command.option("json", request.json, {"Print one JSON object instead of a table"});
   return command;
 }
 
 Option& Command::text(std::string names, std::string type, std::string help,
                       std::function<void(const std::string&)> store) {
-  return options.emplace_back(
-      Option{std::move(names), std::move(type), std::move(help), std::move(store), group_});
+  const auto same = std::ranges::find(options, names, &Option::names);
+  if (same == options.end()) {
+    return options.emplace_back(
+        Option{std::move(names), std::move(type), std::move(help), std::move(store), group_});
+  }
+  same->store = [first = same->store, second = std::move(store)](const std::string& given) {
+    first(given);
+    second(given);
+  };
+  return *same;
 }
 
-Option& Command::flag(std::string names, std::string help, bool& value) {
-  return text(std::move(names), "", std::move(help),
-              [&value](const std::string& /*text*/) { value = true; });
-}
-
-Option& Command::components(const std::string& name, std::optional<int>& count, std::string help) {
-  return text(name, "N|all", std::move(help), [&count, name](const std::string& digits) {
-    count = digits == "all" ? all_components : parse_number<int>(name, digits);
-  });
+Option& Command::find(std::string_view names) {
+  const auto found = std::ranges::find(options, names, &Option::names);
+  if (found == options.end()) throw std::logic_error(fmt::format("{} has no {}", name, names));
+  return *found;
 }
 
 Option& Command::input(std::string name, std::string role, std::string help) {
@@ -84,9 +88,9 @@ Option& Command::labels(std::string help) {
   });
 }
 
-Option& Command::output(const std::string& names, const std::string& content) {
-  return text(names, "FILE", "Write " + content,
-              [this, key = split(names).front().substr(2)](const std::string& path) {
+Option& Command::output(const std::string& flag, const std::string& content) {
+  return text(flag, "FILE", "Write " + content,
+              [this, key = flag.substr(2)](const std::string& path) {
                 // "--distances --json" would otherwise write a file of that name.
                 if (path.starts_with('-')) {
                   throw InvalidInput(fmt::format("expected a file to write, not '{}'", path));
@@ -118,24 +122,23 @@ void Command::reading_options() {
 
 void Command::run_options() {
   reading_options();
-  ContextOptions& context = request.context;
   group("Running");
-  text("--device", "NAME", "auto (the default), cpu, cuda or cuda:N",
-       [&context](const std::string& device) { context.device = device; });
-  number("--threads", context.threads, "CPU threads; 0 takes every core");
-  number("--max-seconds", context.max_seconds, "Stop then, with a partial answer if there is one");
+  add_flags(request.context);
   text("--memory-limit", "BYTES", "A cap on working memory, such as 512M or 4G",
        [this](const std::string& size) {
          request.context.memory_limit = parse_bytes("--memory-limit", size);
          request.reading.memory_limit = request.context.memory_limit;
        });
-  text("--kernel-path", "NAME", "A scan that `hullscope devices` lists",
-       [&context](const std::string& path) { context.kernel_path = path; });
-  number("--seed", request.seed, "Of the random numbers");
-  flag("--no-progress", "Show no progress bar", request.no_progress);
+  option("seed", request.seed, shared_option::seed);
+  option("progress", request.progress, {"Show no progress bar"});
 }
 
-std::string Command::default_text(double value) { return fmt::format("{}", value); }
+std::string Command::flag_name(std::string name, bool negated) {
+  std::ranges::replace(name, '_', '-');
+  return (negated ? "--no-" : "--") + name;
+}
+
+std::string Command::shortest_text(double value) { return fmt::format("{}", value); }
 
 std::vector<std::string> Command::split(const std::string& list) {
   std::vector<std::string> items(1);

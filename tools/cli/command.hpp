@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "hullscope/option_fields.hpp"
 #include "request.hpp"
 
 namespace hullscope::cli {
@@ -35,7 +36,7 @@ struct Option {
 };
 
 struct Outcome {
-  /// The table or the JSON, for standard output.
+  /// The text or the JSON, for standard output.
   std::string report;
   /// False if rows are undecided or the volume has not converged.
   bool complete = true;
@@ -58,39 +59,38 @@ class Command {
   /// The help's heading for the options that follow.
   void group(std::string heading) { group_ = std::move(heading); }
 
+  /// Adds a flag for each option that has help in its table of fields, and returns the options in
+  /// which the flags' values will be stored.
+  template <class Options>
+  Options& options_from_table() {
+    auto& stored = keep<Options>();
+    add_flags(stored);
+    return stored;
+  }
+
+  /// Adds the flag of one option. It is `name` with hyphens for underscores, and its value is read
+  /// according to its type. The flag of an option that is true by default is --no-`name`.
+  template <class T>
+  Option& option(const std::string& name, T& value, const FieldInfo& info) {
+    const ValueHelp value_help = describe(value);
+    const std::string flag = flag_name(name, value_help.is_true);
+    Option& added =
+        text(name.size() == 1 ? '-' + name + ',' + flag : flag,
+             info.takes_all ? "N|all" : value_help.type, info.help,
+             [&value, flag, all = info.takes_all](const std::string& given) {
+               read(flag, all && given == "all" ? std::to_string(all_components) : given, value);
+             });
+    added.default_text = value_help.default_text;
+    return added;
+  }
+
+  /// Adds an argument whose text goes to `store`. If the command already has one with these names,
+  /// that one calls `store` too.
   Option& text(std::string names, std::string type, std::string help,
                std::function<void(const std::string&)> store);
-  Option& flag(std::string names, std::string help, bool& value);
 
-  template <class T>
-  Option& number(const std::string& names, T& value, std::string help) {
-    Option& option = parsed<T>(names, value, std::move(help));
-    option.default_text = default_text(static_cast<double>(value));
-    return option;
-  }
-
-  template <class T>
-  Option& number(const std::string& names, std::optional<T>& value, std::string help) {
-    return parsed<T>(names, value, std::move(help));
-  }
-
-  /// Numbers with commas between them, or "none".
-  template <class T>
-  Option& numbers(const std::string& name, std::vector<T>& values, std::string help) {
-    Option& option = text(name, "N,...|none", std::move(help), [&values, name](const auto& list) {
-      values.clear();
-      if (list == "none") return;
-      for (const std::string& item : split(list)) values.push_back(parse_number<T>(name, item));
-    });
-    for (const T value : values) {
-      if (!option.default_text.empty()) option.default_text += ',';
-      option.default_text += default_text(static_cast<double>(value));
-    }
-    return option;
-  }
-
-  /// A count of principal directions, or "all".
-  Option& components(const std::string& name, std::optional<int>& count, std::string help);
+  /// The argument that was added under `names`, which must exist.
+  Option& find(std::string_view names);
 
   /// A required positional matrix, which becomes the next of `Job::inputs`.
   Option& input(std::string name, std::string role, std::string help);
@@ -101,8 +101,8 @@ class Command {
   /// --labels, which becomes `Job::labels`.
   Option& labels(std::string help);
 
-  /// A file for a per-row result. `RowFiles` knows it by its first name, without the hyphens.
-  Option& output(const std::string& names, const std::string& content);
+  /// A file for a per-row result. `RowFiles` knows it by its flag, without the hyphens.
+  Option& output(const std::string& flag, const std::string& content);
 
   /// Adds the options for reading files, the device, the limits and the seed.
   void run_options();
@@ -116,17 +116,65 @@ class Command {
   std::function<Outcome(Job&)> run;
 
  private:
+  /// What the help says about an option's value.
+  struct ValueHelp {
+    std::string type;
+    std::string default_text;
+    /// Whether the option is a switch that is on by default.
+    bool is_true = false;
+  };
+
   void reading_options();
 
-  template <class T, class Target>
-  Option& parsed(const std::string& names, Target& value, std::string help) {
-    return text(names, std::is_integral_v<T> ? "N" : "X", std::move(help),
-                [&value, name = names.substr(names.rfind(',') + 1)](const std::string& digits) {
-                  value = parse_number<T>(name, digits);
-                });
+  template <class Options>
+  void add_flags(Options& stored) {
+    for_each_option(stored, [this]<class T>(const char* name, T& value, const FieldInfo& info) {
+      if constexpr (!std::same_as<T, Labels>) {
+        if (info.help != nullptr) option(name, value, info);
+      }
+    });
   }
 
-  static std::string default_text(double value);
+  template <class T>
+  static void read(const std::string& flag, const std::string& given, T& value) {
+    if constexpr (std::same_as<T, bool>) {
+      value = !flag.starts_with("--no-");
+    } else if constexpr (std::same_as<T, std::string>) {
+      value = given;
+    } else if constexpr (NamedEnum<T>) {
+      value = parse_name<T>(flag, given);
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      value = parse_number<T>(flag, given);
+    } else if constexpr (detail::is_instance<T, std::optional>) {
+      read(flag, given, value.emplace());
+    } else {
+      value.clear();
+      if (given == "none") return;
+      for (const std::string& item : split(given)) read(flag, item, value.emplace_back());
+    }
+  }
+
+  template <class T>
+  static ValueHelp describe(const T& value) {
+    if constexpr (std::same_as<T, bool>) {
+      return {"", "", value};
+    } else if constexpr (std::same_as<T, std::string>) {
+      return {"NAME", value};
+    } else if constexpr (NamedEnum<T>) {
+      return {"NAME", std::string(name_of(value))};
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      return {std::integral<T> ? "N" : "X", shortest_text(static_cast<double>(value))};
+    } else if constexpr (detail::is_instance<T, std::optional>) {
+      return value ? describe(*value) : ValueHelp{describe(typename T::value_type()).type, ""};
+    } else {
+      std::string list;
+      for (const auto item : value) list += (list.empty() ? "" : ",") + describe(item).default_text;
+      return {"N,...|none", list};
+    }
+  }
+
+  static std::string flag_name(std::string name, bool negated);
+  static std::string shortest_text(double value);
   static std::vector<std::string> split(const std::string& list);
 
   std::string group_ = "Options";

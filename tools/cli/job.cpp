@@ -1,6 +1,6 @@
 #include "job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -79,6 +79,20 @@ MatrixFile read_targets(const std::string& source, const Request& request) {
   }
 }
 
+void add_input(Report& report, std::string_view label, std::string_view source,
+               const MatrixFile& matrix) {
+  const std::string files = matrix.shards.empty()
+                                ? ""
+                                : " (" + formatting::count(std::ssize(matrix.shards), "file") + ')';
+  report.line(label, fmt::format("{} x {}, {}{}", fmt::group_digits(matrix.view.rows),
+                                 fmt::group_digits(matrix.view.columns), source, files));
+  for (const LeftOut& left : matrix.left_out) {
+    report.line(&left == matrix.left_out.data() ? "  left out" : "",
+                left.part + ": " + left.reason);
+  }
+  report.line("  note", matrix.note);
+}
+
 }  // namespace
 
 Job::Job(const Request& request) : request_(request), context_(request.context) {
@@ -93,21 +107,21 @@ Job::Job(const Request& request) : request_(request), context_(request.context) 
                            !reading.columns.empty());
     }
     views_.push_back(matrix.view);
-    // One matrix is no training set.
-    table_.add_input(request.inputs.size() == 1 ? "data" : input.role, input.source, matrix);
+    // A lone matrix is not called the training set, because nothing is tested against it.
+    add_input(report_, request.inputs.size() == 1 ? "data" : input.role, input.source, matrix);
   }
   if (!request.labels.empty()) labels_ = read_labels(request.labels, matrices_.at(0));
   if (!request.test_labels.empty())
     test_labels_ = read_labels(request.test_labels, matrices_.at(1));
   context_.set_progress([this](const Progress& progress) {
-    if (!request_.no_progress) bar_.update(progress);
+    if (request_.progress) bar_.update(progress);
     return true;
   });
 }
 
 Outcome Job::finish(const std::string& options, const std::string& result, bool complete) {
   files_.commit();
-  return {request_.json ? json_report(request_, matrices_, options, result) : table_.text(),
+  return {request_.json ? json_report(request_, matrices_, options, result) : report_.text(),
           complete};
 }
 

@@ -6,8 +6,9 @@
 
 #include "command.hpp"
 #include "hullscope/files.hpp"
+#include "hullscope/json.hpp"
+#include "hullscope/report.hpp"
 #include "row_files.hpp"
-#include "table.hpp"
 #include "terminal.hpp"
 
 namespace hullscope::cli {
@@ -25,14 +26,22 @@ class Job {
   [[nodiscard]] const std::optional<Labels>& labels() const { return labels_; }
   /// The same for the second matrix and --test-labels.
   [[nodiscard]] const std::optional<Labels>& test_labels() const { return test_labels_; }
-  /// It draws the progress bar.
+  /// Its progress callback draws the bar.
   Context& context() { return context_; }
   RowFiles& files() { return files_; }
   /// The report for people. It starts with the inputs.
-  Table& table() { return table_; }
+  Report& report() { return report_; }
 
-  /// Puts the output files in place, and gives the table or, with --json, the fields of `result`
-  /// with the versions, inputs, seed and `options`. Both are JSON objects, as `to_json` gives them.
+  /// Puts the output files in place, and gives the report of `result`. With --json, that is its
+  /// fields, with the versions, inputs, seed and `options`.
+  template <HasFields Options, HasFields Result>
+  Outcome finish(const Options& options, const Result& result, bool complete = true) {
+    report_.add(result);
+    report_.add_run(result);
+    return finish(to_json(options), to_json(result), complete);
+  }
+
+  /// The same for a command that has filled `report()` itself. Both texts are JSON objects.
   Outcome finish(const std::string& options, const std::string& result, bool complete = true);
 
  private:
@@ -44,7 +53,7 @@ class Job {
   std::optional<Labels> test_labels_;
   std::vector<MatrixView> views_;
   Context context_;
-  Table table_;
+  Report report_;
 };
 
 }  // namespace hullscope::cli

@@ -13,7 +13,7 @@ namespace hullscope::cli {
 /// What the command line asks for, apart from the options that belong to one command.
 struct Request {
   struct Input {
-    /// Its name in the table.
+    /// Its name in the report.
     std::string role;
     std::string source;
     /// Whether it holds values to fit, whose columns `target_columns` selects.
@@ -35,7 +35,7 @@ struct Request {
   ContextOptions context;
   std::uint64_t seed = 0;
   bool json = false;
-  bool no_progress = false;
+  bool progress = true;
 };
 
 }  // namespace hullscope::cli

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <vector>
 
-#include "table.hpp"
+#include "hullscope/report.hpp"
 
 namespace hullscope::cli {
 namespace {
@@ -90,7 +90,8 @@ std::string panel(const std::vector<std::int64_t>& sizes, const Curve& curve) {
     const std::int64_t first = law->sizes.front();
     const std::int64_t last = law->sizes.back();
     svg += line(x(first), y(fitted(first)), x(last), y(fitted(last)), "#ff7f0e");
-    svg += text(middle, 38, "middle", "exponent " + with_error(law->exponent, law->std_error));
+    svg += text(middle, 38, "middle",
+                "exponent " + formatting::with_error(law->exponent, law->std_error));
   }
   return svg + text(middle, bottom + 42, "middle", "training rows");
 }

@@ -8,8 +8,8 @@ void add_devices(Command& program) {
   program.subcommand("devices", "The CPU and GPUs that were found").run = [](Job& job) -> Outcome {
     const std::vector<DeviceInfo> devices = list_devices();
     if (job.request().json) return {json_report(job.request(), devices)};
-    for (const DeviceInfo& device : devices) job.table().add(device);
-    return {job.table().text()};
+    for (const DeviceInfo& device : devices) job.report().add(device);
+    return {job.report().text()};
   };
 }
 

@@ -3,26 +3,10 @@
 #include <fmt/core.h>
 
 #include "all.hpp"
-#include "hullscope/errors.hpp"
-#include "hullscope/json.hpp"
 #include "tools/cli/job.hpp"
 
 namespace hullscope::cli {
 namespace {
-
-void report(Table& table, const InterpolationResult& result) {
-  const std::int64_t outside = result.rows - result.inside_count - result.undecided;
-  table.section("interpolated", fmt::format("{} for {} inside the hull, of rank {}",
-                                            count(result.outputs, "output"),
-                                            count(result.inside_count, "row"), result.rank));
-  if (outside > 0) {
-    table.line("  outside", count(outside, "row") + (result.outside == Outside::project
-                                                         ? ", moved to the hull's nearest point"
-                                                         : ", given NaN (see --outside)"));
-  }
-  if (result.undecided > 0)
-    table.line("  undecided", count(result.undecided, "row") + ", given NaN");
-}
 
 /// The start of the first output, so that a run without --values shows something of them.
 std::string preview(const PredictResult& result) {
@@ -45,9 +29,9 @@ Outcome run(Job& job, const InterpolatorOptions& options, const QueryOptions& qu
   job.files().write("weights", std::span(located.weights), result.rank + 1);
   job.files().write("status", result.status);
   job.files().write("distances", result.distances);
-  report(job.table(), result);
-  if (!wants("values")) job.table().line("  first values", preview(result));
-  job.table().add_run(result);
+  job.report().add(result);
+  if (!wants("values")) job.report().line("  first values", preview(result));
+  job.report().add_run(result);
   return job.finish(to_json(options, query_options), to_json(result), result.undecided == 0);
 }
 
@@ -55,18 +39,11 @@ Outcome run(Job& job, const InterpolatorOptions& options, const QueryOptions& qu
 
 void add_interpolate(Command& program) {
   Command& command = program.subcommand("interpolate", "Y at each query, by Delaunay simplices");
-  auto& options = command.keep<InterpolatorOptions>();
-  auto& query_options = command.keep<QueryOptions>();
   command.input("X", "x", "Known positions");
   command.targets("Y", "y", "Their values, one row for each row of X");
   command.input("QUERIES", "queries", "Queries");
-  command.group("Interpolation");
-  command.text("--outside", "nan|project", "Outside the hull: NaN, or its nearest point's value",
-               [&](const auto& name) { query_options.outside = parse_outside(name); });
-  command.text("--repeats", "error|mean", "Equal rows of X whose values differ: refuse, or average",
-               [&](const auto& name) { options.repeats = parse_repeats(name); });
-  command.number("--rank-tolerance", options.rank_tolerance,
-                 "A direction thinner than this share is flat");
+  auto& options = command.options_from_table<InterpolatorOptions>();
+  auto& query_options = command.options_from_table<QueryOptions>();
   command.output("--values", "each query's values");
   command.output("--indices", "the rows of X at its simplex's corners");
   command.output("--weights", "their barycentric weights");

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 #include <map>
 #include <numbers>
@@ -17,7 +16,7 @@ namespace hullscope::cli {
 namespace {
 
 /// Numbers by their names in JSON.
-class Fields {
+class NamedNumbers {
  public:
   std::optional<double>& operator[](const std::string& name) { return values_[name]; }
   [[nodiscard]] bool has(const std::string& name) const { return values_.at(name).has_value(); }
@@ -52,82 +51,80 @@ std::string from_log(double log) {
   return fmt::format("10^{:.8g}", log / std::numbers::ln10);
 }
 
-/// A formula's results, for the table and for JSON.
+/// A formula's results, for the report and for JSON.
 struct Results {
   /// Gives JSON both the value and its log.
   void add_log(std::string_view label, const std::string& name, const std::string& log_name,
                double log) {
-    table.line(label, from_log(log));
+    report.line(label, from_log(log));
     fields[name] = std::exp(log);
     fields[log_name] = log;
   }
 
-  Table& table;
-  Fields fields;
+  Report& report;
+  NamedNumbers fields;
 };
 
 class Formula {
  public:
-  using Evaluate = void (*)(const Fields& given, Results& results);
+  using Evaluate = void (*)(const NamedNumbers& given, Results& results);
 
   Formula(Command& theory, std::string name, std::string summary, Evaluate evaluate)
       : command_(theory.subcommand(std::move(name), std::move(summary))),
-        given_(command_.keep<Fields>()) {
+        given_(command_.keep<NamedNumbers>()) {
     command_.run = [&given = given_, evaluate](Job& job) {
-      Results results{job.table(), {}};
+      Results results{job.report(), {}};
       evaluate(given, results);
       return job.finish(given.json(), results.fields.json());
     };
   }
 
-  Formula& required(const std::string& name, std::string help) {
-    add(name, std::move(help)).required = true;
+  Formula& required(const std::string& name, const char* help) {
+    add(name, help).required = true;
     return *this;
   }
 
-  Formula& optional(const std::string& name, std::string help, std::optional<double> preset = {}) {
-    add(name, std::move(help)).default_text = preset ? fmt::format("{}", *preset) : "";
+  Formula& optional(const std::string& name, const char* help, std::optional<double> preset = {}) {
+    add(name, help).default_text = preset ? fmt::format("{}", *preset) : "";
     given_[name] = preset;
     return *this;
   }
 
  private:
-  Option& add(const std::string& name, std::string help) {
-    std::string names = (name.size() == 1 ? "-" + name + ",--" : "--") + name;
-    std::ranges::replace(names, '_', '-');
-    return command_.number(names, given_[name], std::move(help));
+  Option& add(const std::string& name, const char* help) {
+    return command_.option(name, given_[name], {help});
   }
 
   Command& command_;
-  Fields& given_;
+  NamedNumbers& given_;
 };
 
-void ball(const Fields& given, Results& results) {
+void ball(const NamedNumbers& given, Results& results) {
   const double log = theory::ball_log_volume(given.whole("d"), given.real("radius"));
   results.add_log("volume", "volume", "log_volume", log);
-  results.table.line("log volume", fmt::format("{:.8g}", log));
+  results.report.line("log volume", fmt::format("{:.8g}", log));
 }
 
-void add_bound(const Fields& given, double range, Results& results) {
+void add_bound(const NamedNumbers& given, double range, Results& results) {
   const double epsilon = given.real("epsilon");
   const double confidence = given.real("confidence");
   const double size = theory::generalization_sample_size(confidence, epsilon, range);
   results.fields["loss_range"] = range;
   results.fields["sample_size"] = size;
-  results.table.line("range of the loss", fmt::format("{:.8g}", range));
-  results.table.line("sample size", fmt::format("{}, for a confidence of {}", size, confidence));
+  results.report.line("range of the loss", fmt::format("{:.8g}", range));
+  results.report.line("sample size", fmt::format("{}, for a confidence of {}", size, confidence));
   if (!given.has("n")) return;
   results.add_log("bound on P(gap >= epsilon)", "bound", "log_bound",
                   theory::generalization_log_bound(given.whole("n"), epsilon, range));
 }
 
-void generalization(const Fields& given, Results& results) {
+void generalization(const NamedNumbers& given, Results& results) {
   const double range = theory::loss_range(given.real("lipschitz"), given.real("x_diameter"),
                                           given.real("y_diameter"));
   add_bound(given, range, results);
 }
 
-void scaled_generalization(const Fields& given, Results& results) {
+void scaled_generalization(const NamedNumbers& given, Results& results) {
   const double range =
       theory::scaled_loss_range(given.whole("d"), given.real("lipschitz_scale"),
                                 given.real("x_diameter_scale"), given.real("y_diameter"));
@@ -141,7 +138,7 @@ void add_bound_options(Formula& formula) {
       .optional("confidence", "For the sample size", 0.95);
 }
 
-void threshold(const Fields& given, Results& results) {
+void threshold(const NamedNumbers& given, Results& results) {
   const std::int64_t d = given.whole("d");
   results.add_log("the paper's threshold", "threshold", "log_threshold",
                   theory::interpolation_log_threshold(d));
@@ -149,12 +146,12 @@ void threshold(const Fields& given, Results& results) {
     results.add_log("probability, at most", "upper_bound", "log_upper_bound",
                     theory::ball_interpolation_log_upper_bound(given.whole("n"), d));
   }
-  results.table.line("note",
-                     "interpolation is not likely at this threshold: n points of a ball span at "
-                     "most n / 2^d of its volume");
+  results.report.line("note",
+                      "interpolation is not likely at this threshold: n points of a ball span at "
+                      "most n / 2^d of its volume");
 }
 
-void gaussian(const Fields& given, Results& results) {
+void gaussian(const NamedNumbers& given, Results& results) {
   const std::int64_t n = given.whole("n");
   const std::int64_t d = given.whole("d");
   const double variance = given.real("variance");
@@ -166,7 +163,7 @@ void gaussian(const Fields& given, Results& results) {
                   theory::gaussian_extrapolation_log_probability(n, d, variance));
 }
 
-void lower_bound(const Fields& given, Results& results) {
+void lower_bound(const NamedNumbers& given, Results& results) {
   results.add_log(
       "probability, at least", "lower_bound", "log_lower_bound",
       theory::interpolation_log_lower_bound(given.real("log_density"), given.real("log_volume")));
