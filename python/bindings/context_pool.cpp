@@ -22,7 +22,7 @@ ContextLease::Entry::~Entry() {
 bool ContextLease::Entry::inherited() const { return process != getpid(); }
 
 std::list<ContextLease::Entry>& ContextLease::idle() {
-  // Never destroyed: at exit the CUDA runtime may have shut down first.
+  // The list is never destroyed, because at exit the CUDA runtime may have shut down first.
   static auto* const entries = new std::list<Entry>;
   return *entries;
 }

@@ -9,9 +9,9 @@
 
 namespace hullscope::python {
 
-/// The sole use of a `Context`, which afterwards waits for the next call with the same device,
-/// threads and memory limit: opening a GPU takes longer than most calls. Hold the GIL to make or
-/// destroy one, for it guards the idle contexts.
+/// Borrows a `Context` from a pool, and returns it for the next call with the same device, threads
+/// and memory limit. Contexts are reused because opening a GPU takes longer than most calls. The
+/// GIL guards the pool, so hold it to make or destroy a lease.
 class ContextLease {
  public:
   explicit ContextLease(const ContextOptions& options);

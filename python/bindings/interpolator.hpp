@@ -30,7 +30,7 @@ class Interpolator {
 
   [[nodiscard]] int rank() const { return model_->rank(); }
 
-  /// Returns work(the model), under the keywords that remain.
+  /// Returns work(the model). The unread keywords give the time limit and the progress function.
   auto run(Keywords& keywords, auto work) {
     return x_.run(keywords, [&](const ReleasedGil& /*unused*/) { return work(*model_); });
   }

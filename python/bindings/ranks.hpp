@@ -123,7 +123,7 @@ class Ranks final : public distributed::Communicator {
     to.insert(to.end(), static_cast<const Byte*>(from), static_cast<const Byte*>(from) + count);
   }
 
-  /// Python takes `sent` over, for a collective that is abandoned goes on reading it.
+  /// Python takes ownership of `sent`, because a collective that is abandoned may still read it.
   Bytes all_to_all(std::vector<std::uint8_t>& sent, const std::vector<std::size_t>& giving,
                    const std::vector<std::size_t>& taking) const {
     const auto as_list = [](const std::vector<std::size_t>& sizes) {

@@ -72,9 +72,9 @@ nb::object to_python(T& value) {
 }
 
 /// Each certificate has only the witness that goes with its row's status.
-inline nb::list certificates_of(MembershipResult& result) {
+nb::list certificates_of(std::vector<Certificate>& witnesses, const auto& result) {
   nb::list certificates;
-  for (std::size_t row = 0; Certificate & certificate : result.certificates) {
+  for (std::size_t row = 0; Certificate & certificate : witnesses) {
     Status status = result.status[row++];
     nb::dict fields = to_dict({{"status", to_python(status)}});
     if (status == Status::inside) {
@@ -122,7 +122,7 @@ nb::dict fields_of(T& object) {
     if constexpr (std::same_as<V, std::vector<ClassResult<T>>>) {
       add_classes(fields, value);
     } else if constexpr (std::same_as<V, std::vector<Certificate>>) {
-      fields[name] = certificates_of(object);
+      fields[name] = certificates_of(value, object);
     } else {
       fields[name] = to_python(value);
     }

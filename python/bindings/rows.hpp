@@ -94,7 +94,7 @@ inline MatrixView required(const Rows* rows, const std::string& name) {
 }
 
 inline void define_rows(nb::module_& module) {
-  // Paths cross as bytes, for they need not be UTF-8.
+  // Paths are passed as bytes, because they need not be UTF-8.
   const auto text = [](const nb::bytes& path) { return std::string(path.c_str(), path.size()); };
   nb::class_<Rows>(module, "Rows")
       .def(nb::init<nb::ndarray<nb::ro>, const std::string&, bool>())

@@ -67,7 +67,7 @@ class Source {
     keywords.finish();
     Context& context = lease_.context();
     context.set_max_seconds(max_seconds);
-    // The previous call's callback refers to that call's frame.
+    // The previous call's callback is cleared, because it refers to variables that are gone.
     context.set_progress(nullptr);
     try {
       const ReleasedGil released;

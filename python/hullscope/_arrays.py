@@ -27,7 +27,7 @@ _LEGACY_DEFAULT_STREAM = 1
 
 def as_rows(x: Array, name: str) -> _core.Rows:
     """`x` as the library reads it. `name` is for messages."""
-    # Not at the top: importing NumPy starts its BLAS's threads.
+    # NumPy is imported here and not with the package, because that starts its BLAS's threads.
     import numpy as np
 
     if isinstance(x, _core.Rows):
@@ -115,7 +115,7 @@ def _as_labels(x: Any, name: str) -> Any:
     """One axis of int64 or of strings."""
     import numpy as np
 
-    # As objects, so that NumPy does not turn a NaN among strings into "nan".
+    # A list is read as objects, so that NumPy does not turn a NaN among strings into "nan".
     column = np.asarray(x, dtype=object) if isinstance(x, list) else np.asarray(on_host(x))
     if column.ndim == 2 and column.shape[1] == 1:
         column = column[:, 0]
@@ -192,7 +192,7 @@ def _export(x: Any) -> Any:
         torch = sys.modules["torch"]
         if x.layout != torch.strided or x.is_nested:
             raise ValueError("it is sparse or nested")
-        # A lazy negation is not in the memory that DLPack shows.
+        # PyTorch may record a negation as a flag, which DLPack would lose.
         x = x.detach().resolve_neg()
         own_device = torch.cuda.device_of(x)
     elif _is_from("cupy", "ndarray", x):

@@ -7,14 +7,14 @@ from ._arrays import is_read_in_place, on_host
 from ._options import Array
 from ._shard_list import ShardList
 
-# A look takes microseconds, which a call with one query can afford.
+# Comparing this many values takes microseconds, which even a call with one query can afford.
 _SAMPLED_VALUES = 4096
 _LEAST_ROWS = 8
 _MOST_SHARDS = 8
 
 
-class RowWatch:
-    """Keeps a seeded sample of the rows, which shows a buffer that was refilled or rescaled."""
+class RowSample:
+    """Keeps a seeded sample of the rows, to detect that their buffer was refilled or rescaled."""
 
     def __init__(self, x: Array) -> None:
         import numpy as np
@@ -28,7 +28,7 @@ class RowWatch:
             rows = np.sort(random.choice(length, min(count, length), replace=False))
             self._samples.append((arrays[at], length, rows, _contents(arrays[at], rows)))
 
-    def sees_change(self) -> bool:
+    def has_changed(self) -> bool:
         return any(
             len(array) != length or _contents(array, rows) != contents
             for array, length, rows, contents in self._samples

@@ -176,6 +176,6 @@ def _index_positions(names: Sequence[str], values: Sequence[Any], name: str) -> 
 def _counts_rows(column: Any) -> bool:
     if column.dtype.kind not in "iuf" or column.ndim > 1 or len(column) < _CONVINCING_ROWS:
         return False
-    # The first step settles nearly every column.
+    # The first two values rule out nearly every column, without reading the rest.
     first, second = column[:2].tolist()
     return bool(second - first == 1 and (column[1:] - column[:-1] == 1).all())

@@ -45,7 +45,7 @@ def _measure(
         with polled(encode_labels(options)) as keywords:
             return read_answer(kind, getattr(source, name)(queries, keywords))
     finally:
-        # A stored traceback would otherwise keep the context from its next user.
+        # A stored traceback would otherwise keep this context out of the pool that calls share.
         del source
 
 

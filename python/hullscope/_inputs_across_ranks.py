@@ -51,8 +51,8 @@ def read_inputs(arguments: dict[str, Any], transport: Transport) -> dict[str, _c
     return {name: rows} | {key: as_queries(arguments[key], key, columns) for key in queries}
 
 
-def excuse(transport: Transport) -> None:
-    """Takes the part in the comparison of a rank that failed before it."""
+def compare_after_failure(transport: Transport) -> None:
+    """Joins the comparison of inputs after this rank has failed, so that the others do not hang."""
     if not transport.compared_inputs:
         _compare(_Shard(), transport)
 
@@ -60,7 +60,7 @@ def excuse(transport: Transport) -> None:
 def _compare(own: _Shard, transport: Transport) -> list[_Shard]:
     transport.compared_inputs = True
     reports = _core.all_gather(transport, pickle.dumps(own))
-    # The library's own exchanges are still to come.
+    # The other ranks now enter the library and wait, so a later failure must still be sent to them.
     transport.used = False
     return [pickle.loads(report) for report in reports]
 

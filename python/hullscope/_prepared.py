@@ -66,7 +66,7 @@ class Prepared:
         return result
 
     def _after_fork(self) -> None:
-        """A child keeps the preparation only if it is whole and known to be in host memory."""
+        """A forked child keeps the preparation only if it was idle and in host memory."""
         if self._busy or not self._on_cpu:
             self._source = None
         self._lock = threading.RLock()

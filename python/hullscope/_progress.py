@@ -25,7 +25,7 @@ class Progress(NamedTuple):
 
 
 def _time_left(fraction: float, seconds: float) -> str:
-    # An extrapolation from less would jump about.
+    # An estimate from so little progress would change wildly between drawings.
     if fraction < 1e-3 or seconds < 0.5:
         return ""
     minutes, seconds = divmod(math.ceil(seconds * (1 / fraction - 1)), 60)

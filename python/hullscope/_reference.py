@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, Literal, Unpack
 
 from . import _core
-from ._changes import RowWatch
+from ._changes import RowSample
 from ._inputs import as_training
 from ._options import (
     AnalysisOptions,
@@ -147,11 +147,11 @@ class Reference(Prepared):
         return self._measure(SpectrumResult, "spectrum", locals())
 
     def _is_stale(self) -> bool:
-        return self._watch.sees_change()
+        return self._sample.has_changed()
 
     def _prepare(self) -> _core.Source:
         rows, self._columns = as_training(self._train, "train")
-        self._shape, self._watch = rows.shape, RowWatch(self._train)
+        self._shape, self._sample = rows.shape, RowSample(self._train)
         source = _core.Source(rows, self._placement)
         with polled(dict(self._defaults)) as keywords:
             source.prepare(keywords)

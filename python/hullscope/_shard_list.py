@@ -76,7 +76,7 @@ def refuse_list_of_matrices(x: Array) -> None:
     if hasattr(x, "shape"):
         return
     shape = leading_shape(x)
-    # A first item with no rows or one row leaves it to the others.
+    # If the first matrix has at most one row it does not decide the matter, so all are checked.
     items = x if shape[1:2] in ((0,), (1,)) else [x[0]] if len(shape) > 1 else []
     if any(len(own) > 1 and own[0] != 1 for own in map(leading_shape, items)):
         raise ValueError(

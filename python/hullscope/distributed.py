@@ -15,7 +15,7 @@ from . import _core, _functions
 from ._answers import Result
 from ._arrays import as_rows
 from ._errors import DeviceError
-from ._inputs_across_ranks import excuse, read_inputs
+from ._inputs_across_ranks import compare_after_failure, read_inputs
 from ._progress import Progress, polled
 from ._transport import Transport, own_gpu, own_threads
 
@@ -82,9 +82,9 @@ def _across_ranks(function: Callable[..., Result]) -> Callable[..., Result]:
             try:
                 return _measure(function, transport, signature.bind(*arguments, **keywords))
             except BaseException as error:
-                # From its first exchange on, the library tells the others itself.
+                # Once the library has exchanged a message, it reports failures to the other ranks.
                 if not transport.used:
-                    excuse(transport)
+                    compare_after_failure(transport)
                     reason = str(error) or type(error).__name__
                     _core.refuse(transport, reason.encode(errors="replace").decode())
                 raise

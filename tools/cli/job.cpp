@@ -15,7 +15,7 @@ namespace hullscope::cli {
 namespace {
 
 /// Columns are matched by position, so headers that share names must agree. Where the columns were
-/// `selected`, a name that only one file has is taken as meant.
+/// `selected`, a name that only one file has is accepted.
 void require_same_columns(const std::vector<std::string>& first,
                           const std::vector<std::string>& second, const std::string& source,
                           bool selected) {

@@ -16,7 +16,7 @@ namespace hullscope::cli {
 /// What a command runs with: its input files, its context, its output files and its report.
 class Job {
  public:
-  /// Checks the device and the output paths, then reads the inputs. It must come before any thread.
+  /// Checks the device and the output paths, then reads the inputs. Create it before any thread.
   explicit Job(const Request& request);
 
   [[nodiscard]] const Request& request() const { return request_; }

@@ -22,7 +22,7 @@ std::size_t terminal_columns() {
 }
 
 std::string time_left(const Progress& progress) {
-  // An extrapolation from less would jump about.
+  // An estimate from so little progress would change wildly between drawings.
   if (progress.fraction < 1e-3 || progress.seconds < 0.5) return "";
   const double seconds = progress.seconds * std::max(1 / progress.fraction - 1, 0.0);
   if (seconds < 100) return fmt::format("{:.0f} s left", std::ceil(seconds));

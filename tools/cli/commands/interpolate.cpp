@@ -1,4 +1,4 @@
-// interpolate.
+// The command `interpolate`.
 
 #include <fmt/core.h>
 

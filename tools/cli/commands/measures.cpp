@@ -1,4 +1,4 @@
-// analyze, dimension, membership and volume.
+// The commands `analyze`, `dimension`, `membership` and `volume`.
 
 #include <fmt/core.h>
 

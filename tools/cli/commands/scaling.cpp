@@ -1,4 +1,4 @@
-// scaling.
+// The command `scaling`.
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-// local-dimension, spectrum and diameter.
+// The commands `local-dimension`, `spectrum` and `diameter`.
 
 #include "all.hpp"
 #include "tools/cli/job.hpp"
