@@ -1,7 +1,6 @@
 #include "hullscope/theory.hpp"
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "tests/api/fixture.hpp"
@@ -12,8 +11,6 @@ namespace {
 
 using namespace theory;
 using std::numbers::ln2, std::numbers::pi;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 TEST(Theory, TheBallHasItsKnownVolumes) {
   EXPECT_NEAR(ball_log_volume(0), 0, 1e-15);
@@ -122,7 +119,7 @@ TEST(Theory, FourNormalPointsSolveSylvestersProblem) {
 }
 
 TEST(Theory, TooFewPointsHaveNoInside) {
-  EXPECT_EQ(gaussian_interpolation_log_probability(5, 5, 0), -infinity);
+  EXPECT_EQ(gaussian_interpolation_log_probability(5, 5, 0), -HUGE_VAL);
   EXPECT_EQ(gaussian_extrapolation_probability(1, 64), 1);
 }
 
@@ -180,7 +177,7 @@ TEST(Theory, RefusesArgumentsOutOfRange) {
   EXPECT_EQ(refused([] { ball_log_volume(-1); }), "d");
   EXPECT_EQ(refused([] { ball_log_volume(std::int64_t{1} << 32); }), "d");
   EXPECT_EQ(refused([] { ball_log_volume(2, 0); }), "radius");
-  EXPECT_EQ(refused([] { loss_range(1, infinity, 1); }), "x_diameter");
+  EXPECT_EQ(refused([] { loss_range(1, HUGE_VAL, 1); }), "x_diameter");
   EXPECT_EQ(refused([] { scaled_loss_range(4, -1, 1, 1); }), "lipschitz_scale");
   EXPECT_EQ(refused([] { generalization_bound(0, 1, 1); }), "n");
   EXPECT_EQ(refused([] { generalization_bound(1, 0, 1); }), "epsilon");
