@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(hullscope VERSION 0.3.0 LANGUAGES CXX
+project(hullscope VERSION 0.4.0 LANGUAGES CXX
         DESCRIPTION "Intrinsic dimension, interpolation probability and hull volume of embeddings")
 
 option(HULLSCOPE_CUDA "Build the CUDA back end if nvcc is found" ON)
