@@ -11,7 +11,8 @@
 namespace hullscope::detail {
 namespace {
 
-/// The sampler would spill if its registers had to leave room for two full blocks.
+/// The blocks that must fit on a multiprocessor at once, which limits each thread's registers. The
+/// sampler's moves would spill registers at two.
 template <class Kernel>
 constexpr int least_blocks = std::is_same_v<Kernel, AdvanceParticle> ? 1 : 2;
 

@@ -7,6 +7,8 @@
 #include <bit>
 #include <cmath>
 
+#include "host/base/assert.hpp"
+
 namespace hullscope::detail {
 namespace {
 
@@ -33,6 +35,7 @@ double leading_value(const Digits& digits) {
 }  // namespace
 
 Dyadic::Dyadic(double value) {
+  HULLSCOPE_ASSERT(std::isfinite(value));
   if (value == 0) return;
   const double fraction = std::frexp(std::fabs(value), &exponent_);
   digits_ = {static_cast<std::uint64_t>(fraction * 0x1p53)};
@@ -109,10 +112,12 @@ Dyadic operator*(const Dyadic& a, const Dyadic& b) {
 }
 
 Dyadic exact_quotient(Dyadic a, const Dyadic& b) {
+  HULLSCOPE_ASSERT(b.sign_ != 0);
   if (a.sign_ == 0) return a;
   // An odd number is its own inverse modulo 8, and each of Newton's steps doubles the right bits.
   std::uint64_t reciprocal = b.digits_[0];
   for (int step = 0; step < 5; ++step) reciprocal *= 2 - b.digits_[0] * reciprocal;
+  HULLSCOPE_ASSERT(a.digits_.size() >= b.digits_.size());
   Digits& rest = a.digits_;
   rest.resize(rest.size() - b.digits_.size() + 1);
   for (std::size_t i = 0; i < rest.size(); ++i) {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/base/assert.hpp"
 #include "host/base/linear_algebra.hpp"
 
 namespace hullscope::detail {
@@ -68,6 +69,8 @@ ExactVector ExactSimplex::coordinates_of(const ExactVector& point) const {
 }
 
 void ExactSimplex::replace(int corner, int site, const ExactVector& coordinates) {
+  HULLSCOPE_ASSERT(0 <= corner && corner < std::ssize(corners));
+  HULLSCOPE_ASSERT(coordinates[corner].sign() != 0);
   Dyadic pivot = coordinates[corner];
   if (pivot.sign() < 0) {
     pivot.negate();
@@ -177,8 +180,9 @@ std::optional<int> ExactLocator::site_in_sphere(const ExactSimplex& simplex) con
   const auto depth = [&](int site) {
     return exact_dot(plane, point(site)) - determinant * cost(site);
   };
-  // The depth is the corners' costs, weighted by the site's coordinates, less its own cost. So the
-  // first of these sites that has a weight decides.
+  // A site's depth is the corners' costs, weighted by its barycentric coordinates, less its own
+  // cost. The symbolic perturbation is largest for the lowest site number, so the lowest-numbered
+  // site with a nonzero weight in that sum decides the sign.
   const auto wins_tie = [&](int site) {
     const ExactVector weights = simplex.coordinates_of(point(site));
     int first = site;
@@ -193,8 +197,9 @@ std::optional<int> ExactLocator::site_in_sphere(const ExactSimplex& simplex) con
   return positive_site(simplex, function, depth, wins_tie);
 }
 
-void ExactLocator::descend(ExactSimplex& simplex, const ExactVector& target) const {
-  // The first simplex's corners move the target off every facet, so the method cannot cycle.
+void ExactLocator::make_delaunay(ExactSimplex& simplex, const ExactVector& target) const {
+  // The target is moved symbolically towards the first simplex's corners. It then lies on no facet,
+  // so the method cannot cycle.
   std::vector<ExactVector> targets;
   if (farthest_facet(simplex, target) < 0) targets.push_back(target);
   for (const int site : simplex.corners) targets.push_back(point(site));
@@ -203,7 +208,8 @@ void ExactLocator::descend(ExactSimplex& simplex, const ExactVector& target) con
   }
 }
 
-// The old sphere is empty, so any site in a new one through the facet is beyond the facet too.
+// The old circumsphere holds no site, so any site inside a new sphere through the facet is beyond
+// the facet too, and can replace the same corner.
 bool ExactLocator::cross(ExactSimplex& simplex, int corner) const {
   std::optional<int> site = site_on_side(simplex, corner, -1);
   if (!site) return false;
@@ -212,11 +218,12 @@ bool ExactLocator::cross(ExactSimplex& simplex, int corner) const {
 }
 
 const ExactSimplex* ExactLocator::locate(const ExactVector& target, std::span<const int> guess) {
+  HULLSCOPE_ASSERT(std::ssize(target) == sites_.rank() + 1);
   if (last_ && farthest_facet(*last_, target) < 0) return &*last_;
   const auto excludes = [&](const ExactVector& side) { return exact_dot(side, target).sign() < 0; };
   if (std::ranges::any_of(hull_sides_, excludes)) return nullptr;
   ExactSimplex simplex = simplex_from(guess);
-  descend(simplex, target);
+  make_delaunay(simplex, target);
   for (int corner = 0; (corner = farthest_facet(simplex, target)) >= 0;) {
     if (cross(simplex, corner)) continue;
     constexpr std::size_t most_sides = 32;
@@ -238,6 +245,7 @@ std::optional<int> ExactLocator::neighbour(std::span<const int> corners, int cor
 // A sphere that misses the corners by some residuals misjudges another site's depth by their sum,
 // weighted by the site's barycentric coordinates.
 bool ExactLocator::is_clearly_simplex(std::span<const int> corners) const {
+  HULLSCOPE_ASSERT(std::ssize(corners) == sites_.rank() + 1);
   const int rank = sites_.rank();
   const auto position = [&](int corner) { return Vector::Map(sites_.at(corners[corner]), rank); };
   const double level = sites_.perturbations[corners[0]];

@@ -59,8 +59,9 @@ class ExactLocator {
   /// Takes the independent sites of `guess`, and as many others as it needs.
   [[nodiscard]] ExactSimplex simplex_from(std::span<const int> guess) const;
 
-  /// A site, other than a corner, at which a function is positive, and about the highest. `exact`
-  /// gives a positive multiple of its value, and `wins_tie` decides for a site where that is 0.
+  /// Finds a site, other than a corner, at which a function is positive and nearly highest.
+  /// `exact(site)` gives a positive multiple of the function's value, and `wins_tie(site)` decides
+  /// for a site where that is 0.
   [[nodiscard]] std::optional<int> positive_site(const ExactSimplex& simplex,
                                                  const SiteFunction& function, const auto& exact,
                                                  const auto& wins_tie) const;
@@ -70,8 +71,9 @@ class ExactLocator {
   /// A site whose cost is below the hyperplane through the lifted corners.
   [[nodiscard]] std::optional<int> site_in_sphere(const ExactSimplex& simplex) const;
 
-  /// Makes any simplex one of the triangulation's. If it held the target, it still does.
-  void descend(ExactSimplex& simplex, const ExactVector& target) const;
+  /// Pivots any simplex until it is one of the triangulation's. If it held the target, it still
+  /// does.
+  void make_delaunay(ExactSimplex& simplex, const ExactVector& target) const;
   /// Moves one of the triangulation's simplices across a facet, or returns false.
   bool cross(ExactSimplex& simplex, int corner) const;
 
@@ -80,8 +82,9 @@ class ExactLocator {
   SiteTree tree_;
   /// The last answer, which often serves the next target too.
   std::optional<ExactSimplex> last_;
-  /// The last few functions that were proven not to be negative on the hull. For a side of a
-  /// lattice, that proof visits each of its sites.
+  /// The last few affine functions that were proven not to be negative on the hull. They reject
+  /// later targets at once. That saves much on a lattice, where the proof visits every site on the
+  /// side.
   std::vector<ExactVector> hull_sides_;
 };
 

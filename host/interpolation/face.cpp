@@ -1,12 +1,19 @@
+// An active-set method for the nearest point of a few rows' hull, with the major and minor cycles
+// of Wolfe, "Finding the nearest point in a polytope" (1976). It starts from the float32 solver's
+// answer, so it needs few steps.
+
 #include "host/interpolation/face.hpp"
 
 #include <algorithm>
+
+#include "host/base/assert.hpp"
 
 namespace hullscope::detail {
 
 Face::Face(NearestPoint& point, const double* x, const double* query, int width, double scale)
     : point_(&point), x_(x), query_(query), width_(width), scale_(scale) {
-  settle();
+  HULLSCOPE_ASSERT(!point.rows.empty() && point.weights.size() == point.rows.size());
+  move_to_nearest();
 }
 
 Vector Face::offset(const double* position) const {
@@ -14,7 +21,7 @@ Vector Face::offset(const double* position) const {
   return (Values(position, width_) - Values(x_ + point_->rows[0] * width_, width_)) * scale_;
 }
 
-void Face::settle() {
+void Face::move_to_nearest() {
   std::vector<std::int64_t>& rows = point_->rows;
   while (true) {
     const Eigen::Index count = std::ssize(rows);
@@ -67,7 +74,7 @@ void Face::extend(std::span<const std::int64_t> candidates) {
     if (best < 0) return;
     point_->rows.push_back(best);
     point_->weights.push_back(0);
-    settle();
+    move_to_nearest();
   }
 }
 

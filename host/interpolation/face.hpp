@@ -24,11 +24,11 @@ class Face {
   void extend(std::span<const std::int64_t> candidates);
 
  private:
-  /// From the face's first row, times `scale`.
+  /// A position relative to the face's first row, times `scale`.
   [[nodiscard]] Vector offset(const double* position) const;
   [[nodiscard]] Vector edge(std::int64_t row) const { return offset(x_ + row * width_); }
   /// Moves to the nearest point of the face, dropping the rows whose weights reach zero.
-  void settle();
+  void move_to_nearest();
 
   NearestPoint* point_;
   const double* x_;

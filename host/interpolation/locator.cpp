@@ -1,9 +1,14 @@
+// Drives the `LocateQuery` kernel (host/kernels/locate.hpp) over batches of points. A search from
+// each point's nearest sites alone needs no scan, and settles most points in few dimensions. The
+// full search prices all the sites. ties.cpp takes the points that float64 cannot decide.
+
 #include "host/interpolation/locator.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "host/base/assert.hpp"
 #include "host/hull/pricing_loop.hpp"
 #include "host/kernels/random.hpp"
 
@@ -30,12 +35,14 @@ Locator::Locator(Backend& backend, Sites& sites)
       coordinates_(backend, sites.coordinates),
       rows_(rows_in(backend, coordinates_, sites.count(), sites.rank())),
       neighbours_(rows_, sites.count(), std::min(sites.count() - 1, 16)) {
+  HULLSCOPE_ASSERT(sites.rank() >= 1);
   const int rank = sites.rank();
   for (const Column& column : rows_.columns()) centre_.push_back(column.mean);
-  // The mean of a symmetric set lies on many faces, and a nudge along one would never leave it.
+  // Points are nudged towards this centre, so it is moved a little off the mean. The mean of a
+  // symmetric set lies on many faces, and a nudge along a face would never leave it.
   for (std::uint32_t step = 0; step < 8; ++step) {
-    const auto [place, share] = RandomStream{0, 1, 0, 0}.uniforms(step);
-    const double* site = sites.at(static_cast<std::int64_t>(place * sites.count()));
+    const auto [pick, share] = RandomStream{0, 1, 0, 0}.uniforms(step);
+    const double* site = sites.at(static_cast<std::int64_t>(pick * sites.count()));
     for (int c = 0; c < rank; ++c) centre_[c] += share / 32 * (site[c] - centre_[c]);
   }
   double highest = 0;
@@ -44,7 +51,7 @@ Locator::Locator(Backend& backend, Sites& sites)
     highest = std::max(highest, cost);
     lifting_.mean_cost += cost / sites.count();
   }
-  // The scan's error is relative to a row's length, so its columns get like sizes.
+  // The scan's error is relative to a row's length, so its columns are scaled to similar sizes.
   const double size = 1024 / std::sqrt(rank + 1.0);
   for (const Column& column : rows_.columns()) scales_.push_back(size / column.deviation);
   lifting_.cost_scale = size / highest;
@@ -82,18 +89,18 @@ const PricedRows& Locator::lifted() {
   return *lifted_;
 }
 
-LocateQuery Locator::kernel_for(int seeds, int capacity, double nudge, double blur) const {
+LocateQuery Locator::kernel_for(int seeds, int capacity, double nudge, double site_error) const {
   return {.layout = LocateLayout(sites_.rank(), capacity, sites_.count()),
           .sites = {coordinates_.data(), perturbations_.data(), sites_.perturbation_share,
                     sites_.rank()},
           .lifting = lifting_,
           .seeds = std::min(seeds, sites_.count()),
           .nudge = nudge,
-          .blur = blur};
+          .site_error = site_error};
 }
 
 std::size_t Locator::point_bytes(int seeds) const {
-  // Twice the lists, to leave the neighbour search some room.
+  // The neighbour lists count twice, to leave the search some working memory.
   return 2 * sizeof(KeyedRow) * seeds + 3 * sizeof(double) * (sites_.rank() + 1);
 }
 
@@ -154,33 +161,35 @@ void Locator::in_batches(Points& points, std::vector<std::int64_t>& open, Locate
 }
 
 void Locator::solve_nearby(Points& points, std::vector<std::int64_t>& open, int seeds,
-                           double blur) {
+                           double site_error) {
   const int size = backend_.batch_size(std::ssize(open), point_bytes(seeds));
-  in_batches(points, open, kernel_for(seeds, seeds, 0, blur), size,
+  in_batches(points, open, kernel_for(seeds, seeds, 0, site_error), size,
              [&](const LocateQuery& kernel, int count, const auto& progress) {
                progress(count);
                backend_.launch(kernel, {count, kernel.layout.states.item_bytes, seeds});
              });
 }
 
-void Locator::solve(Points& points, std::vector<std::int64_t>& open, double nudge, double blur) {
+void Locator::solve(Points& points, std::vector<std::int64_t>& open, double nudge,
+                    double site_error) {
   if (open.empty()) return;
   const PricedRows& rows = lifted();
   const int rank = sites_.rank();
-  // A list must reach past the sites that the scan's error puts on the circumsphere.
-  const int blurred = static_cast<int>(std::min(3e-4 * sites_.count(), 512.0));
-  const PricingPlan plan(sites_.count(), rank + 1, 2 * rank + 20 + blurred, 0, 5 * rank + 32);
-  const LocateQuery shape = kernel_for(3 * rank + 14, plan.capacity, nudge, blur);
+  // The scan's error cannot tell some sites from those on the circumsphere, and a list must be long
+  // enough to hold them all.
+  const int near_sphere = static_cast<int>(std::min(3e-4 * sites_.count(), 512.0));
+  const PricingPlan plan(sites_.count(), rank + 1, 2 * rank + 20 + near_sphere, 0, 5 * rank + 32);
+  const LocateQuery shape = kernel_for(3 * rank + 14, plan.capacity, nudge, site_error);
   const LocateLayout& layout = shape.layout;
   const int size =
       backend_.batch_size(std::ssize(open), PricingLoop::bytes_per_item(rows, plan, layout.states) +
                                                 point_bytes(shape.seeds));
-  PricingLoop loop(
-      rows, plan, layout.simplex.working, layout.states, size,
-      [&](const AdmitRows& request, const Launch& launch) {
-        backend_.launch(
-            AdmitSites{request, shape.sites, layout.viewpoint, layout.simplex.basic_slots}, launch);
-      });
+  PricingLoop loop(rows, plan, layout.simplex.working, layout.states, size,
+                   [&](const AdmitRows& request, const Launch& launch) {
+                     backend_.launch(
+                         AdmitSites{request, shape.sites, layout.frame, layout.simplex.basic_slots},
+                         launch);
+                   });
   in_batches(points, open, shape, size,
              [&](const LocateQuery& kernel, int count, const auto& progress) {
                loop.run(kernel, count, progress);
@@ -194,11 +203,12 @@ void Locator::search_nearby(Points& points, std::vector<std::int64_t>& open, int
 
 void Locator::search(Points& points, std::vector<std::int64_t>& open, double nudge) {
   solve(points, open, nudge, 0);
-  // Exact arithmetic takes the rank's fifth power. In many dimensions a failed solver is far from
-  // its answer, and another nudge is tried first.
+  // The cost of exact arithmetic grows as the fifth power of the rank. In many dimensions a failed
+  // solver is also far from its answer, so another nudge is tried first.
   const bool exact_is_quick = sites_.rank() <= 8;
-  // The solver can miss a simplex that is very thin. After the least nudge few points are missed,
-  // and they must be proven outside before a greater one takes them to another simplex.
+  // The solver can miss a very thin simplex. Few points are still missed after the least nudge, so
+  // exact arithmetic checks that they are really outside, before a greater nudge takes them to
+  // another simplex.
   for (const std::int64_t point : open) {
     Location& outcome = points.outcomes[point];
     if (outcome == Location::missed && nudge == least_nudge && exact_is_quick) {
@@ -215,7 +225,8 @@ void Locator::retry_failures(Points& points, std::vector<std::int64_t>& open, do
 void Locator::search_deeper(Points& points, std::vector<std::int64_t>& open, double nudge,
                             double allowed) {
   const std::size_t rank = sites_.rank();
-  // On copies, so that the time limit leaves nothing unchecked.
+  // The search works on copies, so that the time limit cannot leave a point marked as found before
+  // its weights are checked.
   Points trial({}, open.size(), sites_.rank());
   for (const std::int64_t point : open) {
     const double* own = &points.coordinates[point * rank];

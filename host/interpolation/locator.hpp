@@ -35,18 +35,20 @@ class Locator {
 
   /// The first nudge for a point on the hull's boundary.
   static constexpr double least_nudge = 0x1p-40;
-  /// About as many sites as lie in a ball around a point that holds its circumsphere.
+  /// The number of nearest sites to try first. It is about as many as lie in the smallest ball
+  /// around a point that holds the circumsphere of its simplex.
   [[nodiscard]] static int first_seeds(int rank) { return 4 << std::min(rank, 8); }
 
-  /// From each point's `seeds` nearest sites alone.
+  /// Searches among each point's `seeds` nearest sites alone.
   void search_nearby(Points& points, std::vector<std::int64_t>& open, int seeds);
-  /// From all the sites. See `LocateQuery::nudge`.
+  /// Searches among all the sites. See `LocateQuery::nudge`.
   void search(Points& points, std::vector<std::int64_t>& open, double nudge);
-  /// The same with a nudge so large that the simplex may miss the point. It is taken only if its
-  /// weights come within `allowed` of each column's spread; otherwise the outcome stays as it was.
+  /// The same with a nudge so large that the simplex may miss the point. The simplex is accepted
+  /// only if its weights reproduce the point to within `allowed` times each column's deviation;
+  /// otherwise the outcome stays as it was.
   void search_deeper(Points& points, std::vector<std::int64_t>& open, double nudge, double allowed);
 
-  /// Exact arithmetic for the points whose solvers have failed, however long that takes.
+  /// Uses exact arithmetic for the points whose solvers have failed, however long that takes.
   void retry_failures(Points& points, std::vector<std::int64_t>& open, double nudge);
 
  private:
@@ -54,20 +56,22 @@ class Locator {
   /// Each site's perturbation at a share of 1.
   [[nodiscard]] std::vector<double> unit_perturbations() const;
   void perturb(const std::vector<double>& units, double share);
-  /// How many of `count` fixed points of the hull have a tie. See `LocateQuery::blur`.
-  int count_ties(int count, double blur);
+  /// Locates `count` probes, which are fixed points inside the hull, and returns how many have a
+  /// tie. See `LocateQuery::site_error`.
+  int count_ties(int count, double site_error);
   /// Decides the points that are tied, and with `failures` also those whose solvers have failed.
   void solve_exactly(Points& points, std::vector<std::int64_t>& open, double nudge, bool failures);
 
   /// The searches in float64 alone, which leave ties open.
-  void solve_nearby(Points& points, std::vector<std::int64_t>& open, int seeds, double blur);
-  void solve(Points& points, std::vector<std::int64_t>& open, double nudge, double blur);
+  void solve_nearby(Points& points, std::vector<std::int64_t>& open, int seeds, double site_error);
+  void solve(Points& points, std::vector<std::int64_t>& open, double nudge, double site_error);
   /// Calls run(kernel, count, progress) on batches of `size` points.
   template <class Solve>
   void in_batches(Points& points, std::vector<std::int64_t>& open, LocateQuery kernel, int size,
                   Solve run);
-  /// Without its queries and outputs.
-  [[nodiscard]] LocateQuery kernel_for(int seeds, int capacity, double nudge, double blur) const;
+  /// The kernel, with its queries and outputs still to be set.
+  [[nodiscard]] LocateQuery kernel_for(int seeds, int capacity, double nudge,
+                                       double site_error) const;
   [[nodiscard]] std::size_t point_bytes(int seeds) const;
   const PricedRows& lifted();
 

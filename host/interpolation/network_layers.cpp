@@ -1,10 +1,11 @@
-// With b the barycentric coordinates of a simplex s, vertex v's hat function is, on the hull,
+// Builds ReLU layers that compute every vertex's hat function, which is 1 at the vertex, 0 at the
+// others and linear on each simplex. With b the barycentric coordinates of a simplex s, on the hull
 //
-//   hat_v = the maximum over the simplices s at v of relu(b_v - sum over j != v of M_vj
-//   relu(-b_j)).
+//     hat_v = max over the simplices s at v of relu(b_v - sum over j != v of M_vj relu(-b_j)).
 //
 // Inside s the term is hat_v itself. docs/network.md shows that it is no greater anywhere else if
-// M_vj is at least the greatest value that any simplex's b_v takes at vertex j.
+// M_vj is at least the greatest value that any simplex's b_v takes at vertex j. The first layer
+// computes the coordinates, the second the terms, and the rest take maxima in pairs.
 
 #include "host/interpolation/network_layers.hpp"
 
@@ -15,10 +16,11 @@
 namespace hullscope::detail {
 namespace {
 
-/// M over its bound, which can be tight: a term then stays below the hat in spite of rounding.
+/// M is this multiple of its bound. The bound can be tight, and the margin keeps a term below the
+/// hat function in spite of rounding.
 constexpr double bound_margin = 1.25;
 
-/// For each vertex, the corners at it.
+/// A vertex's star: the corners, of all the simplices, that lie at the vertex.
 using Stars = std::vector<std::vector<int>>;
 
 /// Units 2c and 2c + 1 are relu(b) and relu(-b) for corner c's coordinate b.
@@ -64,8 +66,8 @@ double greatest_coordinate(const Layer& coordinates, const std::vector<int>& sta
   return greatest;
 }
 
-/// The terms of the maxima, a star after another. Where b_v is negative so is the term, so
-/// relu(b_v) can stand for it.
+/// One unit for each term of the maxima, in the order of the stars. Where b_v is negative so is the
+/// term, so relu(b_v) can stand for b_v.
 Layer term_layer(const Matrix& points, const Triangulation& triangulation, const Stars& stars,
                  const Layer& coordinates, CallMonitor& monitor) {
   const int size = triangulation.size;
@@ -112,16 +114,16 @@ int add_unit(Layer& layer, std::initializer_list<std::pair<Candidate, double>> t
 }
 
 /// Halves each group by max(a, b) = relu(a) + relu(b - a).
-Layer knock_out(std::vector<std::vector<Candidate>>& groups) {
+Layer pairwise_maximum_layer(std::vector<std::vector<Candidate>>& groups) {
   int units = 0;
   int widest = 1;
-  bool plays = false;
+  bool has_pairs = false;
   for (const auto& group : groups) {
     units += static_cast<int>(group.size());
-    plays = plays || group.size() > 1;
+    has_pairs = has_pairs || group.size() > 1;
     if (group[0].is_pair) widest = 2;
   }
-  Layer layer = sparse_layer(units, plays ? 2 * widest : widest);
+  Layer layer = sparse_layer(units, has_pairs ? 2 * widest : widest);
   for (auto& group : groups) {
     std::vector<Candidate> winners;
     for (std::size_t i = 0; i < group.size(); i += 2) {
@@ -150,11 +152,12 @@ std::vector<Layer> hat_layers(const Matrix& points, const Triangulation& triangu
   std::vector<Layer> layers;
   layers.push_back(coordinate_layer(points, triangulation, monitor));
   layers.push_back(term_layer(points, triangulation, stars, layers[0], monitor));
-  while (layers.back().units > points.rows()) layers.push_back(knock_out(groups));
+  while (layers.back().units > points.rows()) layers.push_back(pairwise_maximum_layer(groups));
   return layers;
 }
 
-// For each corner: two dense units, a term, about three units of the trees, and the walk's facet.
+// Each corner needs two dense units, one term, about three units of the maxima, and the facet that
+// `triangulate` stores for it.
 std::size_t hat_bytes_per_simplex(std::size_t size) { return size * (32 * size + 270); }
 
 }  // namespace hullscope::detail

@@ -1,3 +1,6 @@
+// Rows of x that coincide, exactly or to within rounding, must have one value of y. This file finds
+// them, and checks or averages their values.
+
 #include "host/interpolation/repeated_rows.hpp"
 
 #include <fmt/core.h>
@@ -6,6 +9,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "host/base/assert.hpp"
 #include "host/kernels/random.hpp"
 
 namespace hullscope::detail {
@@ -66,9 +70,9 @@ void require_agreement(const Sites& sites, const HostRows& x, const HostRows& y,
   }
 }
 
-/// For each site, the one that stands for it: itself, or one that is within rounding of it and
-/// for whose row may_merge(that row, its own) holds. Such pairs are neighbours when the sites are
-/// sorted along any direction, and along a random one few others are as close.
+/// Returns each site's representative: the site itself, or another that is within rounding of it
+/// and for which may_merge(the other's row, its own row) holds. The sites are sorted along a random
+/// direction, so that only a few neighbours in that order have to be compared.
 std::vector<int> representatives(const Sites& sites, const HostRows& x, const auto& may_merge) {
   struct Entry {
     double key;
@@ -96,7 +100,8 @@ std::vector<int> representatives(const Sites& sites, const HostRows& x, const au
 
   const auto coincide = [&](std::int64_t a, std::int64_t b, double rounding) {
     for (int c = 0; c < x.width(); ++c) {
-      // Where a column spans few roundings, as times may, one of them is a real difference.
+      // In a column that spans only a few roundings, as timestamps may, a single rounding is a real
+      // difference.
       const double most =
           std::min(rounding * x.columns[c].magnitude, 0x1p-30 * x.columns[c].deviation);
       if (std::fabs(x.row(a)[c] - x.row(b)[c]) > most) return false;
@@ -120,7 +125,7 @@ std::vector<int> representatives(const Sites& sites, const HostRows& x, const au
   return kept;
 }
 
-/// Of the sites that share a representative, the first stays.
+/// Merges the sites that share a representative into the first of them, and renumbers the rest.
 void merge_sites(Sites& sites, const std::vector<int>& representative) {
   const std::size_t rank = sites.rank();
   std::vector<int> numbers(sites.count(), -1);
@@ -137,7 +142,8 @@ void merge_sites(Sites& sites, const std::vector<int>& representative) {
   for (int& site : sites.site_of_row) site = numbers[representative[site]];
 }
 
-/// A running mean, which leaves equal values as they are.
+/// Replaces the y of each site's first row by the mean over the site's rows. A running mean leaves
+/// equal values exactly as they are.
 void average(const Sites& sites, HostRows& y) {
   std::vector<double> copies(sites.count());
   for (std::int64_t row = 0; row < std::ssize(sites.site_of_row); ++row) {
@@ -156,6 +162,9 @@ HostRows::HostRows(const Dataset& rows)
       columns(rows.columns()) {}
 
 void merge_repeats(Sites& sites, const HostRows& x, HostRows& y, RepeatPolicy repeats) {
+  HULLSCOPE_ASSERT(x.values.size() == sites.site_of_row.size() * x.width());
+  HULLSCOPE_ASSERT(y.values.size() == sites.site_of_row.size() * y.width());
+  HULLSCOPE_ASSERT(std::ranges::is_sorted(sites.rows));
   ValueComparison values(y);
   if (repeats == RepeatPolicy::error) require_agreement(sites, x, y, values);
   merge_sites(sites, representatives(sites, x, [&](std::int64_t a, std::int64_t b) {

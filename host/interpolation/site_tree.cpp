@@ -1,3 +1,7 @@
+// Branch and bound over a k-d tree. The function is a sum of one term for each coordinate, so its
+// maximum over a box is found one coordinate at a time, together with a bound on the rounding
+// error.
+
 #include "host/interpolation/site_tree.hpp"
 
 #include <algorithm>
@@ -5,10 +9,13 @@
 #include <numeric>
 #include <utility>
 
+#include "host/base/assert.hpp"
+
 namespace hullscope::detail {
 
 SiteTree::SiteTree(const Sites& sites)
     : sites_(sites), order_(sites.count()), nodes_{{0, sites.count()}} {
+  HULLSCOPE_ASSERT(std::ssize(sites.perturbations) == sites.count());
   constexpr int leaf_sites = 16;
   const int rank = sites.rank();
   std::iota(order_.begin(), order_.end(), 0);

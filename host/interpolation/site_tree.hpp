@@ -20,7 +20,7 @@ struct SiteFunction {
 /// A k-d tree, which finds the sites where such a function is high without visiting the others.
 class SiteTree {
  public:
-  /// Is told a site, the function's value there and a bound on that value's error, and returns the
+  /// Receives a site, the function's value there and a bound on that value's error. Returns the
   /// value below which no more sites are wanted.
   using Visitor = std::function<double(int site, double value, double error)>;
 

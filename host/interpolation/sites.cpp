@@ -9,8 +9,9 @@
 namespace hullscope::detail {
 namespace {
 
-/// A column that is more binary digits narrower than the widest is stretched to that width. In its
-/// own units it would leave every simplex a sliver, whose sphere float64 cannot resolve.
+/// A column whose deviation is more than this many binary digits below the widest column's is
+/// stretched to that width. In its own units it would make every simplex a sliver, whose
+/// circumsphere float64 cannot resolve.
 constexpr int most_narrowing = 18;
 
 AffineMap site_map(const Dataset& x, const Subspace& space) {
@@ -69,16 +70,16 @@ Sites find_sites(const Dataset& x, const Subspace& space) {
       hash = (std::rotl(hash, 29) ^ std::bit_cast<std::uint64_t>(own[c] + 0.0));
       hash = (hash ^ hash >> 32U) * 0x9e3779b97f4a7c15U;
     }
-    std::size_t place = hash >> (std::countl_zero(size) + 1);
-    while (table[place] >= 0 && !std::equal(own, own + rank, sites.at(table[place]))) {
-      place = (place + 1) % size;
+    std::size_t bucket = hash >> (std::countl_zero(size) + 1);
+    while (table[bucket] >= 0 && !std::equal(own, own + rank, sites.at(table[bucket]))) {
+      bucket = (bucket + 1) % size;
     }
-    if (table[place] < 0) {
-      table[place] = sites.count();
-      if (table[place] < row) std::copy_n(own, rank, &sites.coordinates[table[place] * rank]);
+    if (table[bucket] < 0) {
+      table[bucket] = sites.count();
+      if (table[bucket] < row) std::copy_n(own, rank, &sites.coordinates[table[bucket] * rank]);
       sites.rows.push_back(row);
     }
-    sites.site_of_row.push_back(table[place]);
+    sites.site_of_row.push_back(table[bucket]);
   }
   sites.coordinates.resize(sites.count() * rank);
   for (int c = 0; c < x.width(); ++c) {

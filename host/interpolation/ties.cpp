@@ -17,21 +17,24 @@
 namespace hullscope::detail {
 namespace {
 
-/// A perturbation changes the simplex of about its share of the queries that had no tie.
+/// The range of `Sites::perturbation_share`. It is kept as small as possible, because about that
+/// fraction of the queries without a tie get another simplex than the unperturbed one.
 constexpr double least_perturbation_share = 0x1p-28;
 constexpr double greatest_perturbation_share = 0x1p-4;
 constexpr double share_step = 64;
 
-/// So many sites count as one if they are this much closer to each other than to the rest.
+/// Up to `largest_group` sites count as one if their distances from each other are below
+/// `group_ratio` times their distance from the rest.
 constexpr int largest_group = 4;
 constexpr double group_ratio = 0x1p-12;
 
-/// In more dimensions probes are costly, and spacings so wide that the least share is large.
+/// Above this rank no probes are made. They would be costly, and the sites are so far apart that
+/// even the least share is a large perturbation.
 constexpr int most_probed_rank = 12;
 /// Rows are taken to have no ties if the first few probes meet none.
 constexpr int first_probes = 8;
 constexpr int probes = 32;
-/// Among the probes, so many ties are not chance.
+/// This many ties among the probes are unlikely to be chance.
 constexpr int many_ties = 6;
 
 /// Lifts the time limit while it lives. The triangulation must not depend on the clock.
@@ -90,8 +93,9 @@ std::vector<double> entry_weights(const ExactSimplex& simplex, const ExactVector
 
 }  // namespace
 
-// Costs are lowered, not raised. Among many sites on one sphere the cheapest make the large
-// simplices, and those are then the sites with the widest gaps, whose perturbations differ most.
+// Costs are lowered, not raised. Among many sites on one sphere, those with the lowest costs form
+// the large simplices. Lowering makes those the sites with the widest spacings, whose perturbations
+// differ most and so break ties best.
 std::vector<double> Locator::unit_perturbations() const {
   const int count = sites_.count();
   const int k = std::min(count - 1, largest_group);
@@ -106,14 +110,14 @@ std::vector<double> Locator::unit_perturbations() const {
     const double* distances = &lists.distances[first];
     // Neighbours that are far closer than the next share the site's perturbation. Their own
     // spacings would leave the whole group with next to none.
-    int twins = k - 1;
-    while (twins > 0 && distances[twins - 1] >= group_ratio * distances[twins]) --twins;
-    if (distances[twins] <= spacings[site]) continue;
-    const double unit = -RandomStream{0, 0, 0, 0}.uniforms(site).first * square(distances[twins]);
-    for (int i = -1; i < twins; ++i) {
+    int close = k - 1;
+    while (close > 0 && distances[close - 1] >= group_ratio * distances[close]) --close;
+    if (distances[close] <= spacings[site]) continue;
+    const double unit = -RandomStream{0, 0, 0, 0}.uniforms(site).first * square(distances[close]);
+    for (int i = -1; i < close; ++i) {
       const std::int64_t member = i < 0 ? site : lists.rows[first + i];
       units[member] = unit;
-      spacings[member] = distances[twins];
+      spacings[member] = distances[close];
     }
   }
   return units;
@@ -128,26 +132,27 @@ void Locator::perturb(const std::vector<double>& units, double share) {
   lifted_.reset();
 }
 
-int Locator::count_ties(int count, double blur) {
+int Locator::count_ties(int count, double site_error) {
   const int rank = sites_.rank();
   Points points({}, count, rank);
   for (std::uint32_t probe = 0; std::cmp_less(probe, count); ++probe) {
-    const auto [place, depth] = RandomStream{0, 3, 0, 0}.uniforms(probe);
-    const double* site = sites_.at(static_cast<std::int64_t>(place * sites_.count()));
+    const auto [pick, depth] = RandomStream{0, 3, 0, 0}.uniforms(probe);
+    const double* site = sites_.at(static_cast<std::int64_t>(pick * sites_.count()));
     for (int c = 0; c < rank; ++c) {
       points.coordinates.push_back(std::lerp(site[c], centre_[c], square(depth)));
     }
   }
   std::vector<std::int64_t> open(count);
   std::iota(open.begin(), open.end(), 0);
-  if (rank <= 3) solve_nearby(points, open, 2 * first_seeds(rank), blur);
+  if (rank <= 3) solve_nearby(points, open, 2 * first_seeds(rank), site_error);
   std::erase_if(open, [&](std::int64_t i) { return points.outcomes[i] == Location::tied; });
-  solve(points, open, 0, blur);
+  solve(points, open, 0, site_error);
   return static_cast<int>(std::ranges::count(points.outcomes, Location::tied));
 }
 
-// The share is the least, unless ties are common and a greater one removes most of them. It should
-// outweigh the rounding of the caller's values, and failing that, the solver's own.
+// Chooses the least share, unless ties are common and a greater one removes most of them. The first
+// attempt looks for a share that outweighs the rounding of the caller's values. If there is none,
+// the second settles for one that outweighs the solver's rounding.
 void Locator::choose_perturbations() {
   const std::vector<double> units = unit_perturbations();
   const Untimed untimed(backend_.monitor());
@@ -155,21 +160,22 @@ void Locator::choose_perturbations() {
   const double rounding = 16 * sites_.rounding;
   if (sites_.rank() > most_probed_rank || count_ties(first_probes, rounding) == 0) return;
   double chosen = least_perturbation_share;
-  for (const double blur : {rounding, 0.0}) {
+  for (const double site_error : {rounding, 0.0}) {
     perturb(units, least_perturbation_share);
-    const int at_first = count_ties(probes, blur);
+    const int at_first = count_ties(probes, site_error);
     if (at_first < many_ties) break;
-    // Coarse values have some ties by chance, and any other share then gives another count.
+    // Coarsely rounded values have some ties by chance, and their number varies from share to
+    // share. A greater share is accepted only if it removes clearly more than that.
     int allowed = std::min(at_first < probes / 2 ? at_first / 4 : probes, at_first - many_ties);
     for (double share = least_perturbation_share;
          allowed >= 0 && share < greatest_perturbation_share;) {
       perturb(units, share *= share_step);
-      if (const int ties = count_ties(probes, blur); ties <= allowed) {
+      if (const int ties = count_ties(probes, site_error); ties <= allowed) {
         chosen = share;
         allowed = ties - 1;
       }
     }
-    if (chosen > least_perturbation_share || blur == 0) break;
+    if (chosen > least_perturbation_share || site_error == 0) break;
   }
   perturb(units, chosen);
 }
@@ -183,7 +189,8 @@ void Locator::solve_exactly(Points& points, std::vector<std::int64_t>& open, dou
     if (outcome != Location::tied && !(failures && outcome == Location::failed)) continue;
     if (!exact_) exact_.emplace(sites_, backend_.monitor());
     const auto vertices = std::span(points.vertices).subspan(point * (rank + 1), rank + 1);
-    // The solver has one bound for all sites, which is too wide for most of them.
+    // The kernel uses one error bound for all the sites, which is too wide for most. A bound for
+    // each site often clears the tie without exact arithmetic.
     if (outcome == Location::tied && exact_->is_clearly_simplex(vertices)) {
       outcome = Location::found;
       continue;

@@ -1,6 +1,8 @@
-// Gift wrapping: each facet's neighbour is one pivot of the dual simplex method. Unlike Qhull it
-// is at ease with coplanar points on the boundary, and it makes no simplex that it does not keep.
-// Each simplex that float64 proposes is checked, and replaced by the exact one if it is in doubt.
+// Lists every simplex of the triangulation by gift wrapping (Chand and Kapur, "An algorithm for
+// convex polytopes", 1970) on the lifted sites: the simplex beyond each facet is one pivot of the
+// dual simplex method away. Unlike Qhull, this copes with coplanar points on the boundary, and it
+// makes no simplex that it does not keep. Each simplex that float64 proposes is checked, and is
+// replaced by the exact one if it is in doubt.
 
 #include "host/interpolation/triangulation.hpp"
 
@@ -12,6 +14,7 @@
 #include <map>
 #include <optional>
 
+#include "host/base/assert.hpp"
 #include "host/interpolation/exact_locator.hpp"
 #include "hullscope/errors.hpp"
 
@@ -59,9 +62,9 @@ class LiftedFace {
     return Vector::Unit(axes_.rows(), axis);
   }
 
-  /// The first point that the function meets as it tilts about the face, up along `normal`.
-  /// `start` is any point on that side.
-  [[nodiscard]] int first_met(const Vector& normal, int start) const {
+  /// Tilts the function about the face, raising it along `normal`, and returns the first point
+  /// whose cost it touches. `start` is any point on that side of the face.
+  [[nodiscard]] int first_point_touched(const Vector& normal, int start) const {
     int best = start;
     Vector edge = edge_to(start);
     double tilt = gap(start, edge) / normal.dot(edge);
@@ -111,8 +114,8 @@ class LiftedFace {
   Vector slope_;
 };
 
-/// Grows a dimension at a time from the least perturbed point, about which no cost is below its
-/// own.
+/// Builds a first simplex one vertex at a time. It starts from the point with the lowest
+/// perturbation: with costs taken about that point, no other has a lower cost, so it is a vertex.
 std::vector<int> first_simplex(const LiftedSites& sites) {
   const Matrix& points = sites.points;
   Eigen::Index first = 0;
@@ -123,7 +126,8 @@ std::vector<int> first_simplex(const LiftedSites& sites) {
     const Vector heights = (points.rowwise() - points.row(first)) * normal;
     Eigen::Index farthest = 0;
     heights.cwiseAbs().maxCoeff(&farthest);
-    face.add(face.first_met(heights[farthest] > 0 ? normal : -normal, static_cast<int>(farthest)));
+    face.add(face.first_point_touched(heights[farthest] > 0 ? normal : -normal,
+                                      static_cast<int>(farthest)));
   }
   return face.members();
 }
@@ -144,22 +148,24 @@ bool is_sliver(const Matrix& points, const std::vector<int>& simplex, const Matr
   return !map.allFinite() || change > sliver_weight_error;
 }
 
-class Walk {
+class GiftWrapping {
  public:
   /// A facet is on the boundary if no point is beyond it by more than `margin` times its distance.
-  Walk(const LiftedSites& sites, ExactLocator& exact, std::int64_t most_simplices, double margin)
+  GiftWrapping(const LiftedSites& sites, ExactLocator& exact, std::int64_t most_simplices,
+               double margin)
       : sites_(sites),
         exact_(exact),
         points_(sites.points),
         most_simplices_(most_simplices),
         margin_(margin),
-        met_(points_.rows()) {
+        is_vertex_(points_.rows()) {
     found_.size = static_cast<int>(points_.cols()) + 1;
   }
 
-  /// Nothing if it meets a sliver, or if rounding made two simplices overlap or left a point out.
+  /// Returns nothing if it finds a sliver, or if rounding made two simplices overlap or left a
+  /// point out.
   std::optional<Triangulation> run(CallMonitor& monitor) {
-    require_room(points_.rows() - points_.cols());
+    require_within_limit(points_.rows() - points_.cols());
     add(verified(first_simplex(sites_)));
     for (int s = 0; s < found_.count(); ++s) {
       const std::vector<int> simplex(found_.simplex(s).begin(), found_.simplex(s).end());
@@ -173,10 +179,10 @@ class Walk {
         const Vector outwards = -map.col(corner).head(points_.cols()).normalized();
         found_.on_boundary.push_back(sides_[facet] == 1 && !cross(simplex, corner, outwards));
         if (overlaps_) return std::nullopt;
-        monitor.report(static_cast<double>(points_met_) / static_cast<double>(points_.rows()));
+        monitor.report(static_cast<double>(vertex_count_) / static_cast<double>(points_.rows()));
       }
     }
-    if (points_met_ < points_.rows()) return std::nullopt;
+    if (vertex_count_ < points_.rows()) return std::nullopt;
     return std::move(found_);
   }
 
@@ -203,7 +209,7 @@ class Walk {
     if (!start) return false;
     LiftedFace face(sites_, facet[0]);
     for (std::size_t k = 1; k < facet.size(); ++k) face.add(facet[k]);
-    facet.push_back(face.first_met(face.normal_towards(outwards), *start));
+    facet.push_back(face.first_point_touched(face.normal_towards(outwards), *start));
     if (facet.back() == simplex[corner] || !exact_.is_clearly_simplex(facet)) {
       const std::optional<int> apex = exact_.neighbour(simplex, corner);
       if (!apex) return false;
@@ -229,17 +235,17 @@ class Walk {
   }
 
   void add(std::vector<int> simplex) {
-    require_room(found_.count() + 1);
+    require_within_limit(found_.count() + 1);
     std::sort(simplex.begin(), simplex.end());
     for (int corner = 0; corner < found_.size; ++corner) {
       if (++sides_[facet_opposite(simplex, corner)] > 2) overlaps_ = true;
-      if (!met_[simplex[corner]]) ++points_met_;
-      met_[simplex[corner]] = true;
+      if (!is_vertex_[simplex[corner]]) ++vertex_count_;
+      is_vertex_[simplex[corner]] = true;
     }
     found_.corners.insert(found_.corners.end(), simplex.begin(), simplex.end());
   }
 
-  void require_room(std::int64_t simplices) const {
+  void require_within_limit(std::int64_t simplices) const {
     if (simplices <= most_simplices_) return;
     throw InvalidInput(fmt::format(
         "{} distinct rows in {} dimensions make more than {} simplices, and the network has units "
@@ -257,8 +263,8 @@ class Walk {
   bool overlaps_ = false;
   /// How many of the simplices found so far have each facet.
   std::map<std::vector<int>, int> sides_;
-  std::vector<bool> met_;
-  std::int64_t points_met_ = 0;
+  std::vector<bool> is_vertex_;
+  std::int64_t vertex_count_ = 0;
 };
 
 }  // namespace
@@ -303,6 +309,7 @@ Matrix barycentric_map(const Matrix& points, std::span<const int> simplex) {
 
 Triangulation triangulate(const LiftedSites& sites, std::int64_t most_simplices,
                           CallMonitor& monitor) {
+  HULLSCOPE_ASSERT(sites.source.rank() >= 1);
   // Rows that are coplanar but for rounding leave slivers on the boundary, whose own facets float64
   // may not resolve. The first margin is just above the rows' last digits, and a wider one leaves
   // more out.
@@ -310,7 +317,7 @@ Triangulation triangulate(const LiftedSites& sites, std::int64_t most_simplices,
   ExactLocator exact(sites.source, monitor);
   std::vector<std::int64_t> rows;
   for (const double margin : {std::min(1e-13 * (1 + offset), 1e-10), 1e-10, 1e-8, 1e-6}) {
-    Walk walk(sites, exact, most_simplices, margin);
+    GiftWrapping walk(sites, exact, most_simplices, margin);
     if (auto found = walk.run(monitor)) return std::move(*found);
     rows.clear();
     for (const int site : walk.sliver()) rows.push_back(sites.source.rows[site]);

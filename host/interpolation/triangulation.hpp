@@ -23,7 +23,8 @@ struct LiftedSites {
   /// squares.
   Vector metric;
   Vector perturbations;
-  /// About the points' origin, so only good enough to rule a point out.
+  /// The lifted costs about the points' origin. They lose too much to rounding to choose a point,
+  /// and serve only to rule points out.
   Vector costs;
 };
 

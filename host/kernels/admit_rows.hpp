@@ -1,5 +1,8 @@
 #pragma once
 
+// The step of column generation (working_set.hpp) that follows a scan: the rows that the scan
+// listed enter the working sets of the solvers that asked for pricing.
+
 #include "host/kernels/priced_block.hpp"
 
 namespace hullscope::detail {
@@ -19,7 +22,8 @@ struct AdmitRows {
     return (sizeof(double) + 4 * sizeof(int)) * candidates.keep + layout.capacity;
   }
 
-  struct Batch {
+  /// One request's candidates, in scratch memory.
+  struct Candidates {
     double* scores;
     int* rows;
     /// The slot that holds each candidate, or -1.
@@ -31,7 +35,7 @@ struct AdmitRows {
     std::uint8_t* listed;
     int size;
 
-    /// Tells the request of the best candidate, and of a bound on the block's scores.
+    /// Records the best candidate, and a bound on the block's scores, in the request's header.
     HULLSCOPE_PORTABLE void record(WorkingSetHeader& header, Maximum<double> top,
                                    double bound) const {
       header.bound = larger(header.bound, bound);
@@ -42,7 +46,7 @@ struct AdmitRows {
     }
   };
 
-  HULLSCOPE_PORTABLE Batch batch_in(std::byte* scratch, int size) const {
+  HULLSCOPE_PORTABLE Candidates candidates_in(std::byte* scratch, int size) const {
     const int keep = candidates.keep;
     auto* scores = reinterpret_cast<double*>(scratch);
     auto* lists = reinterpret_cast<int*>(scores + keep);
@@ -60,42 +64,43 @@ struct AdmitRows {
     std::byte* state = states.at(items[item]);
     auto* stored = reinterpret_cast<float*>(state + states.field_bytes);
     const WorkingSet set(layout, state, stored);
-    Batch batch = batch_in(scratch, 0);
+    Candidates found = candidates_in(scratch, 0);
     const ScoredCandidates<Team> scored(team, block, set.direction(), set.header(), candidates,
-                                        item, batch.scores, batch.rows);
-    batch.size = scored.size;
-    place(team, set, batch, stored, [&](int fresh) {
+                                        item, found.scores, found.rows);
+    found.size = scored.size;
+    assign_slots(team, set, found, stored, [&](int fresh) {
       team.each_cell(layout.width, fresh, [&](int c, int position) {
-        stored[c * layout.capacity + batch.vacancies[position]] =
-            block.values[std::int64_t{batch.fresh[position]} * layout.width + c];
+        stored[c * layout.capacity + found.vacancies[position]] =
+            block.values[std::int64_t{found.fresh[position]} * layout.width + c];
       });
     });
     team.once([&] {
-      batch.record(set.header(), scored.top,
+      found.record(set.header(), scored.top,
                    bounds != nullptr ? larger(scored.bound, bounds[item]) : scored.bound);
     });
   }
 
-  /// Gives each candidate a slot: its own, an empty one, or the oldest that nothing needs.
-  /// copy(count) stores row fresh[i] of the block in slot vacancies[i], for each i below count.
+  /// Gives each candidate a slot in the working set: the one that already holds it, an empty one,
+  /// or the oldest that is neither pinned nor listed again. `copy(count)` must store row fresh[i]
+  /// of the block in slot vacancies[i], for each i below count.
   template <class Team, class Real, class Copy>
-  HULLSCOPE_PORTABLE void place(Team& team, const BasicWorkingSet<Real>& set, const Batch& batch,
-                                Real* stored, Copy copy) const {
+  HULLSCOPE_PORTABLE void assign_slots(Team& team, const BasicWorkingSet<Real>& set,
+                                       const Candidates& found, Real* stored, Copy copy) const {
     const WorkingSetHeader before = set.header();
     const int capacity = layout.capacity;
     std::int64_t* numbers = set.row_numbers();
-    team.each(capacity, [&](int slot) { batch.listed[slot] = 0; });
-    team.each(batch.size, [&](int i) {
-      const std::int64_t number = block.number(batch.rows[i]);
-      std::int64_t found = 0;
+    team.each(capacity, [&](int slot) { found.listed[slot] = 0; });
+    team.each(found.size, [&](int i) {
+      const std::int64_t number = block.number(found.rows[i]);
+      std::int64_t match = 0;
       for (int slot = 0; slot < before.size; ++slot)
-        found += numbers[slot] == number ? slot + 1 : 0;
-      batch.slots[i] = static_cast<int>(found) - 1;
-      if (found > 0) batch.listed[found - 1] = 1;
+        match += numbers[slot] == number ? slot + 1 : 0;
+      found.slots[i] = static_cast<int>(match) - 1;
+      if (match > 0) found.listed[match - 1] = 1;
     });
     const int fresh = team.compact(
-        batch.size, [&](int i) { return batch.slots[i] < 0 && batch.scores[i] > -infinity; },
-        [&](int position, int i) { batch.fresh[position] = i; });
+        found.size, [&](int i) { return found.slots[i] < 0 && found.scores[i] > -infinity; },
+        [&](int position, int i) { found.fresh[position] = i; });
     if (fresh == 0) return;
 
     const auto slot_at = [&](int step) {
@@ -107,18 +112,18 @@ struct AdmitRows {
         capacity,
         [&](int step) {
           const int slot = slot_at(step);
-          return (set.pinned()[slot] | batch.listed[slot]) == 0 && slot != before.top_slot;
+          return (set.pinned()[slot] | found.listed[slot]) == 0 && slot != before.top_slot;
         },
         [&](int position, int step) {
-          if (position < fresh) batch.vacancies[position] = slot_at(step);
+          if (position < fresh) found.vacancies[position] = slot_at(step);
         });
     team.each(fresh, [&](int position) {
-      const int i = batch.fresh[position];
-      const int slot = batch.vacancies[position];
-      batch.slots[i] = slot;
-      numbers[slot] = block.number(batch.rows[i]);
-      set.scores()[slot] = batch.scores[i];
-      batch.fresh[position] = batch.rows[i];
+      const int i = found.fresh[position];
+      const int slot = found.vacancies[position];
+      found.slots[i] = slot;
+      numbers[slot] = block.number(found.rows[i]);
+      set.scores()[slot] = found.scores[i];
+      found.fresh[position] = found.rows[i];
     });
     copy(fresh);
     const int size = smaller(before.size + fresh, capacity);
@@ -132,7 +137,7 @@ struct AdmitRows {
     }
     team.once([&] {
       set.header().size = size;
-      set.header().cursor = (batch.vacancies[fresh - 1] + 1) % capacity;
+      set.header().cursor = (found.vacancies[fresh - 1] + 1) % capacity;
     });
   }
 };

@@ -6,6 +6,7 @@
 #include "host/kernels/column_summary.hpp"
 #include "host/kernels/coordinates.hpp"
 #include "host/kernels/exact_projection.hpp"
+#include "host/kernels/facet_annealing.hpp"
 #include "host/kernels/farthest_row.hpp"
 #include "host/kernels/known_simplices.hpp"
 #include "host/kernels/listed_rows.hpp"

@@ -1,5 +1,8 @@
 #pragma once
 
+// One pass over the rows that finds each column's sum, range and binary precision. Runs of rows are
+// summarised separately and then merged in a fixed order, so the bits do not depend on threads.
+
 #include "host/kernels/rows.hpp"
 
 namespace hullscope::detail {
@@ -44,7 +47,7 @@ struct SummariseColumns {
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
-    // Several rows per visit to a summary keep it in registers.
+    // Adding several rows at a time lets a column's summary stay in registers.
     constexpr int group = 4;
     Band& running = *reinterpret_cast<Band*>(scratch);
     const int end = static_cast<int>(smaller<std::int64_t>((item + 1) * run_length, rows.count));
@@ -58,7 +61,8 @@ struct SummariseColumns {
     }
   }
 
-  /// Summaries field by field, so that their columns vectorise.
+  /// The summaries of a band of columns, with an array for each field so that loops over columns
+  /// vectorise.
   struct Band {
     double sum[band];
     double lowest[band];

@@ -144,7 +144,8 @@ struct StoreCoordinates {
     });
   }
 
-  /// NaN, which an overflowing query can cause, becomes the lower limit.
+  /// Clamps a value to the range that a scan accepts. NaN, which an overflowing query can cause,
+  /// becomes the lower limit.
   HULLSCOPE_PORTABLE static float clamped(double value) {
     constexpr double limit = largest_scan_value;
     return static_cast<float>(smaller(limit, larger(-limit, value)));

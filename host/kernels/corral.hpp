@@ -1,5 +1,10 @@
 #pragma once
 
+// The active set of the projection solvers. Wolfe ("Finding the nearest point in a polytope", 1976)
+// calls it a corral: a set of independent columns whose least-squares weights are all positive. It
+// is kept here as in the non-negative least squares of Lawson and Hanson ("Solving Least Squares
+// Problems", 1974), with a QR factorisation that Gram-Schmidt extends and Givens rotations repair.
+
 #include "host/kernels/solver_state.hpp"
 
 namespace hullscope::detail {
@@ -34,12 +39,13 @@ struct CorralLayout {
         basis(planner.add<double>(std::size_t{1} * capacity * stride)) {}
 };
 
-/// The active columns of min |A w - e| over w >= 0, where e is the unit vector of one coordinate,
-/// with their QR factorisation. This is Wolfe's corral, in Lawson and Hanson's form. QR rather
-/// than Cholesky keeps nearly coplanar rows apart, because it does not square their condition.
+/// The active columns of min |A w - e| over w >= 0, where e is the unit vector of one coordinate.
+/// QR keeps nearly coplanar rows apart where Cholesky would not, because it does not square their
+/// condition number.
 ///
-/// With `Graded`, coordinates may differ in size by more than float64's precision. Orthogonalising
-/// again for as long as a vector shrinks then keeps each coordinate accurate relative to itself.
+/// With `Graded`, coordinates may differ in size by more than float64's precision. A vector is then
+/// orthogonalised again for as long as it shrinks, which keeps each coordinate accurate relative to
+/// itself.
 template <class Team, bool Graded = false>
 class Corral {
  public:
@@ -93,8 +99,9 @@ class Corral {
       pinned[slot] = 1;
     });
     ++size_;
-    settle(pinned);
-    // Cancellation has cost a small residual its direction; one more projection restores it.
+    minor_cycles(pinned);
+    // A small residual is the result of cancellation, so its direction is inaccurate. Projecting it
+    // once more restores that.
     if (Graded || team_.dot(residual(), residual(), layout_.stride) < 1e-4)
       orthogonalise(residual());
     if constexpr (Graded) orthogonalise(residual());
@@ -117,8 +124,9 @@ class Corral {
     team_.each(layout_.stride, [&](int c) { residual()[c] -= part[c]; });
   }
 
-  /// How far e may move before a weight reaches zero, if the columns are a basis. Weight i falls
-  /// at most as fast as row i of R's inverse is long. This spoils the factorisation.
+  /// How far e may move before a weight reaches zero, if the columns are a basis. As e moves by 1,
+  /// weight i falls by at most the length of row i of R's inverse. This overwrites the
+  /// factorisation, so the corral cannot be used afterwards.
   HULLSCOPE_PORTABLE double distance_to_leave() {
     double* part = layout_.spare.in(fields_);
     double* squares = layout_.trial.in(fields_);
@@ -155,8 +163,9 @@ class Corral {
     team_.each(layout_.stride, [&](int c) { vector[c] -= part[c]; });
   }
 
-  /// Walks towards the unconstrained optimum, dropping the first column to reach zero each time.
-  HULLSCOPE_PORTABLE void settle(std::uint8_t* pinned) {
+  /// Wolfe's minor cycles: moves the weights towards the unconstrained optimum, drops the first
+  /// column whose weight reaches zero, and repeats until the optimum's weights are all positive.
+  HULLSCOPE_PORTABLE void minor_cycles(std::uint8_t* pinned) {
     double* trial = layout_.trial.in(fields_);
     double* steps = layout_.coefficients.in(fields_);
     double* current = weights();

@@ -1,7 +1,8 @@
 #pragma once
 
-// The two kernels of host/hull/exact_projection.cpp, which settles in float64 what the float32
-// solver cannot.
+// The two kernels that settle in float64 what the float32 projection cannot: non-negative least
+// squares on a few rows (Lawson and Hanson, "Solving Least Squares Problems", 1974), and the
+// pricing that looks for further rows to add. host/hull/ alternates between them.
 
 #include "host/kernels/corral.hpp"
 
@@ -81,7 +82,7 @@ struct SolveNonNegative {
 
 /// The highest row of one bucket, for one request.
 struct HighestRow {
-  /// By which rows are ranked: see `PriceDifferences::relative`.
+  /// The value by which rows are ranked; see `PriceDifferences::relative`.
   double key = -infinity;
   std::int64_t row = -1;
   /// The greatest height of any row of the bucket.
@@ -95,7 +96,7 @@ struct PriceDifferences {
   static constexpr int buckets = 128;
   static constexpr std::size_t scratch_bytes = 2 * sizeof(double) * buckets;
 
-  /// The rows from `first`, by column.
+  /// `count` rows, of which the first has the number `first`, stored column by column.
   const double* values;
   int count;
   int width;
@@ -111,7 +112,7 @@ struct PriceDifferences {
   double slack;
   /// Whether a row's key is its height over its margin, or else its height less its margin.
   bool relative;
-  /// `buckets` for each request, which the rows here may replace.
+  /// For each request, the highest row so far of each bucket. The kernel updates these.
   HighestRow* highest;
 
   template <class Team>

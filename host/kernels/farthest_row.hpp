@@ -1,5 +1,7 @@
 #pragma once
 
+// The float64 step of the search for the diameter.
+
 #include "host/kernels/row_distances.hpp"
 #include "host/kernels/scan_lists.hpp"
 
@@ -25,7 +27,7 @@ struct FindFarthestRow {
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
     auto* query = reinterpret_cast<double*>(scratch);
     double* measured = query + rows.width;
-    double* lowness = measured + candidates.keep;
+    double* negated_rows = measured + candidates.keep;
     load_row(team, queries, picks[item], query);
     const int* listed =
         candidates.rows != nullptr ? candidates.rows + item * candidates.keep : nullptr;
@@ -38,9 +40,10 @@ struct FindFarthestRow {
       const double distance = team.maximum(measured, count).value;
       // An equal distance in a later run has a higher row.
       if (distance <= best.key) continue;
+      // Of the rows at that distance, the lowest has the greatest negated number.
       team.each(count,
-                [&](int i) { lowness[i] = measured[i] == distance ? -row_at(i) : -infinity; });
-      best = {distance, rows.first + row_at(team.maximum(lowness, count).index)};
+                [&](int i) { negated_rows[i] = measured[i] == distance ? -row_at(i) : -infinity; });
+      best = {distance, rows.first + row_at(team.maximum(negated_rows, count).index)};
     }
     team.once([&] { farthest[item] = best; });
   }

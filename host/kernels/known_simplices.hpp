@@ -1,5 +1,8 @@
 #pragma once
 
+// A shortcut for membership in few dimensions. A simplex of training rows that held one query often
+// holds others, and testing a query against it takes one small matrix product and no solver.
+
 #include "host/kernels/team.hpp"
 
 namespace hullscope::detail {
@@ -13,8 +16,8 @@ struct SearchSimplices {
   const int* picks;
   int width;
   int groups;
-  /// For each group, a matrix with width + 1 rows: (query, 1) times its column j * group + s is the
-  /// weight of vertex j in simplex s.
+  /// For each group, a matrix with width + 1 rows. The product of (query, 1) with its column
+  /// j * group + s is the query's barycentric weight on vertex j of simplex s.
   const float* weight_maps;
   /// For each simplex, the same map as in `weight_maps`, a row for each vertex, in float64.
   const double* exact_maps;

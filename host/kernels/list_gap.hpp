@@ -1,10 +1,13 @@
 #pragma once
 
+// A test for near-copies: a row with near-copies has a jump in its sorted neighbour distances that
+// independent rows would hardly ever show.
+
 #include "host/base/portable.hpp"
 
 namespace hullscope::detail {
 
-/// No smaller ratio of consecutive distances can set a group of near-copies apart.
+/// Consecutive distances must differ by at least this ratio to count as a gap.
 inline constexpr double least_gap_ratio = 2.5;
 
 /// A jump in the ascending distances from one row to the others.
@@ -18,38 +21,40 @@ struct Gap {
   double chance = 1;
 };
 
-/// The widest gap after any of the distances from `first` on, which leave out the row itself.
-/// Exact copies, at distance 0, make no gap.
+/// Finds the largest ratio of consecutive distances, from index `first` on. `distances` ascends and
+/// does not include the row itself. Exact copies, at distance 0, make no gap.
 ///
-/// In d dimensions the numbers j log(T_(j + 1) / T_j) are independent and exponential with mean
-/// 1 / d. So the gap's number is compared with those beyond it, which needs no value of d. Where
-/// few lie beyond it, the bound for d = 1 says more.
+/// With T_j the j-th distance, the numbers j log(T_(j+1) / T_j) of rows in d dimensions are
+/// independent and exponential with mean 1 / d. The gap's chance comes from comparing its number
+/// with those beyond it, which needs no value of d. The chance for d = 1 holds in any dimension,
+/// and is used if it is smaller, as it may be when few distances lie beyond the gap.
 HULLSCOPE_PORTABLE Gap widest_gap(const double* distances, std::int64_t count,
                                   std::int64_t first = 0) {
-  std::int64_t place = -1;
+  std::int64_t position = -1;
   double widest = least_gap_ratio;
   for (std::int64_t i = first; i + 1 < count; ++i) {
     if (distances[i + 1] > widest * distances[i] && distances[i] > 0) {
       widest = distances[i + 1] / distances[i];
-      place = i;
+      position = i;
     }
   }
-  if (place < 0) return {};
+  if (position < 0) return {};
   // Rows at one distance count once, since they may be copies of each other.
   double rank = 0;
   double own = 0;
   double beyond = 0;
   double terms = 0;
-  for (std::int64_t i = 0; i + 1 < count && i <= place + 64; ++i) {
+  for (std::int64_t i = 0; i + 1 < count && i <= position + 64; ++i) {
     if (distances[i] == 0 || distances[i + 1] == distances[i]) continue;
     ++rank;
-    if (i == place) own = rank * std::log(widest);
-    if (i <= place) continue;
+    if (i == position) own = rank * std::log(widest);
+    if (i <= position) continue;
     beyond += rank * std::log(distances[i + 1] / distances[i]);
     ++terms;
   }
-  const double surprise = beyond > 0 ? terms * std::log(1 + own / beyond) : 0;
-  return {place + 2, distances[place], distances[place + 1], std::exp(-larger(surprise, own))};
+  const double minus_log_chance = beyond > 0 ? terms * std::log(1 + own / beyond) : 0;
+  return {position + 2, distances[position], distances[position + 1],
+          std::exp(-larger(minus_log_chance, own))};
 }
 
 }  // namespace hullscope::detail

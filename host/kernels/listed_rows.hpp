@@ -1,6 +1,7 @@
 #pragma once
 
-// What the estimators other than the plain MLE ask of neighbour lists.
+// Kernels that reduce neighbour lists to what the estimators of dimension in host/dimension/ need.
+// The maximum-likelihood estimate has its own, in local_dimension.hpp.
 
 #include "host/kernels/rank_neighbours.hpp"
 
@@ -50,7 +51,8 @@ struct FlagRepeats {
     const std::int64_t* rows = lists.rows + item * lists.k;
     auto* row = reinterpret_cast<double*>(scratch);
     double* other = row + listed.width;
-    // Rows that near each other are as nearly equally far from the query.
+    // By the triangle inequality, two rows within `radius` of each other have distances from the
+    // query that differ by at most `radius`, so only those pairs are measured.
     int first = 0;
     for (int j = 0; j < lists.k; ++j) {
       while (distances[j] - distances[first] > radius) ++first;

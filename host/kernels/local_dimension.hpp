@@ -1,13 +1,20 @@
 #pragma once
 
+// The local dimension of Levina and Bickel, "Maximum likelihood estimation of intrinsic dimension"
+// (2004). With T_j the distance from a row to its j-th neighbour, the row's estimate is
+//
+//     (k - 1) / (the sum over j < k of log(T_k / T_j)).
+//
+// It is undefined where T_k and T_1 differ only by rounding, as on a lattice.
+
 #include "host/kernels/list_gap.hpp"
 #include "host/kernels/rank_neighbours.hpp"
 
 namespace hullscope::detail {
 
-/// What one row's neighbour list says.
+/// One row's estimate, and the other facts that the host needs from its neighbour list.
 struct LocalEstimate {
-  /// The paper's Eq. 6; NaN if the distances tie to within rounding.
+  /// NaN if the distances tie to within rounding.
   double dimension;
   double kth_distance;
   /// Distances that differ by no more than this tie.
@@ -18,7 +25,8 @@ struct LocalEstimate {
   /// The list's widest gap, and the lowest row within it, which may be the row itself.
   Gap gap;
   std::int64_t first_in_gap;
-  /// T_k - T_1 over the width of `CoarseRounding`; infinite if they tie without its help.
+  /// T_k - T_1 divided by the width of `CoarseRounding`; infinite if the distances tie even at full
+  /// precision.
   float coarse_gap;
 };
 
@@ -35,7 +43,7 @@ struct CoarseRounding {
 struct EstimateLocalDimension {
   RowBlock rows;
   NeighbourLists lists;
-  /// Each column's relative rounding error, and the largest length that gives any row.
+  /// Each column's relative rounding error, and the most by which those errors can move any row.
   const double* roundoff;
   double largest_rounding;
   CoarseRounding coarse;
@@ -58,7 +66,8 @@ struct EstimateLocalDimension {
     const double logs = team.sum(k - 1, [&](int j) { return ratios[j]; });
     const double gap = farthest - distances[0];
     const double fine_width = tie_width(team, item, gap, farthest);
-    // A wider spread than the second bound is ordinary for rows of this many columns.
+    // The width is capped, because a spread of distances above the cap is ordinary for rows of this
+    // many columns, and must not count as a tie.
     const double coarse_width =
         smaller(coarse.relative * farthest + weighted_length(team, item, coarse.weights, farthest),
                 2 * farthest / rows.width);
@@ -81,8 +90,9 @@ struct EstimateLocalDimension {
     });
   }
 
-  /// Two distances from a row involve four roundings of a row, each about as large as its own. The
-  /// bound for all rows is enough where the distances are far from tying.
+  /// How far rounding can move the difference of two distances. They involve four rounded rows,
+  /// each with about this row's error. Where the distances are far from tying, the bound for all
+  /// rows is good enough and saves reading this one.
   template <class Team>
   HULLSCOPE_PORTABLE double tie_width(Team& team, std::int64_t item, double gap,
                                       double farthest) const {
@@ -114,7 +124,8 @@ struct EstimateSum {
   double count = 0;
 };
 
-/// Item i sums Eq. 6 at 2 to k neighbours over the i-th run of rows, into k - 1 entries of `sums`.
+/// Item i sums the estimates from 2 to k neighbours over the i-th run of rows, into k - 1 entries
+/// of `sums`.
 struct SumEstimatesByK {
   NeighbourLists lists;
   /// `LocalEstimate::tie_width`, or -1 for a row that is left out.
@@ -161,7 +172,8 @@ struct SumEstimatesByK {
 struct AverageOverNeighbours {
   NeighbourLists lists;
   const double* values;
-  /// If not null, the rows that have a value, ascending. The others' is 0.
+  /// If not null, `values` belongs to these `count` rows, which ascend. Every other row's value is
+  /// 0.
   const std::int64_t* rows;
   std::int64_t count;
   double* averages;

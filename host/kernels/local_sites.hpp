@@ -1,8 +1,9 @@
 #pragma once
 
-// An interpolant's sites as one query's solver sees them: site x is the row
-// (z, |z|^2 + its perturbation / unit^2), where z = (x - query) / unit. The optimal basis does not
-// depend on the origin or the unit, but rounding is now relative to the query's surroundings.
+// An interpolant's sites in the coordinates of one query's solver (locate.hpp). Site x becomes the
+// row (z, |z|^2 + perturbation / unit^2), where z = (x - query) / unit. The optimal basis does not
+// depend on the origin or the unit, and this choice makes rounding errors small relative to the
+// sites near the query.
 
 #include "host/kernels/admit_rows.hpp"
 
@@ -16,12 +17,13 @@ struct SiteArrays {
   int rank;
 };
 
-/// The part of a solver's state that ties its rows to the sites.
-struct Viewpoint {
+/// The part of a solver's state that says how its coordinates relate to the sites' and the scan's.
+struct LocalFrame {
   const double* query;
-  /// 1 over the unit, which is a power of two.
-  double zoom;
-  /// No row scores above gain * (a bound on its score in the scan) + offset.
+  /// The unit is a power of two.
+  double inverse_unit;
+  /// If a row's score in the scan is at most s, its score in the solver is at most
+  /// gain * s + offset.
   double gain;
   double offset;
   /// A site outside the basis that scores above this may tie with it.
@@ -31,7 +33,7 @@ struct Viewpoint {
 struct LocalSites {
   SiteArrays sites;
   const double* query;
-  double zoom;
+  double inverse_unit;
 
   /// Writes site_at(i) to slot slot_at(i) of working rows that are stored by column.
   template <class Team, class SiteAt, class SlotAt>
@@ -40,9 +42,9 @@ struct LocalSites {
     team.each(count, [&](int i) {
       const std::int64_t site = site_at(i);
       double* to = stored + slot_at(i);
-      double cost = sites.perturbations[site] * zoom * zoom;
+      double cost = sites.perturbations[site] * inverse_unit * inverse_unit;
       for (int c = 0; c < sites.rank; ++c) {
-        const double z = (sites.coordinates[site * sites.rank + c] - query[c]) * zoom;
+        const double z = (sites.coordinates[site * sites.rank + c] - query[c]) * inverse_unit;
         to[c * capacity] = z;
         cost += z * z;
       }
@@ -52,21 +54,22 @@ struct LocalSites {
 
   [[nodiscard]] HULLSCOPE_PORTABLE double score(std::int64_t site, const double* direction) const {
     const double lift = direction[sites.rank];
-    double total = lift * sites.perturbations[site] * zoom * zoom;
+    double total = lift * sites.perturbations[site] * inverse_unit * inverse_unit;
     for (int c = 0; c < sites.rank; ++c) {
-      const double z = (sites.coordinates[site * sites.rank + c] - query[c]) * zoom;
+      const double z = (sites.coordinates[site * sites.rank + c] - query[c]) * inverse_unit;
       total += z * (direction[c] + lift * z);
     }
     return total;
   }
 };
 
-/// `AdmitRows` for such solvers. The block only numbers the sites. The basis's own sites are left
-/// out, so that the bound tells whether any other site ties with them.
+/// The form of `AdmitRows` for these solvers. It takes only row numbers from the block, and
+/// computes the coordinates from the sites. It leaves out the sites of the basis, so that the bound
+/// tells whether any other site ties with them.
 struct AdmitSites {
   AdmitRows request;
   SiteArrays sites;
-  Field<Viewpoint> viewpoint;
+  Field<LocalFrame> frame_field;
   Field<int> basic_slots;
 
   template <class Team>
@@ -74,8 +77,8 @@ struct AdmitSites {
     std::byte* state = request.states.at(request.items[item]);
     auto* stored = reinterpret_cast<double*>(state + request.states.field_bytes);
     const BasicWorkingSet<double> set(request.layout, state, stored);
-    const Viewpoint view = *viewpoint.in(state);
-    const LocalSites local{sites, view.query, view.zoom};
+    const LocalFrame frame = *frame_field.in(state);
+    const LocalSites local{sites, frame.query, frame.inverse_unit};
     const PricedBlock& block = request.block;
     const ScanLists& lists = request.candidates;
     const WorkingSetHeader before = set.header();
@@ -88,44 +91,47 @@ struct AdmitSites {
       return found;
     };
 
-    AdmitRows::Batch batch = request.batch_in(scratch, lists.counts[item]);
-    team.each(batch.size, [&](int i) {
-      batch.rows[i] = lists.rows[item * lists.keep + i];
-      batch.scores[i] = local.score(block.number(batch.rows[i]), set.direction());
+    AdmitRows::Candidates listed = request.candidates_in(scratch, lists.counts[item]);
+    team.each(listed.size, [&](int i) {
+      listed.rows[i] = lists.rows[item * lists.keep + i];
+      listed.scores[i] = local.score(block.number(listed.rows[i]), set.direction());
     });
-    // A site of the basis gains nothing, so most candidates score too high or too low to be one.
-    team.each(batch.size, [&](int i) {
-      const double score = batch.scores[i];
-      if (score > view.tie && score <= before.target && is_basic(batch.rows[i])) {
-        batch.scores[i] = -infinity;
+    // A site of the basis has a gain of zero, so only candidates with about that score need the
+    // slow test for membership of the basis.
+    team.each(listed.size, [&](int i) {
+      const double score = listed.scores[i];
+      if (score > frame.tie && score <= before.target && is_basic(listed.rows[i])) {
+        listed.scores[i] = -infinity;
       }
     });
-    Maximum<double> top = team.maximum(batch.scores, batch.size);
-    double ceiling = view.gain * lists.ceilings[item] + view.offset;
-    if (larger(top.value, before.top) <= before.target && ceiling > view.tie) {
-      // As in `ScoredCandidates`, candidate i becomes the best of the rows congruent to i.
-      batch.size = smaller(lists.keep, block.count);
-      for (int start = 0; start < block.count; start += batch.size) {
-        team.each(smaller(batch.size, block.count - start), [&](int i) {
+    Maximum<double> top = team.maximum(listed.scores, listed.size);
+    double ceiling = frame.gain * lists.ceilings[item] + frame.offset;
+    if (larger(top.value, before.top) <= before.target && ceiling > frame.tie) {
+      // The scan could not rule out a tie, so every site is scored in float64. As in
+      // `ScoredCandidates`, candidate i becomes the best of the rows i, i + size, i + 2 size and so
+      // on.
+      listed.size = smaller(lists.keep, block.count);
+      for (int start = 0; start < block.count; start += listed.size) {
+        team.each(smaller(listed.size, block.count - start), [&](int i) {
           const double score = local.score(block.number(start + i), set.direction());
-          if (start > 0 && score <= batch.scores[i]) return;
+          if (start > 0 && score <= listed.scores[i]) return;
           const bool basic = is_basic(start + i);
           if (start > 0 && basic) return;
-          batch.scores[i] = basic ? -infinity : score;
-          batch.rows[i] = start + i;
+          listed.scores[i] = basic ? -infinity : score;
+          listed.rows[i] = start + i;
         });
       }
-      top = team.maximum(batch.scores, batch.size);
+      top = team.maximum(listed.scores, listed.size);
       ceiling = top.value;
     }
 
-    request.place(team, set, batch, stored, [&](int fresh) {
+    request.assign_slots(team, set, listed, stored, [&](int fresh) {
       local.store(
           team, stored, request.layout.capacity, fresh,
-          [&](int i) { return block.number(batch.fresh[i]); },
-          [&](int i) { return batch.vacancies[i]; });
+          [&](int i) { return block.number(listed.fresh[i]); },
+          [&](int i) { return listed.vacancies[i]; });
     });
-    team.once([&] { batch.record(set.header(), top, larger(top.value, ceiling)); });
+    team.once([&] { listed.record(set.header(), top, larger(top.value, ceiling)); });
   }
 };
 

@@ -1,15 +1,18 @@
 #pragma once
 
+// Finding exact repeats takes two launches: one hashes each row, and one compares the rows whose
+// hashes are equal.
+
 #include "host/kernels/rows.hpp"
 #include "host/kernels/team.hpp"
 
 namespace hullscope::detail {
 
-/// Item i writes a number for row i: its product with `weights`, which equal rows share, or if
-/// there are `picks`, in how many columns it differs from row picks[i] of `others`.
+/// Without `picks`, item i writes row i's product with `weights`, which serves as its hash. With
+/// `picks`, it writes the number of columns in which row i differs from row picks[i] of `others`.
 struct MatchRows {
   RowBlock rows;
-  /// Of the same type.
+  /// These have the same element type as `rows`.
   RowBlock others;
   const int* picks;
   const double* weights;

@@ -1,20 +1,24 @@
 #pragma once
 
+// Pricing for solvers that cannot admit rows at once, because the rows are streamed or are on
+// another rank. The best candidates from all the blocks are collected in one list for each request,
+// its offer, and only those rows are fetched.
+
 #include "host/kernels/priced_block.hpp"
 
 namespace hullscope::detail {
 
-/// Item i prices request i on one block, for a solver that is elsewhere or must wait for other
-/// blocks. It raises the request's top and bound, and merges the candidates into its offer.
+/// Item i prices request i on one block. It raises the request's `top` and `bound`, and merges the
+/// block's candidates into the request's offer.
 struct OfferRows {
   PricedBlock block;
   const double* directions;
-  /// A request's `size` counts its offer.
+  /// Here a header's `size` is the number of rows in the request's offer.
   WorkingSetHeader* requests;
   ScanLists candidates;
   /// `candidates.keep` slots for each request, keyed by minus the score.
   KeyedRow* offers;
-  /// Raised to the last score of a full offer.
+  /// The thresholds for the next block's scan. Each is raised to the lowest score of a full offer.
   float* thresholds;
 
   [[nodiscard]] std::size_t scratch_bytes() const {

@@ -1,16 +1,21 @@
 #pragma once
 
-// One particle of the volume sampler. With g the hull's gauge, which the simplex solver evaluates,
-// Hamiltonian Monte Carlo samples the density exp(-h^2 / 2), h = |x|^(1 - b) g(x)^b. The direction
-// u of x then has a density proportional to r(u)^(b d), where r = 1 / g(u) is the ray's length.
+// The moves that carry a particle of the volume sampler from facet to facet, by Hamiltonian Monte
+// Carlo (Neal, "MCMC using Hamiltonian dynamics", 2011).
+//
+// The hull's gauge g(x) is the least factor by which the hull must be scaled to contain x. The
+// simplex solver evaluates it, and its duals are the gradient. At temperature b the moves sample
+// the density exp(-h^2 / 2), where h = |x|^(1 - b) g(x)^b. The direction u of x then has a density
+// proportional to r(u)^(b d), where r = 1 / g(u) is the length of the ray from the origin to the
+// boundary.
 
-#include "host/kernels/glide.hpp"
+#include "host/kernels/particle_state.hpp"
 #include "host/kernels/simplex.hpp"
 
 namespace hullscope::detail {
 
-/// A run of moves at one temperature. A run of no moves draws new, uniform directions.
-struct Moves {
+/// A run of moves at one temperature. A `count` of 0 asks for new, uniform directions instead.
+struct HamiltonianMoves {
   double temperature = 0;
   double step_size = 0;
   int leapfrog_steps = 0;
@@ -19,6 +24,7 @@ struct Moves {
   std::uint32_t first = 0;
 };
 
+/// How far a particle has come in its run of moves, so that it can resume after pricing.
 struct ParticleProgress {
   double start_energy;
   double step_size;
@@ -26,14 +32,15 @@ struct ParticleProgress {
   int step;
 };
 
-struct ParticleLayout {
+/// The state of a move under way: the simplex solver and the leapfrog integrator.
+struct TrajectoryLayout {
   SimplexLayout simplex;
   Field<ParticleProgress> progress;
   /// The trajectory in flight.
   Field<double> position, momentum;
   StateArray states;
 
-  ParticleLayout(const SimplexProblem& problem, int working_capacity, std::int64_t total_rows) {
+  TrajectoryLayout(const SimplexProblem& problem, int working_capacity, std::int64_t total_rows) {
     StatePlanner planner;
     simplex = SimplexLayout(planner, problem, working_capacity, total_rows);
     progress = planner.add<ParticleProgress>();
@@ -43,15 +50,13 @@ struct ParticleLayout {
   }
 };
 
-/// Each item carries one particle through a run of moves, until it ends or needs pricing.
-/// Particles do not wait for each other between leapfrog steps. A glide takes one round.
+/// Each item carries one particle through a run of moves, until the run ends or the solver needs
+/// pricing. Particles do not wait for each other between leapfrog steps.
 struct AdvanceParticle {
-  ParticleLayout layout;
-  PlaceLayout places;
+  TrajectoryLayout layout;
+  ParticleStateLayout particles;
   Populations populations;
-  Moves moves;
-  /// If it has sweeps, it takes the place of the moves, and `scratch` is its own.
-  Glide glide;
+  HamiltonianMoves moves;
   /// If not null, the direction that every new particle takes instead of a random one.
   const double* given_direction;
 
@@ -60,7 +65,6 @@ struct AdvanceParticle {
 
   template <class Team>
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* scratch) const {
-    if (glide.sweeps > 0) return Glider{places, populations, glide, reports}(team, item, scratch);
     const int index = round.state_of(item);
     layout.states.open(team, index, scratch, [&](std::byte* fields, const float* rows) {
       Particle<Team>(team, *this, index, fields, rows).advance();
@@ -75,19 +79,19 @@ struct AdvanceParticle {
         : team_(team),
           kernel_(kernel),
           fields_(fields),
-          place_(kernel.places.states.at(index)),
+          state_(kernel.particles.states.at(index)),
           index_(index),
           dimension_(kernel.layout.simplex.problem.dimension),
-          simplex_(team, kernel.layout.simplex, fields, rows, is_newborn()),
-          progress_(is_newborn() ? ParticleProgress{} : *kernel.layout.progress.in(fields)),
-          report_(is_newborn() ? ParticleReport{} : kernel.reports[index]) {}
+          simplex_(team, kernel.layout.simplex, fields, rows, needs_direction()),
+          progress_(needs_direction() ? ParticleProgress{} : *kernel.layout.progress.in(fields)),
+          report_(needs_direction() ? ParticleReport{} : kernel.reports[index]) {}
 
     HULLSCOPE_PORTABLE void advance() {
-      if (is_newborn()) {
+      if (needs_direction()) {
         draw_direction();
-        look_ahead();
+        request_rows_ahead();
       } else {
-        travel();
+        run_moves();
       }
       simplex_.save();
       team_.once([&] {
@@ -102,11 +106,12 @@ struct AdvanceParticle {
     static constexpr int rays_per_round = 16;
     /// `Simplex::request_pricing`'s slack.
     static constexpr double slack = 0.1;
-    /// How much farther than the ray a guess at its facet's normal turns. Overshooting brings rows
-    /// from the far side of the new facet, so that they surround it with the old ones.
-    static constexpr double turn = 2.5;
+    /// The next facet's normal is guessed by turning the last one this many times as far as the ray
+    /// turned. Overshooting fetches rows from the far side of the new facet, so that together with
+    /// the old rows they surround it.
+    static constexpr double overshoot = 2.5;
 
-    [[nodiscard]] HULLSCOPE_PORTABLE bool is_newborn() const {
+    [[nodiscard]] HULLSCOPE_PORTABLE bool needs_direction() const {
       return kernel_.round.is_first() && kernel_.moves.count == 0;
     }
 
@@ -120,10 +125,10 @@ struct AdvanceParticle {
       return at(kernel_.layout.momentum);
     }
     [[nodiscard]] HULLSCOPE_PORTABLE double* direction() const {
-      return kernel_.places.direction.in(place_);
+      return kernel_.particles.direction.in(state_);
     }
     [[nodiscard]] HULLSCOPE_PORTABLE double* gradient() const {
-      return kernel_.places.gradient.in(place_);
+      return kernel_.particles.gradient.in(state_);
     }
 
     [[nodiscard]] HULLSCOPE_PORTABLE RandomStream random() const {
@@ -151,17 +156,18 @@ struct AdvanceParticle {
       team_.each(dimension_, [&](int c) { simplex_.working_set().direction()[c] = position()[c]; });
     }
 
-    /// Fetches the rows around a guess at the ray's facet, whose normal is in the working set's
-    /// direction. Without them the old rows often do not even surround the new ray.
-    HULLSCOPE_PORTABLE void look_ahead() {
+    /// Asks for the rows that score highest along the guessed normal, which the caller has put in
+    /// the working set's direction. Without them, the new ray often lies outside the cone of the
+    /// working set.
+    HULLSCOPE_PORTABLE void request_rows_ahead() {
       const WorkingSet& set = simplex_.working_set();
       const double length = norm(set.direction());
       team_.each(dimension_, [&](int c) { set.direction()[c] /= length; });
       set.request(team_, kernel_.round.queue, index_, {-infinity, -infinity, 1 / length});
     }
 
-    HULLSCOPE_PORTABLE void travel() {
-      const Moves& moves = kernel_.moves;
+    HULLSCOPE_PORTABLE void run_moves() {
+      const HamiltonianMoves& moves = kernel_.moves;
       bool between_moves = kernel_.round.is_first();
       if (between_moves) {
         progress_.move = 0;
@@ -172,7 +178,7 @@ struct AdvanceParticle {
         if (between_moves) begin_move();
         const bool moved = between_moves || rays > 0;
         const bool lacks_rows = !simplex_.is_solved() && !simplex_.working_set().complete();
-        if (moved && (lacks_rows || rays == rays_per_round)) return look_ahead();
+        if (moved && (lacks_rows || rays == rays_per_round)) return request_rows_ahead();
         const SimplexStatus status = simplex_.solve();
         if (status == SimplexStatus::needs_pricing) {
           return simplex_.request_pricing(kernel_.round.queue, index_, slack);
@@ -198,7 +204,7 @@ struct AdvanceParticle {
       team_.each(dimension_, [&](int c) { position()[c] = radius * direction()[c]; });
       progress_.start_energy = (square(height) + square(norm(momentum()))) / 2;
       // A jittered step avoids resonance, and lets a particle in a sharp corner leave it.
-      progress_.step_size = kernel_.moves.step_size * (0.3 + 1.4 * chances().first);
+      progress_.step_size = kernel_.moves.step_size * (0.3 + 1.4 * move_uniforms().first);
       progress_.step = 0;
       kick(gradient(), radius * std::exp(-report_.log_ray), 0.5);
       drift(gradient());
@@ -215,11 +221,12 @@ struct AdvanceParticle {
       const double energy = potential + square(norm(momentum())) / 2;
       const double probability = std::exp(smaller(progress_.start_energy - energy, 0.0));
       report_.acceptance += probability;
-      if (chances().second < probability) accept(gauge);
+      if (move_uniforms().second < probability) accept(gauge);
       return true;
     }
 
-    [[nodiscard]] HULLSCOPE_PORTABLE RandomStream::Pair chances() const {
+    /// Two uniform numbers for this move: one jitters the step, and one decides acceptance.
+    [[nodiscard]] HULLSCOPE_PORTABLE RandomStream::Pair move_uniforms() const {
       return random().uniforms(dimension_);
     }
 
@@ -237,20 +244,23 @@ struct AdvanceParticle {
       return height_squared / 2;
     }
 
-    /// Takes a step, from a point whose facet has this normal.
+    /// Moves the position by one step, and guesses the next facet's normal from the current
+    /// `normal`.
     HULLSCOPE_PORTABLE void drift(const double* normal) {
       const double before = norm(position());
       const double length = norm(normal);
       double* guess = simplex_.working_set().direction();
       team_.each(dimension_, [&](int c) {
-        guess[c] = normal[c] - turn * length * position()[c] / before;
+        guess[c] = normal[c] - overshoot * length * position()[c] / before;
         position()[c] += progress_.step_size * momentum()[c];
       });
       const double after = norm(position());
-      team_.each(dimension_, [&](int c) { guess[c] += turn * length * position()[c] / after; });
+      team_.each(dimension_,
+                 [&](int c) { guess[c] += overshoot * length * position()[c] / after; });
       simplex_.set_target(position());
     }
 
+    /// Makes the trajectory's end the particle's new state.
     HULLSCOPE_PORTABLE void accept(double gauge) {
       const double length = norm(position());
       team_.each(dimension_, [&](int c) {
@@ -258,25 +268,26 @@ struct AdvanceParticle {
         gradient()[c] = simplex_.duals()[c];
       });
       report_.log_ray = std::log(length / gauge);
-      report_.can_glide = simplex_.is_unique();
-      if (report_.can_glide) keep_facet();
+      report_.facet_is_simplex = simplex_.is_unique();
+      if (report_.facet_is_simplex) store_facet();
     }
 
-    /// The solver leaves the facet at the next step, whether or not that move is accepted.
-    HULLSCOPE_PORTABLE void keep_facet() {
-      const PlaceLayout& places = kernel_.places;
+    /// Copies the facet's vertices out of the solver, for facet annealing. The solver's own basis
+    /// changes at the next leapfrog step, even if that move is later rejected.
+    HULLSCOPE_PORTABLE void store_facet() {
+      const ParticleStateLayout& particles = kernel_.particles;
       const WorkingSet& set = simplex_.working_set();
       const int d = dimension_;
-      std::int64_t* numbers = places.row_numbers.in(place_);
-      int* slots = places.slots.in(place_);
+      std::int64_t* numbers = particles.row_numbers.in(state_);
+      int* slots = particles.slots.in(state_);
       team_.each(d, [&](int r) { numbers[r] = set.row_numbers()[simplex_.basic_slots()[r]]; });
       team_.each(d, [&](int r) {
         std::int64_t rank = 0;
         for (int other = 0; other < d; ++other) rank += numbers[other] < numbers[r] ? 1 : 0;
         slots[rank] = simplex_.basic_slots()[r];
-        places.weights.in(place_)[rank] = larger(simplex_.weights()[r], 0.0);
+        particles.weights.in(state_)[rank] = larger(simplex_.weights()[r], 0.0);
       });
-      team_.each_cell(d, d, [&, vertices = places.vertices.in(place_)](int i, int c) {
+      team_.each_cell(d, d, [&, vertices = particles.vertices.in(state_)](int i, int c) {
         vertices[i * d + c] = set.value(slots[i], c);
       });
     }
@@ -284,7 +295,7 @@ struct AdvanceParticle {
     Team& team_;
     const AdvanceParticle& kernel_;
     std::byte* fields_;
-    std::byte* place_;
+    std::byte* state_;
     int index_;
     int dimension_;
     Simplex<Team> simplex_;

@@ -1,5 +1,8 @@
 #pragma once
 
+// The float64 half of pricing. A scan's scores are approximate, so its candidates are scored again
+// here, and its ceiling bounds the rows that it did not list.
+
 #include "host/kernels/scan_lists.hpp"
 #include "host/kernels/working_set.hpp"
 
@@ -19,7 +22,7 @@ struct PricedBlock {
   }
 };
 
-/// What one block has for one pricing request: the scan's candidates, scored in float64.
+/// The scan's candidates from one block for one pricing request, scored in float64.
 template <class Team>
 class ScoredCandidates {
  public:
@@ -70,8 +73,9 @@ class ScoredCandidates {
     return excluded_ >= 0 && block_.number(row) == excluded_ ? -infinity : score;
   }
 
-  /// The scan could neither find a row above the target nor rule one out, so float64 decides.
-  /// Candidate i becomes the best of the rows congruent to i.
+  /// Used when the scan could neither find a row above the target nor rule one out. Every row is
+  /// scored in float64, and candidate i becomes the best of the rows i, i + size, i + 2 size and so
+  /// on.
   HULLSCOPE_PORTABLE void score_every_row(int keep) {
     size = smaller(keep, block_.count);
     for (int start = 0; start < block_.count; start += size) {
@@ -90,7 +94,8 @@ class ScoredCandidates {
     }
   }
 
-  /// Consecutive rows, four to a member: `row_sums` would mostly be adding up its partial sums.
+  /// Scores consecutive rows, four to each member of the team. On rows this narrow, `row_sums`
+  /// would spend most of its time adding up its partial sums.
   template <class Store>
   HULLSCOPE_PORTABLE void score_narrow(int start, int count, Store store) const {
     const int width = block_.width;

@@ -1,8 +1,13 @@
 #pragma once
 
-// Wolfe's minimum-norm point, by column generation. With p = row - query, the point of the hull
-// nearest to the query has the weights w / sum(w) for the w >= 0 that minimises
-// |sum(w p) / lift|^2 + (sum(w) - 1)^2, whatever the positive lift.
+// Projects a query onto the hull by Wolfe's method ("Finding the nearest point in a polytope",
+// 1976), with column generation (working_set.hpp). The weights prove that a query is inside, and
+// the direction from the nearest point to the query gives a hyperplane that proves it outside.
+//
+// The problem is solved as non-negative least squares (corral.hpp). With p = row - query, the
+// nearest point has the weights w / sum(w), for the w >= 0 that minimises
+// |sum(w p) / lift|^2 + (sum(w) - 1)^2. Any positive `lift` gives the same point; it only balances
+// the sizes of the two terms.
 
 #include "host/kernels/corral.hpp"
 #include "host/kernels/working_set.hpp"
@@ -32,12 +37,12 @@ struct ProjectionGoal {
   /// The rows' typical length, and the largest.
   double typical_norm = 0;
   double largest_norm = 0;
-  /// If positive, how far the rows may be from their true places. A query that is deeper than this
-  /// in their simplex is inside the true rows' simplex too.
+  /// If positive, how far rounding may have moved the rows. A query that is deeper than this in a
+  /// simplex of the rounded rows is inside the true rows' simplex too.
   double depth = 0;
 };
 
-/// What finished projections leave, by query. Null pointers are skipped.
+/// Where finished projections write their results, by query. Null pointers are skipped.
 struct ProjectionOutputs {
   Outcome* outcomes = nullptr;
   /// For a separated query: the unit normal, and a value between the rows' scores and the query's.
@@ -110,7 +115,7 @@ struct AdvanceProjection {
       if (kernel_.round.is_first()) {
         start();
       } else {
-        outcome = set_.target_holds() ? Outcome::separated : descend();
+        outcome = set_.target_holds() ? Outcome::separated : major_cycles();
       }
       team_.once([&] { progress_ = {corral_.size(), pivots_}; });
       if (outcome != Outcome::open) finish(outcome);
@@ -126,14 +131,16 @@ struct AdvanceProjection {
       team_.each(width_, [&](int c) {
         set_.direction()[c] = at_origin ? static_cast<double>(c == 0) : query_[c] / query_norm_;
       });
-      // A distance needs weights, so it sets a target that every row exceeds.
+      // A distance needs weights even if this first direction already separates the query, so it
+      // sets a target that every row exceeds.
       const double target = kernel_.goal.margin > 0 ? query_norm_ - kernel_.goal.margin
                                                     : -2 * kernel_.goal.largest_norm - 1;
       set_.request(team_, kernel_.round.queue, index_, {-infinity, target, target});
     }
 
-    /// Pivots until the working set has nothing more to give.
-    HULLSCOPE_PORTABLE Outcome descend() {
+    /// Wolfe's major cycles: adds the best row of the working set to the corral, until the goal is
+    /// met or pricing is needed.
+    HULLSCOPE_PORTABLE Outcome major_cycles() {
       const ProjectionGoal& goal = kernel_.goal;
       const double lift = goal.typical_norm + query_norm_;
       Maximum<double> best = team_.maximum(set_.scores(), set_.size());
@@ -163,7 +170,8 @@ struct AdvanceProjection {
         const double level = set_.scores()[corral_.slots()[0]];
         const double target =
             goal.margin > 0 ? query_score - goal.margin : level + 1e-9 * distance + 2e-14 * lift;
-        // A nearly optimal normal is the most likely to separate all the rows.
+        // Pricing is put off until the normal is nearly optimal for the working set, because it is
+        // then most likely to separate all the rows.
         if (best.value > smaller(target, level + 0.1 * distance)) continue;
         if (set_.complete()) {
           team_.once([&] { set_.header().bound = best.value; });

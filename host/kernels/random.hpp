@@ -1,13 +1,17 @@
 #pragma once
 
+// Counter-based random numbers, from the Philox generator of Salmon, Moraes, Dror and Shaw,
+// "Parallel random numbers: as easy as 1, 2, 3" (2011).
+
 #include <Random123/philox.h>
 
 #include "host/base/portable.hpp"
 
 namespace hullscope::detail {
 
-/// Counter-based random numbers: each is a function of where it is used, so results depend on
-/// neither threads nor batches.
+/// Each number is a function of these four fields and an index, so results depend on neither
+/// threads nor batches. The fields are named for the volume sampler; other callers use them only to
+/// tell their streams apart.
 struct RandomStream {
   std::uint64_t seed;
   std::uint32_t population;

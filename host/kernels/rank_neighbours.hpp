@@ -1,5 +1,9 @@
 #pragma once
 
+// The exact half of the neighbour search. A scan in low precision proposes candidates, and these
+// kernels measure them in float64. The scan's ceiling and its declared error (scan_lists.hpp) then
+// prove that no other row is nearer, or else the query is scanned again.
+
 #include "host/kernels/row_distances.hpp"
 #include "host/kernels/scan_lists.hpp"
 #include "host/kernels/team.hpp"
@@ -27,8 +31,8 @@ HULLSCOPE_PORTABLE float threshold_below(double least_score) {
   return least_score > -infinity ? float_below(least_score) : -float_infinity;
 }
 
-/// Item i writes the score that a scan must reach down to, to improve the list of query picks[i] of
-/// a block that starts with query `first`.
+/// Item i writes a scan threshold for query first + picks[i]: no row that scores below it could
+/// enter the query's list.
 struct BoundByLists {
   NeighbourLists lists;
   std::int64_t first;
@@ -70,8 +74,8 @@ struct RankNeighbours {
   ScanLists candidates;
   ScanError error;
   NeighbourLists lists;
-  /// The queries that were not proven, the score that their next scan must reach down to, and
-  /// whether they have k exact repeats.
+  /// The queue of queries that were not proven: their number, their picks, the thresholds for their
+  /// next scan, and whether each has k exact repeats.
   int* retry_count;
   int* retry_picks;
   float* retry_thresholds;
@@ -131,7 +135,8 @@ struct RankNeighbours {
     }
   };
 
-  /// Merges the best candidates, and then those whose scores leave them a chance against these.
+  /// Merges about k of the best candidates first. Of the others, it measures only those whose
+  /// scores show that they could still enter the list.
   template <class Team>
   HULLSCOPE_PORTABLE void merge_candidates(Team& team, Search& search, std::int64_t item) const {
     const std::int64_t list = item * candidates.keep;
@@ -180,6 +185,7 @@ struct RankNeighbours {
     search.size = smaller(search.size + added, lists.k);
   }
 
+  /// Whether no unlisted row can be within `distance`. If one can, it queues the query for a retry.
   template <class Team>
   HULLSCOPE_PORTABLE bool proven(Team& team, std::int64_t item, double distance) const {
     const float ceiling = candidates.ceilings[item];

@@ -1,15 +1,19 @@
 #pragma once
 
-#include "host/kernels/place.hpp"
+// The resampling step of the volume sampler, which replaces weighted particles by equally weighted
+// copies. The scheme is systematic resampling, as described by Douc, Cappe and Moulines,
+// "Comparison of resampling schemes for particle filtering" (2005).
+
+#include "host/kernels/particle_state.hpp"
 
 namespace hullscope::detail {
 
-/// Item i adds the log of population i's mean weight to its total, and picks the particles'
-/// successors, of equal weight, by systematic resampling. A particle with any offspring keeps its
-/// own slot, so that states can be copied in place.
+/// Item i adds the log of population i's mean weight to its total, resets the weights, and chooses
+/// a parent for each particle. A particle with any offspring is its own parent, so that
+/// `CopyParticle` never overwrites a state that it still has to read.
 struct ResamplePopulation {
   Populations populations;
-  /// Its number among the moves, which keys the random offset.
+  /// The number of the next move, which selects the random offset.
   std::uint32_t move;
   ParticleReport* reports;
   double* log_totals;
@@ -60,10 +64,10 @@ struct ResamplePopulation {
   }
 };
 
-/// Item i gives particle i its parent's place and solver, working set and basis included.
+/// Item i copies the state and the solver of particle i's parent, working set and basis included.
 struct CopyParticle {
-  StateArray states;
-  StateArray places;
+  StateArray solvers;
+  StateArray particles;
   const int* parents;
   ParticleReport* reports;
 
@@ -71,8 +75,8 @@ struct CopyParticle {
   HULLSCOPE_PORTABLE void operator()(Team& team, std::int64_t item, std::byte* /*scratch*/) const {
     const int parent = parents[item];
     if (parent == item) return;
-    copy_state(team, states.at(item), states.at(parent), states.item_bytes);
-    copy_state(team, places.at(item), places.at(parent), places.item_bytes);
+    copy_state(team, solvers.at(item), solvers.at(parent), solvers.item_bytes);
+    copy_state(team, particles.at(item), particles.at(parent), particles.item_bytes);
     team.once([&] { reports[item] = reports[parent]; });
   }
 };

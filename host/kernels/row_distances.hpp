@@ -47,7 +47,8 @@ HULLSCOPE_PORTABLE void measure_distances(Team& team, const RowBlock& rows, cons
   });
   team.each(count, [&, unit = 1 / scale](int i) { out[i] = std::sqrt(out[i]) * unit; });
   if (Normalised || rows.type != ElementType::float64) return;
-  // Beside a far larger row, a distance's square may have left the range all the same.
+  // The scale suits the largest rows, so the square of a tiny distance may still have underflowed.
+  // Such a distance is measured again at a larger scale.
   const double least = 0x1p-480 / scale;
   for (int i = 0; i < count; ++i) {
     if (out[i] > least) continue;

@@ -26,7 +26,8 @@ struct BFloat16 {
   }
 };
 
-/// a b, rounded. A plain product may be fused with a later sum on one back end and not another.
+/// The product of a and b, rounded before any further use. The compiler may fuse a plain product
+/// with a later sum on one back end and not on another, which would change the bits.
 HULLSCOPE_PORTABLE double rounded_product(double a, double b) { return std::fma(a, b, 0.0); }
 
 /// A block of the caller's rows in back-end memory, each row contiguous.

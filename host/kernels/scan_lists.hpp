@@ -1,5 +1,9 @@
 #pragma once
 
+// The contract between a scan and its callers. A scan may compute in any precision and skip any
+// rows, provided that it returns a ceiling on the scores of the rows that it did not list, and that
+// its back end declares a `ScanError`. Every proof in the library rests on those two alone.
+
 #include "host/base/portable.hpp"
 
 namespace hullscope::detail {
@@ -32,7 +36,7 @@ struct ScanLists {
 
 /// How far a scan's arithmetic can be from the truth.
 struct ScanError {
-  /// Between float64 and the product, a vector v moves by at most relative |v| + absolute.
+  /// Rounding a vector v to the scan's number format moves it by at most relative |v| + absolute.
   double relative = 0;
   double absolute = 0;
   /// A score of the moved vectors errs by at most accumulation (|q| |row| + |bias|). In a scan for

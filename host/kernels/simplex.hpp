@@ -1,12 +1,17 @@
 #pragma once
 
-// The revised simplex method with an explicit inverse, by column generation:
+// The revised simplex method (Chvatal, "Linear Programming", 1983) with an explicit inverse, by
+// column generation (working_set.hpp). It solves
 //
 //     minimise sum(cost_j w_j)  subject to  sum(w_j row_j) = target, w >= 0  [and sum(w_j) = 1].
 //
-// Every cost is 1, or a row's last coordinate is its cost. Running prices have the rows' type and
-// only choose pivots; the pivots themselves and the test of optimality are float64. With float64
-// rows it solves to within a few roundings, and is quickest if no cost is far below 0.
+// Either every cost is 1, which gives the hull's gauge for the volume sampler, or a row's last
+// coordinate is its cost, which gives a Delaunay simplex. A row's gain is minus its reduced cost,
+// so a basis is optimal when no gain is positive.
+//
+// The gains that are updated from pivot to pivot have the rows' type, and only choose the pivots.
+// The pivots themselves and the test of optimality are in float64. With float64 rows the solution
+// is right to within a few roundings, and is found soonest if no cost is far below 0.
 
 #include "host/kernels/simplex_basis.hpp"
 
@@ -26,7 +31,7 @@ class Simplex : public SimplexBasis<Team, Real> {
                              const Real* rows, bool fresh)
       : Basis(team, layout, fields, rows, fresh) {}
 
-  /// Replaces the problem's, until this object is gone.
+  /// Overrides the problem's artificial cost for the life of this object. `save` does not store it.
   HULLSCOPE_PORTABLE void set_artificial_cost(double cost) { this->artificial_cost_ = cost; }
 
   /// Stores the solver so that a later `Simplex` on the same state continues it.
@@ -58,14 +63,14 @@ class Simplex : public SimplexBasis<Team, Real> {
   HULLSCOPE_PORTABLE SimplexStatus solve() {
     if (progress_.proven) return SimplexStatus::optimal;
     if (progress_.priced && set_.target_holds()) return conclude();
-    bool sound = progress_.feasible || progress_.has_basis;
+    bool usable = progress_.feasible || progress_.has_basis;
     bool fresh_scores = progress_.priced;
     const int pivots_before = progress_.pivots;
-    // A stale working set is not worth solving to the end, and on a GPU a round waits for its
-    // longest item.
+    // Primal pivots are limited while rows are missing. The next pricing may change the optimum
+    // anyway, and on a GPU a round lasts as long as its slowest item.
     this->primal_budget_ = precise || set_.complete() ? -1 : count_ + 4;
     while (true) {
-      if (!sound) {
+      if (!usable) {
         if (++progress_.restarts > most_restarts) {
           progress_.has_basis = false;
           return SimplexStatus::failed;
@@ -77,10 +82,11 @@ class Simplex : public SimplexBasis<Team, Real> {
       if (accurate && progress_.feasible &&
           (this->primal_budget_ == 0 || best_gain() <= tolerance()))
         break;
-      sound = accurate && this->iterate();
+      usable = accurate && this->iterate();
     }
     if (precise && progress_.priced && progress_.pivots == pivots_before) {
-      // Pricing's row gains by one sum and not by another.
+      // Pricing found a row that gains, but the solver's own sum says that it does not. The two
+      // differ by rounding, so the tolerance is widened.
       if (++progress_.stalls > most_restarts) return SimplexStatus::failed;
       progress_.tolerance *= 2;
     }
@@ -119,15 +125,15 @@ class Simplex : public SimplexBasis<Team, Real> {
   }
 
   /// Whether a row of the working set, outside the basis, has more than this score.
-  HULLSCOPE_PORTABLE bool has_rival(double score) {
+  HULLSCOPE_PORTABLE bool has_nonbasic_above(double score) {
     return team_.count(set_.size(), [=, scores = set_.scores(), pinned = set_.pinned()](int slot) {
       return !(scores[slot] <= score) && pinned[slot] == 0;
     }) > 0;
   }
 
-  /// The weights with which the basis, which has no artificial column, reaches `target`, corrected
-  /// by their residual. Both vectors are padded.
-  HULLSCOPE_PORTABLE void express(double* out, const double* target) {
+  /// Writes the weights with which the basis reaches `target`, with one step of iterative
+  /// refinement. The basis must have no artificial column, and both vectors must be padded.
+  HULLSCOPE_PORTABLE void solve_weights(double* out, const double* target) {
     const int dimension = layout_.problem.dimension;
     double* residual = at(layout_.entering);
     double* correction = at(layout_.column);
@@ -144,7 +150,8 @@ class Simplex : public SimplexBasis<Team, Real> {
   }
 
  private:
-  /// Nearly equal rows can spoil the inverse; each restart meets a better working set.
+  /// Nearly equal rows can make the inverse inaccurate. The solver then restarts, which usually
+  /// helps because the working set has improved since the last start.
   static constexpr int most_restarts = 8;
 
   /// A row's gain, which is minus its reduced cost, is its score * direction_length() - level().
@@ -158,7 +165,8 @@ class Simplex : public SimplexBasis<Team, Real> {
     return (problem.has_costs ? 0 : 1) - (problem.sum_to_one ? duals()[problem.dimension] : 0);
   }
 
-  /// Any row that ties with the optimal basis is among those that the last pricing brought.
+  /// Marks the basis as optimal, and finds whether it is the only one. The last pricing fetched any
+  /// row that ties with it, so only the working set has to be searched.
   HULLSCOPE_PORTABLE SimplexStatus conclude() {
     const double tie = (level() - 10 * tolerance()) / direction_length();
     const int rival = this->best_unpinned(

@@ -1,6 +1,9 @@
 #pragma once
 
-// The simplex solver's basis, with its explicit inverse, and the pivots that change it.
+// The simplex solver's basis, with its explicit inverse, and the pivots that change it. Primal
+// pivots use Devex pricing (Harris, "Pivot selection methods of the Devex LP code", 1973). Dual
+// pivots use the steepest edge (Forrest and Goldfarb, "Steepest-edge simplex algorithms for linear
+// programming", 1992), whose weights are the lengths of the inverse's rows.
 
 #include "host/kernels/simplex_state.hpp"
 
@@ -48,8 +51,10 @@ class SimplexBasis {
     return precise ? progress_.tolerance : layout_.problem.tolerance;
   }
 
-  /// Artificial columns are feasible, so the primal method starts from them. Slack ones cost
-  /// nothing, so if no cost is negative the dual method does, and it needs no large numbers.
+  /// Starts from a basis of unit columns, of the kind `artificial_slot` or `slack_slot`. Artificial
+  /// columns are primal feasible, so the primal method can start from them. Slack columns cost
+  /// nothing, so they are dual feasible if no cost is negative, and the dual method can then start
+  /// without any large cost.
   HULLSCOPE_PORTABLE void start_from(int kind) {
     const double* target = at(layout_.target);
     team_.each(layout_.working.capacity, [&](int slot) { set_.pinned()[slot] = 0; });
@@ -65,8 +70,8 @@ class SimplexBasis {
     progress_.has_basis = true;
   }
 
-  /// Dual pivots until the weights are feasible, then primal ones until the running gains are
-  /// spent. Returns false if that breaks down.
+  /// Takes dual pivots until the weights are feasible, then primal ones until no running gain is
+  /// positive. Returns false if that breaks down.
   HULLSCOPE_PORTABLE bool iterate() {
     const int limit = 100 * count_ + 1000;
     while (++progress_.pivots < limit) {
@@ -100,13 +105,15 @@ class SimplexBasis {
       }
       const bool costly = slot < 0 || basic_slots()[leaving] == artificial_slot;
       pivot(leaving, slot, gain);
-      // An artificial column's cost has left its rounding in the running prices.
+      // An artificial column's large cost has left rounding errors in the running gains, so the
+      // caller must recompute them.
       if (precise && costly && artificials() <= (slot < 0 ? 1 : 0)) return true;
     }
     return false;
   }
 
-  /// Dual steepest edge; -1 if no weight is negative and no slack is left.
+  /// Chooses the leaving row by the dual steepest edge. Returns -1 if no weight is negative and no
+  /// slack column is left.
   HULLSCOPE_PORTABLE int most_infeasible_row() {
     double* ratios = at(layout_.ratios);
     team_.squared_norms(ratios, inverse_row(0), count_, layout_.stride);
@@ -126,7 +133,7 @@ class SimplexBasis {
     return worst.index;
   }
 
-  /// Devex pricing; -1 if no gain is left.
+  /// Chooses the entering slot by Devex pricing. Returns -1 if no slot gains.
   HULLSCOPE_PORTABLE int most_gainful_slot() {
     const auto least = static_cast<Real>(tolerance());
     return best_unpinned(
@@ -136,7 +143,8 @@ class SimplexBasis {
         });
   }
 
-  /// The small addend favours large pivots among near ties, as Harris's test does.
+  /// Chooses the entering slot of a dual pivot, or returns -1. The small constant in the divisor
+  /// favours large pivots among near ties, as Harris's ratio test does.
   HULLSCOPE_PORTABLE int dual_ratio_test() {
     return best_unpinned([gains = at(layout_.gains), alphas = at(layout_.alphas)](int s) {
       const Real merit = -alphas[s] / (larger<Real>(-gains[s], 0) + Real(precise ? 1e-14 : 1e-6));
@@ -198,7 +206,7 @@ class SimplexBasis {
     return gain(axis);
   }
 
-  /// One row of the tableau, over the working set.
+  /// Computes row r of the tableau, over the working set, into `alphas`.
   HULLSCOPE_PORTABLE void load_alphas(int r) {
     const int dimension = layout_.problem.dimension;
     Real* rounded = at(layout_.rounded_row);
@@ -251,6 +259,7 @@ class SimplexBasis {
   std::byte* fields_;
   BasicWorkingSet<Real> set_;
   int count_;
+  /// How many more primal pivots this round may take; negative for no limit.
   int primal_budget_ = 0;
   SimplexProgress progress_;
 };

@@ -2,6 +2,7 @@
 
 // What a simplex solver is asked, and the layout of its state.
 
+#include "host/base/assert.hpp"
 #include "host/kernels/working_set.hpp"
 
 namespace hullscope::detail {
@@ -23,7 +24,8 @@ struct SimplexProblem {
   }
 };
 
-/// In place of a basic slot: an artificial column, and one that is free but must leave.
+/// Values of a basic slot that stand for a unit column rather than a row. An artificial column has
+/// a high cost; a slack column costs nothing, but must leave the basis.
 inline constexpr int artificial_slot = -1;
 inline constexpr int slack_slot = -2;
 
@@ -38,7 +40,7 @@ struct SimplexProgress {
   bool has_basis;
   /// Whether the basis is proven dual feasible for all the rows.
   bool proven;
-  /// Whether, besides, every other row is clearly worse, so that no other basis has these duals.
+  /// Whether every other row is also clearly worse, so that no other basis has these duals.
   bool unique;
   int restarts;
   /// With float64 rows: how often rounding has stalled the solver, and the tolerance in force.
@@ -68,6 +70,7 @@ struct BasicSimplexLayout {
         progress(planner.add<SimplexProgress>()),
         basic_slots(planner.add<int>(stride)),
         rounded_row(planner.add<Real>(stride)) {
+    HULLSCOPE_ASSERT(problem.dimension > 0);
     for (Field<double>* vector :
          {&basic_costs, &weights, &duals, &target, &entering, &column, &pivot_row, &ratios}) {
       *vector = planner.add<double>(stride);

@@ -3,6 +3,7 @@
 // A solver's state is one block of bytes per item, so that it can be paused between scans, copied
 // to another item, and staged in fast memory.
 
+#include "host/base/assert.hpp"
 #include "host/kernels/team.hpp"
 
 namespace hullscope::detail {
@@ -31,7 +32,7 @@ class StatePlanner {
   std::size_t bytes_ = 0;
 };
 
-/// `bytes` and both addresses are multiples of 16.
+/// Copies a state. `bytes` and both addresses must be multiples of 16.
 template <class Team>
 HULLSCOPE_PORTABLE void copy_state(Team& team, std::byte* to, const std::byte* from,
                                    std::size_t bytes) {
@@ -42,7 +43,7 @@ HULLSCOPE_PORTABLE void copy_state(Team& team, std::byte* to, const std::byte* f
     std::uint64_t low, high;
   };
 #endif
-  // Each member has several loads in flight.
+  // Each member issues several loads before its first store, which hides their latency on a GPU.
   constexpr int together = 4;
   const int count = static_cast<int>(bytes / sizeof(Piece));
   const int part = divide_up(count, together);
@@ -66,8 +67,9 @@ struct StateArray {
   /// How much of a state a solver works on in scratch: nothing, the fields or all of it.
   std::size_t staged_bytes = 0;
 
-  /// Stages as much as fits in `fast_bytes`.
+  /// Chooses to stage as much of a state as fits in `fast_bytes` of a team's fast memory.
   void plan_staging(std::size_t fast_bytes) {
+    HULLSCOPE_ASSERT(field_bytes % 16 == 0 && item_bytes % 16 == 0 && field_bytes <= item_bytes);
     staged_bytes = field_bytes <= fast_bytes ? field_bytes : 0;
     if (item_bytes <= fast_bytes) staged_bytes = item_bytes;
   }

@@ -1,5 +1,8 @@
 #pragma once
 
+// Recomputes the vector from a projection to its query in float64, from the caller's own values.
+// The support of a projection is the rows that have a weight in it.
+
 #include "host/kernels/rows.hpp"
 #include "host/kernels/team.hpp"
 

@@ -235,7 +235,7 @@ class CooperativeTeam {
   /// matrix -= left right', for `rows` rows of padded length `stride`.
   HULLSCOPE_PORTABLE void subtract_outer(double* matrix, int rows, int stride, const double* left,
                                          const double* right) {
-    // Eight members share a row, as in `row_sums`, and each has two cells in flight.
+    // Eight members share a row, as in `row_sums`, and each updates two cells at a time.
     each(rows * partial_sums, [&](int i) {
       double* row = matrix + i / partial_sums * stride;
       const double factor = left[i / partial_sums];
@@ -266,7 +266,8 @@ class CooperativeTeam {
   }
 
  private:
-  /// Wide loads keep four times the bytes in flight, which a working set in global memory needs.
+  /// `combine` with 16-byte loads. A working set in global memory needs that many bytes in flight
+  /// to hide the latency.
   template <class Out>
   HULLSCOPE_PORTABLE void combine_by_fours(Out* out, const float* matrix, int rows, int stride,
                                            const Out* weights, int length) {

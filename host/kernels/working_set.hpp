@@ -1,9 +1,13 @@
 #pragma once
 
-// Column generation. A solver optimises over a small working set of rows that it owns, then asks
-// for pricing: it names a unit direction and a target, and is resumed with the best rows along
-// that direction added to its set, and with a proven bound on the score of every row.
+// Column generation, which lets a small solver optimise over millions of rows. The solver owns
+// copies of a few of them, its working set, and optimises over those. It then pauses and asks for
+// pricing: it names a unit direction and a target score, where a row's score is its product with
+// the direction. One scan answers the requests of all the paused solvers. Each resumes with the
+// best rows added to its set, and with a proven bound on the score of every row. If that bound is
+// not above the target, its solution holds for all the rows.
 
+#include "host/base/assert.hpp"
 #include "host/kernels/solver_state.hpp"
 
 namespace hullscope::detail {
@@ -21,7 +25,7 @@ struct WorkingSetHeader {
   int size;
   /// The slot at which the search for replaceable rows continues.
   int cursor;
-  /// The request's place in the queue.
+  /// The request's index in the `PricingQueue`.
   int ticket;
 };
 
@@ -47,7 +51,9 @@ struct WorkingSetLayout {
         direction(planner.add<double>(width)),
         scores(planner.add<double>(capacity)),
         row_numbers(planner.add<std::int64_t>(capacity)),
-        pinned(planner.add<std::uint8_t>(capacity)) {}
+        pinned(planner.add<std::uint8_t>(capacity)) {
+    HULLSCOPE_ASSERT(width > 0 && wanted_capacity > 0);
+  }
 
   /// The shape of the states, once the planner holds all of the solver's fields.
   template <class Real = float>
@@ -79,7 +85,7 @@ struct Round {
   }
 };
 
-/// The scores that a request is about.
+/// The three score levels of a pricing request.
 struct Wanted {
   /// Rows below this are of no use.
   double threshold;
@@ -136,8 +142,9 @@ class BasicWorkingSet {
     team.combine(scores(), rows_, layout_.width, layout_.capacity, direction(), size());
   }
 
-  /// Asks for pricing along `direction`. If the scan has coordinates of its own, `scanned` is the
-  /// direction in those, to which all of `wanted` but the target refers.
+  /// Asks for pricing along `direction`. If the scan works in other coordinates than the solver,
+  /// `scanned` is the direction in those, and `wanted.threshold` and `wanted.sufficient` are scores
+  /// in those too.
   template <class Team>
   HULLSCOPE_PORTABLE void request(Team& team, const PricingQueue& queue, int item, Wanted wanted,
                                   const double* scanned = nullptr) const {

@@ -1,3 +1,6 @@
+// The exact volume, where it is affordable: a length in one dimension, a determinant if the hull is
+// a simplex, and otherwise Qhull.
+
 #include "host/volume/exact.hpp"
 
 #include <fmt/core.h>
@@ -12,11 +15,12 @@
 namespace hullscope::detail {
 namespace {
 
-/// Qhull takes about a second for the first, and about 2 GB for the second.
+/// Qhull takes about a second to make `cheap_facets`, and about 2 GB to hold `most_facets`.
 constexpr double cheap_facets = 1.5e5;
 constexpr double most_facets = 4e6;
 
-/// The log of a bound on the facets of any hull of n points, from the upper bound theorem.
+/// The log of a bound on the number of facets of any hull of n points, from McMullen's upper bound
+/// theorem (1970).
 double log_most_facets(double n, int dimension) {
   const int half = dimension / 2;
   const double choices = n - (dimension - half);
@@ -36,7 +40,8 @@ std::optional<double> exact_log_volume(const Hull& hull, bool required) {
   const std::int64_t rows = hull.data().rows();
   if (rank == 0) return 0;
   const bool use_qhull = required || may_be_cheap(rows, rank);
-  // Sampling is slowest on a simplex, and the more so the wider it is.
+  // Sampling is slowest on a simplex, especially in many dimensions, so it is worth some work to
+  // recognise one.
   const double search_work = static_cast<double>(rows) * rank * rank;
   const bool seek_simplex = rows == rank + 1 || search_work <= (rank > 40 || required ? 2e9 : 1e7);
   if (!use_qhull && !seek_simplex) return std::nullopt;

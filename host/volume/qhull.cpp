@@ -1,3 +1,6 @@
+// The exact volume by Qhull (Barber, Dobkin and Huhdanpaa, "The Quickhull algorithm for convex
+// hulls", 1996), as the sum of the cones from the origin to the facets.
+
 #include "host/volume/qhull.hpp"
 
 #include <fmt/core.h>
@@ -8,6 +11,7 @@
 #include <limits>
 #include <memory>
 
+#include "host/base/assert.hpp"
 #include "host/base/linear_algebra.hpp"
 #include "host/base/statistics.hpp"
 #include "host/kernels/random.hpp"
@@ -58,7 +62,8 @@ class Qhull {
   std::unique_ptr<qhT> state_ = std::make_unique<qhT>();
 };
 
-/// Adds points until the hull is complete, and says whether it is, and convex.
+/// Adds points until the hull is complete. Returns false if Qhull fails, the hull has too many
+/// facets, or the result is not convex.
 bool build(Qhull& hull, std::vector<double>& points, int dimension, int most_facets,
            CallMonitor& monitor) {
   const int count = static_cast<int>(points.size()) / dimension;
@@ -85,7 +90,8 @@ bool build(Qhull& hull, std::vector<double>& points, int dimension, int most_fac
          hull.attempt([](qhT* qh) { qh_checkconvex(qh, qh->facet_list, qh_ALGORITHMfault); });
 }
 
-/// The cones from the origin to the facets, with the corners at their places in `points`.
+/// The sum of the determinants of the cones from the origin to the facets. Qhull's facets only say
+/// which points are corners; the coordinates come from `points`.
 double sum_cones(const qhT& hull, const std::vector<double>& points, CallMonitor& monitor) {
   const int dimension = hull.hull_dim;
   Matrix corners(dimension, dimension);
@@ -103,19 +109,21 @@ double sum_cones(const qhT& hull, const std::vector<double>& points, CallMonitor
 
 }  // namespace
 
-// Qhull's own treatment of coplanar points, merging facets, can take hours on a cube. So it
-// triangulates the boundary of slightly shaken points, and the true points give the volume.
+// Qhull's own treatment of coplanar points, merging facets, can take hours on a cube. It is given
+// slightly perturbed points instead, whose facets are all simplices, and the volume is then summed
+// from the true points. If Qhull still fails, the perturbation grows.
 QhullOutcome qhull_volume(const std::vector<double>& points, int dimension, int most_facets,
                           CallMonitor& monitor) {
+  HULLSCOPE_ASSERT(dimension >= 2 && points.size() % dimension == 0);
   if (points.size() > std::numeric_limits<int>::max()) return {0, "Qhull cannot index that many"};
-  for (const double shake : {1e-10, 1e-8, 1e-7, 1e-6}) {
-    std::vector<double> shaken = points;
-    const RandomStream random{bits_as<std::uint64_t>(shake), 0, 0, 0};
-    for (std::uint32_t i = 0; i < shaken.size(); ++i) {
-      shaken[i] += shake * (random.uniforms(i).first - 0.5);
+  for (const double jitter : {1e-10, 1e-8, 1e-7, 1e-6}) {
+    std::vector<double> perturbed = points;
+    const RandomStream random{bits_as<std::uint64_t>(jitter), 0, 0, 0};
+    for (std::uint32_t i = 0; i < perturbed.size(); ++i) {
+      perturbed[i] += jitter * (random.uniforms(i).first - 0.5);
     }
     Qhull hull;
-    if (build(hull, shaken, dimension, most_facets, monitor)) {
+    if (build(hull, perturbed, dimension, most_facets, monitor)) {
       return {std::log(sum_cones(hull.state(), points, monitor)) - log_factorial(dimension), ""};
     }
     if (hull.state().num_facets > most_facets) {

@@ -1,10 +1,14 @@
 #pragma once
 
+// The host's handle on a batch of particles. Each method launches one kind of step for all of them;
+// schedule.hpp decides which steps to take.
+
 #include <exception>
 #include <functional>
 #include <vector>
 
 #include "host/hull/pricing_loop.hpp"
+#include "host/kernels/facet_annealing.hpp"
 #include "host/kernels/particle.hpp"
 
 namespace hullscope::detail {
@@ -14,11 +18,11 @@ struct ConvexBody {
   const PricedRows& rows;
   /// The hull contains the ball of this radius about the origin.
   double inner_radius;
-  /// The rays may be too short by this, relatively.
+  /// The relative error by which a computed ray may be too short.
   double ray_tolerance;
 };
 
-/// The solver failed on more rays than an estimate can do without.
+/// Thrown when the solver has failed on so many rays that the estimate could be biased.
 struct RaysFailed : std::exception {};
 
 /// Each particle's unit direction and the normal of its facet, in rows.
@@ -27,7 +31,7 @@ struct Rays {
   std::vector<double> normals;
 };
 
-/// Populations of particles on a back end, all in flight together.
+/// `count` populations of particles, which advance together on one back end.
 class Sampler {
  public:
   Sampler(const ConvexBody& body, Populations populations, int count);
@@ -37,9 +41,11 @@ class Sampler {
   /// Draws uniform directions, or gives every particle this one. Throws `RaysFailed`.
   void draw(const std::vector<double>& direction = {});
   /// If set, `progress` is told about what share of the moves is done. Throws `RaysFailed`.
-  void move(const Moves& moves, const std::function<void(double)>& progress = {});
-  void glide(const Glide& glide);
-  /// Adds the particles' weights to the totals and makes them equal, as the move of this number.
+  void move(const HamiltonianMoves& moves, const std::function<void(double)>& progress = {});
+  /// Raises the temperature by one step, while each particle moves within its facet.
+  void anneal_on_facets(const AnnealingStep& step);
+  /// Adds each population's mean weight to its estimate, and resamples. `move` selects the random
+  /// numbers.
   void resample(std::uint32_t move);
   /// Adds the last weights, and returns each population's estimate of the log of the mean of
   /// r^(temperature * dimension).
@@ -49,22 +55,22 @@ class Sampler {
   void append_rays(Rays& rays) const;
 
  private:
-  void advance(const Moves& moves, const double* direction,
+  void advance(const HamiltonianMoves& moves, const double* direction,
                const std::function<void(double)>& progress);
-  void weigh(std::uint32_t move);
+  void collect_weights(std::uint32_t move);
 
   Backend& backend_;
   Populations populations_;
   int particles_;
-  /// As the last moves took.
+  /// The rounds of pricing that a ray took in the last run of moves, for estimating progress.
   double rounds_per_ray_ = 1;
   /// How many more moves may be refused because the solver failed.
   double spare_failures_;
   PricingPlan plan_;
-  ParticleLayout layout_;
+  TrajectoryLayout layout_;
   PricingLoop loop_;
-  PlaceLayout places_;
-  Buffer<std::byte> place_memory_;
+  ParticleStateLayout state_layout_;
+  Buffer<std::byte> state_memory_;
   Buffer<ParticleReport> reports_;
   Buffer<double> log_totals_;
   Buffer<int> parents_;

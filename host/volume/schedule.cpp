@@ -8,21 +8,21 @@
 namespace hullscope::detail {
 namespace {
 
-/// The effective share of the particles that a stage leaves, and that a glide would without sweeps.
+/// The effective sample size, as a share of the particles, at which a stage ends and resamples.
 constexpr double stage_share = 0.6;
-constexpr double glide_share = 0.96;
-constexpr int glide_sweeps = 2;
+/// The same for one annealing step, if the particles did not move during it.
+constexpr double step_share = 0.96;
+constexpr int sweeps_per_step = 2;
 constexpr double wanted_acceptance = 0.78;
-/// Moves go on until the log rays and the directions that the next stage's glides will meet are no
-/// more correlated than this with those that resampling left. Too few moves would give a confident
-/// wrong answer.
+/// A stage's moves go on until the particles' log rays and directions are no more correlated than
+/// this with their values just after resampling. Too few moves would give a confident wrong answer.
 constexpr double most_ray_correlation = 0.4;
 constexpr double most_direction_correlation = 0.5;
-/// In widths of the distribution.
+/// The length of a Hamiltonian trajectory, relative to the width of the distribution.
 constexpr double trajectory_length = 1.2;
 constexpr int most_moves = 200;
 
-std::vector<double> read(const Sampler& sampler, double ParticleReport::*field) {
+std::vector<double> read_reports(const Sampler& sampler, double ParticleReport::*field) {
   const std::vector<ParticleReport> reports = sampler.reports();
   std::vector<double> values(reports.size());
   std::ranges::transform(reports, values.begin(), field);
@@ -30,7 +30,7 @@ std::vector<double> read(const Sampler& sampler, double ParticleReport::*field) 
 }
 
 /// The effective sample size of the weights exp(exponent * log), over the number of particles.
-double share_after(const std::vector<double>& logs, double exponent) {
+double effective_share_of(const std::vector<double>& logs, double exponent) {
   const double largest = std::ranges::max(logs);
   double sum = 0;
   double squares = 0;
@@ -42,19 +42,21 @@ double share_after(const std::vector<double>& logs, double exponent) {
   return square(sum) / squares / static_cast<double>(logs.size());
 }
 
-/// Into how many equal glides the rest of the rise should be divided.
-double count_glides(const std::vector<double>& logs, int dimension, double remaining) {
+/// The number of equal annealing steps in which the temperature can rise by `remaining`, if each is
+/// to keep `step_share`. Bisection finds the longest such step.
+double count_steps(const std::vector<double>& logs, int dimension, double remaining) {
   double low = 0;
   double high = 1;
-  for (int step = 0; step < 20; ++step) {
+  for (int halving = 0; halving < 20; ++halving) {
     const double middle = (low + high) / 2;
-    (share_after(logs, middle * dimension) >= glide_share ? low : high) = middle;
+    (effective_share_of(logs, middle * dimension) >= step_share ? low : high) = middle;
   }
   return std::ceil(remaining / high);
 }
 
-/// Whether to resample after `done` glides that left this share. The glides that remain are
-/// divided evenly among the stages, so that the last one is not a sliver.
+/// Whether to resample now, after `done` steps have brought the effective sample size down to
+/// `share`. The remaining steps are divided evenly among the stages, so that the last stage is not
+/// a very short one.
 bool ends_stage(double done, double remaining, double share) {
   const double length = std::sqrt(std::max(std::log(share) / std::log(stage_share), 0.0));
   const double stages = std::ceil(length * (done + remaining) / done - 0.15);
@@ -72,6 +74,7 @@ double correlation(const std::vector<double>& a, const std::vector<double>& b) {
   return scale > 0 ? covariance / scale : 0;
 }
 
+/// Runs the pilot population, and records the steps that it takes as a schedule.
 class Planner {
  public:
   Planner(Sampler& pilot, int dimension, CallMonitor& monitor)
@@ -85,13 +88,13 @@ class Planner {
     double last = 0;
     pilot_.draw();
     while (true) {
-      Stage& stage = schedule.stages.emplace_back(Stage{glide_until_uneven(), {}});
+      Stage& stage = schedule.stages.emplace_back(Stage{anneal_until_uneven(), {}});
       const double variance = 1 / effective_share() - 1;
       schedule.variance += variance + 2 * std::max(correlation_, 0.0) * std::sqrt(variance * last);
       last = variance;
       if (temperature_ == 1) break;
       pilot_.resample(next_move_);
-      stage.moves = decorrelate(glide_sweeps * static_cast<int>(stage.glides.size()));
+      stage.moves = decorrelate(sweeps_per_step * static_cast<int>(stage.steps.size()));
     }
     schedule.pilot_estimate = pilot_.finish().front();
     return schedule;
@@ -99,50 +102,52 @@ class Planner {
 
  private:
   [[nodiscard]] double effective_share() const {
-    return share_after(read(pilot_, &ParticleReport::log_weight), 1);
+    return effective_share_of(read_reports(pilot_, &ParticleReport::log_weight), 1);
   }
 
-  std::vector<Glide> glide_until_uneven() {
-    std::vector<Glide> glides;
+  /// Takes annealing steps until the weights call for resampling or the temperature is 1.
+  std::vector<AnnealingStep> anneal_until_uneven() {
+    std::vector<AnnealingStep> steps;
     while (true) {
       monitor_.report(temperature_);
       const double remaining = 1 - temperature_;
       const double count =
-          count_glides(read(pilot_, &ParticleReport::log_ray), dimension_, remaining);
+          count_steps(read_reports(pilot_, &ParticleReport::log_ray), dimension_, remaining);
       const double next = count > 1 ? temperature_ + remaining / count : 1;
-      pilot_.glide(glides.emplace_back(Glide{temperature_, next, glide_sweeps, next_move_++}));
+      pilot_.anneal_on_facets(
+          steps.emplace_back(AnnealingStep{temperature_, next, sweeps_per_step, next_move_++}));
       temperature_ = next;
-      if (next == 1 || ends_stage(static_cast<double>(glides.size()), count - 1, effective_share()))
-        return glides;
+      if (next == 1 || ends_stage(static_cast<double>(steps.size()), count - 1, effective_share()))
+        return steps;
     }
   }
 
-  /// What a stage of this many sweeps would weight the particles by: their rays, less the variation
-  /// within a facet that the sweeps average out.
+  /// Each particle's log ray, averaged over this many sweeps within its facet. The next stage's
+  /// weights depend on that average, so it is what the moves have to decorrelate.
   std::vector<double> probe(int sweeps, bool anchor) {
-    pilot_.glide({temperature_, temperature_, sweeps, next_probe_--, anchor});
-    return read(pilot_, &ParticleReport::mean_log_ray);
+    pilot_.anneal_on_facets({temperature_, temperature_, sweeps, next_probe_--, anchor});
+    return read_reports(pilot_, &ParticleReport::mean_log_ray);
   }
 
   /// Moves the pilot until it has decorrelated. Returns the moves that would do the same.
-  Moves decorrelate(int sweeps) {
+  HamiltonianMoves decorrelate(int sweeps) {
     const std::vector<double> start = probe(sweeps, true);
     const double width = std::exp(temperature_ * describe(start).mean);
     const std::uint32_t first = next_move_;
     const auto moves_for = [&](int count, std::uint32_t number) {
       const int leapfrog_steps =
           std::clamp(static_cast<int>(std::lround(trajectory_length / step_)), 1, 24);
-      return Moves{temperature_, step_ * width, leapfrog_steps, count, number};
+      return HamiltonianMoves{temperature_, step_ * width, leapfrog_steps, count, number};
     };
     int count = 0;
     bool mixed = false;
     while (!mixed && count < most_moves) {
       pilot_.move(moves_for(1, next_move_++));
       ++count;
-      const double acceptance = describe(read(pilot_, &ParticleReport::acceptance)).mean;
+      const double acceptance = describe(read_reports(pilot_, &ParticleReport::acceptance)).mean;
       step_ = std::min(step_ * std::exp(acceptance - wanted_acceptance), 1.2);
       correlation_ = correlation(start, probe(sweeps, false));
-      const double cosine = describe(read(pilot_, &ParticleReport::anchor_cosine)).mean;
+      const double cosine = describe(read_reports(pilot_, &ParticleReport::anchor_cosine)).mean;
       mixed = correlation_ <= most_ray_correlation && cosine <= most_direction_correlation;
     }
     return moves_for(count, first);
@@ -154,9 +159,10 @@ class Planner {
   double temperature_ = 0;
   /// The leapfrog step, relative to the width of the distribution.
   double step_;
-  /// Between the rays before and after the last stage's moves.
+  /// The correlation between the rays before and after the last stage's moves.
   double correlation_ = 0;
-  /// The draw is move 0. Probes, which only the pilot makes, count down from the top.
+  /// Move numbers select random numbers. The first draw is move 0. Probes, which only the pilot
+  /// makes, count down from the largest number so that they never share one with a move.
   std::uint32_t next_move_ = 1;
   std::uint32_t next_probe_ = ~0U;
 };
@@ -181,7 +187,7 @@ std::vector<double> anneal(Sampler& sampler, const Schedule& schedule,
   double done = 1;
   sampler.draw();
   for (const Stage& stage : schedule.stages) {
-    for (const Glide& glide : stage.glides) sampler.glide(glide);
+    for (const AnnealingStep& step : stage.steps) sampler.anneal_on_facets(step);
     if (stage.moves.count == 0) break;
     const double rays = stage.moves.count * stage.moves.leapfrog_steps;
     sampler.resample(stage.moves.first);

@@ -1,19 +1,27 @@
 #pragma once
 
+// The volume sampler's schedule. The sampler is sequential Monte Carlo (Del Moral, Doucet and
+// Jasra, "Sequential Monte Carlo samplers", 2006). At temperature b its particles are directions u
+// with a density proportional to r(u)^(b d), where r is the ray's length. As b rises from 0 to 1,
+// the product of the particles' mean weights estimates the mean of r^d, which gives the volume.
+//
+// Choosing the temperatures and moves from the particles themselves would bias that estimate. A
+// pilot population therefore chooses them, and fresh populations follow its schedule.
+
 #include <vector>
 
 #include "host/volume/sampler.hpp"
 
 namespace hullscope::detail {
 
-/// Glides, then resampling and moves at the temperature that they reach.
+/// Steps of facet annealing, then resampling and Hamiltonian moves at the temperature reached.
 struct Stage {
-  std::vector<Glide> glides;
+  std::vector<AnnealingStep> steps;
   /// None in the last stage, which reaches temperature 1.
-  Moves moves;
+  HamiltonianMoves moves;
 };
 
-/// The way from uniform directions to those of the hull's own volume.
+/// The stages from temperature 0 to temperature 1.
 struct Schedule {
   std::vector<Stage> stages;
   /// The variance of a population's log estimate, times its size, as the pilot's weights and their

@@ -153,8 +153,9 @@ TEST_P(SampledVolume, ATimeLimitKeepsThePopulationsThatFinished) {
   EXPECT_LT(result.std_error, 0.05);
 }
 
-// Particles glide on a facet that is a simplex, and must not on one that several simplices cover.
-TEST_P(SampledVolume, GlidesLeaveNoBias) {
+// Facet annealing moves particles on a facet that is a simplex, and must not move them on one that
+// several simplices cover.
+TEST_P(SampledVolume, FacetAnnealingLeavesNoBias) {
   const Matrix cloud = random.gaussian(14, 6);
   const Polytope irregular{cloud, hull_volume(context, cloud, exact).log_volume};
   for (const Polytope& body : {irregular, simplex(6), disguised(random, cube(4), 10)}) {

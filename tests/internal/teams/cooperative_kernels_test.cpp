@@ -80,8 +80,8 @@ TEST_P(CooperativeKernels, AreAllRightAndFreeOfRaces) {
   }
 }
 
-// The rows on the faces of `run_volume_kernels`'s simplex keep its particles from gliding.
-TEST_P(CooperativeKernels, GlideWithoutRaces) {
+// The simplex in `run_volume_kernels` has extra rows on its faces, so it gets no Metropolis sweeps.
+TEST_P(CooperativeKernels, AnnealOnFacetsWithoutRaces) {
   MockContext mock({.batch_bytes = 2 << 20, .fast_bytes = GetParam().fast_bytes, .poison = 0x7f});
   const CooperativeRunner runner(mock.device, GetParam().size, GetParam().launches);
   check_volume(mock.context, simplex(9), 0);

@@ -1,6 +1,8 @@
 #pragma once
 
-// Where a particle of the volume sampler rests between moves: its ray, and the facet that it hits.
+// What a particle of the volume sampler keeps between moves: its ray from the origin, and the facet
+// of the hull that the ray hits. The kernels of particle.hpp, facet_annealing.hpp and resample.hpp
+// all work on this state.
 
 #include "host/kernels/random.hpp"
 #include "host/kernels/solver_state.hpp"
@@ -13,33 +15,36 @@ struct ParticleReport {
   double log_ray;
   /// The log of the particle's importance weight since it was drawn or resampled.
   double log_weight;
-  /// The mean of the log ray over its last glide.
+  /// The mean of `log_ray` over the last annealing step.
   double mean_log_ray;
-  /// The cosine between the direction in which that glide ended and the anchor.
+  /// After a probe, the cosine between the direction that the probe reached and the anchor.
   double anchor_cosine;
   /// The sum of the acceptance probabilities of its last run of moves.
   double acceptance;
   /// How many of those moves were refused because the solver failed.
   int failures;
-  /// Whether the facet is a simplex, so that the place has `weights` and `vertices`.
-  bool can_glide;
+  /// Whether the facet is a simplex. Only then does the state have `weights` and `vertices`.
+  bool facet_is_simplex;
 };
 
-struct PlaceLayout {
+/// Where the fields of a particle's state lie in its block of bytes.
+struct ParticleStateLayout {
   int dimension;
   /// The unit direction, and the gauge's gradient there, which is the facet's normal.
   Field<double> direction, gradient;
-  /// An earlier direction, from which the pilot measures how far the particle has come.
+  /// An earlier direction, against which the pilot measures whether the particle has decorrelated.
   Field<double> anchor;
-  /// The direction is a multiple of the sum of weights[i] times row i of `vertices`. These are in
-  /// the order of their row numbers, which the solver's history does not affect.
+  /// The direction is a multiple of the sum of weights[i] times row i of `vertices`. The vertices
+  /// are sorted by row number, so that the result does not depend on the order of the solver's
+  /// pivots.
   Field<double> weights;
   Field<float> vertices;
+  /// Working space for that sort.
   Field<std::int64_t> row_numbers;
   Field<int> slots;
   StateArray states;
 
-  explicit PlaceLayout(int dimension) : dimension(dimension) {
+  explicit ParticleStateLayout(int dimension) : dimension(dimension) {
     StatePlanner planner;
     for (Field<double>* vector : {&direction, &gradient, &anchor, &weights}) {
       *vector = planner.add<double>(dimension);
@@ -51,7 +56,8 @@ struct PlaceLayout {
   }
 };
 
-/// How a batch's particles are numbered: population after population.
+/// A batch holds consecutive populations of `size` particles each, from population `first`. A
+/// particle's random numbers depend on its population and its index there, not on the batch.
 struct Populations {
   std::uint64_t seed = 0;
   std::uint32_t first = 0;
