@@ -1,5 +1,8 @@
 #pragma once
 
+// The interface between the estimators and a device. The estimators are written once against it,
+// and host/cpu/ and cuda/ implement it.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -24,9 +27,10 @@ struct BackendTraits {
   int cuda_device = host_memory;
   /// Memory that is faster than the rest and private to a team; 0 if there is none.
   std::size_t fast_bytes = 0;
-  /// Fewer solvers than this take no less time.
+  /// The smallest batch of solvers that keeps the device busy.
   int least_batch = 24;
-  /// While few solvers are open, the host counts them only once in this many rounds.
+  /// While few solvers are open, the host reads their number only once in this many rounds, because
+  /// reading it waits for the device.
   int rounds_per_count = 1;
   /// The most rows in one block.
   std::int64_t block_rows = std::int64_t{1} << 28;
@@ -75,14 +79,15 @@ class Backend {
     budget_.remove(bytes);
   }
 
-  /// How many of `wanted` items of this size to put in each of some equal batches: at least one.
+  /// The batch size that divides `wanted` items into equal batches within a share of the memory. It
+  /// is at least 1.
   [[nodiscard]] int batch_size(std::int64_t wanted, std::size_t item_bytes,
                                Share share = Share::batch) {
     HULLSCOPE_ASSERT(item_bytes > 0);
     return part_size(wanted, budget_.bytes_for(share) / item_bytes);
   }
 
-  /// The size of the fewest equal parts of `wanted` items, if `fit` at most are in each.
+  /// The part size that divides `wanted` items into the fewest equal parts of at most `fit` each.
   [[nodiscard]] int part_size(std::int64_t wanted, std::size_t fit) const {
     if (wanted < 1 || fit < 1) return 1;
     const auto most = static_cast<std::int64_t>(std::min<std::size_t>(fit, traits_.block_rows));
@@ -91,10 +96,12 @@ class Backend {
 
   template <class Kernel>
   void launch(const Kernel& kernel, const Launch& shape) {
+    HULLSCOPE_ASSERT(shape.items >= 0);
     if (shape.items > 0) run(AnyKernel(&kernel), shape);
   }
 
-  /// Copies between any two of host and back-end memory. Host memory is done with on return.
+  /// Copies from host or back-end memory to either. Host memory may be reused as soon as it
+  /// returns.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   /// Starts a copy from host memory that may run beside later operations. Both ranges must be left
   /// alone until the future has been waited for or destroyed.
@@ -125,7 +132,7 @@ class Backend {
  protected:
   virtual void* acquire(std::size_t bytes) = 0;
   virtual void release(void* memory, std::size_t bytes) noexcept = 0;
-  /// What it could hold in all, with what it holds.
+  /// The most bytes that the back end could hold now, including those that it has allocated.
   [[nodiscard]] virtual std::size_t reachable_bytes() = 0;
   virtual void run(const AnyKernel& kernel, const Launch& shape) = 0;
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "host/backend/backend.hpp"
+#include "host/base/assert.hpp"
 
 namespace hullscope::detail {
 
@@ -32,10 +33,12 @@ class Buffer {
   }
 
   void upload(std::span<const T> values) {
+    HULLSCOPE_ASSERT(values.size() <= size());
     if (!values.empty()) backend().copy(data(), values.data(), values.size_bytes());
   }
 
   [[nodiscard]] std::vector<T> download(std::size_t count, std::size_t first = 0) const {
+    HULLSCOPE_ASSERT(count == 0 || first + count <= size());
     std::vector<T> values(count);
     if (count > 0) backend().copy(values.data(), data() + first, count * sizeof(T));
     return values;
@@ -63,9 +66,11 @@ class ListBuffers {
         scores_(backend, with_scores ? queries * keep : 0),
         counts_(backend, queries),
         ceilings_(backend, queries),
-        keep_(keep) {}
+        keep_(keep) {
+    HULLSCOPE_ASSERT(keep > 0);
+  }
 
-  /// What one query takes here and within the scan.
+  /// The bytes that one query needs, for its list and for the scan's working memory.
   static std::size_t bytes_per_query(const Backend& backend, int width, int keep) {
     return sizeof(int) * (2 * keep + 2) + backend.scan_bytes(width, keep);
   }

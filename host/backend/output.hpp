@@ -1,6 +1,6 @@
 #pragma once
 
-// Per-row results on their way to a result's vector or the caller's buffer.
+// A per-row result goes either to a vector in the result or to a buffer that the caller supplied.
 
 #include <fmt/core.h>
 
@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "host/backend/buffer.hpp"
+#include "host/base/assert.hpp"
 
 namespace hullscope::detail {
 
+/// Throws `InvalidInput` if the caller's buffer has the wrong size or is on another device.
 template <class T>
 void check_output(const Backend& backend, const OutputView<T>& out, std::int64_t size,
                   const char* name) {
@@ -25,10 +27,12 @@ void check_output(const Backend& backend, const OutputView<T>& out, std::int64_t
   }
 }
 
-/// Copies host values to `out` and returns nothing, or without `out` returns them.
+/// If the caller supplied `out`, copies the values there and returns an empty vector. Otherwise
+/// returns the values.
 template <class T>
 std::vector<T> deliver(Backend& backend, std::vector<T> values, const OutputView<T>& out) {
   if (out.data == nullptr) return values;
+  HULLSCOPE_ASSERT(std::ssize(values) == out.size);
   backend.copy(out.data, values.data(), values.size() * sizeof(T));
   return {};
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "host/backend/buffer.hpp"
+#include "host/base/assert.hpp"
 
 namespace hullscope::detail {
 
@@ -16,7 +17,7 @@ class Paged {
   class Window {
    public:
     [[nodiscard]] T* data() const { return staged_.size() > 0 ? staged_.data() : home_; }
-    /// Keeps what kernels wrote.
+    /// Copies back what kernels wrote, if the window is a staged copy.
     void save() const {
       if (staged_.size() > 0) backend_->copy(home_, staged_.data(), sizeof(T) * staged_.size());
     }
@@ -28,30 +29,33 @@ class Paged {
     Buffer<T> staged_;
   };
 
-  /// Working values.
+  /// Holds intermediate values, which the caller never sees.
   Paged(Backend& backend, std::size_t size) : backend_(&backend), size_(size) {
-    place(fits() ? Buffer<T>(backend, size) : Buffer<T>());
+    use_storage(fits() ? Buffer<T>(backend, size) : Buffer<T>());
   }
 
-  /// A result: in `out`, or without that for `finish` to return.
+  /// Holds a result. It ends up in `out` if the caller supplied that, and otherwise `finish`
+  /// returns it.
   Paged(Backend& backend, std::size_t size, const OutputView<T>& out)
       : backend_(&backend), size_(size), out_(out) {
     const int device = backend.traits().cuda_device;
     if (out.cuda_device != device && fits()) {
-      place(Buffer<T>(backend, size));
+      use_storage(Buffer<T>(backend, size));
     } else if (out.data == nullptr) {
-      place({});
+      use_storage({});
     } else {
       data_ = out.data;
       reachable_ = out.cuda_device == device;
     }
   }
 
-  /// Whether a window costs nothing.
+  /// Whether kernels can reach the values where they lie, so that a window needs no copy.
   [[nodiscard]] bool reachable() const { return reachable_; }
 
-  /// With `blank`, its values are about to be replaced.
+  /// Makes a range of the values available to kernels. With `blank`, the kernels will overwrite all
+  /// of them, so the old ones are not copied in.
   [[nodiscard]] Window window(std::size_t first, std::size_t count, bool blank = false) const {
+    HULLSCOPE_ASSERT(first + count <= size_);
     Window window;
     window.backend_ = backend_;
     window.home_ = data_ + first;
@@ -62,6 +66,7 @@ class Paged {
   }
 
   [[nodiscard]] std::vector<T> download(std::size_t first, std::size_t count) const {
+    HULLSCOPE_ASSERT(first + count <= size_);
     if (!reachable_) return {data_ + first, data_ + first + count};
     std::vector<T> values(count);
     if (count > 0) backend_->copy(values.data(), data_ + first, sizeof(T) * count);
@@ -69,6 +74,7 @@ class Paged {
   }
 
   void upload(std::size_t first, std::span<const T> values) {
+    HULLSCOPE_ASSERT(first + values.size() <= size_);
     if (!reachable_) {
       std::ranges::copy(values, data_ + first);
     } else if (!values.empty()) {
@@ -89,7 +95,7 @@ class Paged {
     return backend_->budget().fits(Share::row_results, sizeof(T) * size_);
   }
 
-  void place(Buffer<T> held) {
+  void use_storage(Buffer<T> held) {
     held_ = std::move(held);
     if (held_.size() == 0) spilled_.resize(size_);
     data_ = held_.size() > 0 ? held_.data() : spilled_.data();

@@ -1,5 +1,8 @@
 #pragma once
 
+// The scan, in which every measure spends most of its time: for each of many queries, find the rows
+// that score highest. host/kernels/scan_lists.hpp says what its answer guarantees.
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -19,11 +22,13 @@ struct ScanRows {
   const float* bias = nullptr;
   /// If not null, rows with a nonzero entry are never listed.
   const std::uint8_t* dropped = nullptr;
-  /// Whether boxes are likely to repay the ordering of the rows, for a scan that cannot tell.
+  /// A hint that bounding boxes will rule out enough rows to repay sorting them into a tree. It is
+  /// for scanners that cannot find that out cheaply themselves.
   bool prunable = false;
 };
 
-/// About what a row takes as float32 and in a scanner, with its length and its place.
+/// Roughly the bytes that a row takes while it is scanned: its float32 values, the scanner's 16-bit
+/// copy, its length and its position.
 constexpr std::size_t scanned_row_bytes(int width) { return std::size_t{6} * width + 48; }
 
 /// Asks for each query's best rows. All pointers are to back-end memory.
@@ -38,7 +43,7 @@ struct ScanRequest {
   const float* sufficient = nullptr;
   int quota = 0;
   ScanLists lists;
-  /// If set, it is told the share that is done.
+  /// If set, the scan calls this with the fraction that is done.
   std::function<void(double)> progress;
 };
 
@@ -47,12 +52,15 @@ class Scanner {
  public:
   virtual ~Scanner() = default;
   virtual void scan(const ScanRequest& request) = 0;
-  /// Whether a self-join with lists this long gains enough from one request to outgrow a batch.
+  /// Whether a self-join with lists of `keep` rows is so much faster as one request that it should
+  /// not be split into batches.
   [[nodiscard]] virtual bool wants_whole_join(int /*keep*/) { return true; }
   /// Whether `scan_both_ways` is likely to beat two scans.
   [[nodiscard]] virtual bool wants_both_ways(int /*keep*/) { return false; }
-  /// Scans for all the rows of `other`, which is of the same kind and drops none, while that scans
-  /// for all of these.
+  /// Answers two requests, which lets a scanner compute each pair's product once. The queries of
+  /// `for_theirs` are all the rows of `other`, and are scanned against this block. The queries of
+  /// `for_these` are all of this block's rows, and are scanned against `other`. Both scanners must
+  /// be of the same kind, and drop no rows.
   virtual void scan_both_ways(const ScanRequest& for_theirs, Scanner& other,
                               const ScanRequest& for_these) {
     scan(for_theirs);

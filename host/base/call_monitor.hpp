@@ -39,7 +39,7 @@ class CallMonitor {
     bool before_;
   };
 
-  /// A stage, by the start of its name, and its expected time in any unit.
+  /// A stage of a plan: a prefix of the stage's name, and its expected time in any unit.
   struct Step {
     std::string_view stage;
     double work;
@@ -65,7 +65,7 @@ class CallMonitor {
     fraction_ = 0;
   }
 
-  /// Whether nothing has followed `start` yet.
+  /// Whether no stage has begun since `start`.
   [[nodiscard]] bool is_preparing() const { return stage_ == "preparing"; }
 
   /// Records the share of the stage that is done, then polls.

@@ -8,6 +8,8 @@
 #include <functional>
 #include <numeric>
 
+#include "host/base/assert.hpp"
+
 namespace hullscope::detail {
 namespace {
 
@@ -39,6 +41,7 @@ struct SortedQr {
 }  // namespace
 
 Matrix from_row_major(const std::vector<double>& values, Eigen::Index columns) {
+  HULLSCOPE_ASSERT(columns > 0 && std::ssize(values) % columns == 0);
   return Eigen::Map<const RowMajorMatrix>(values.data(), std::ssize(values) / columns, columns);
 }
 
@@ -48,24 +51,30 @@ std::vector<double> to_row_major(const Matrix& matrix) {
   return values;
 }
 
-Matrix product(const Matrix& a, const Matrix& b) { return a * b; }
+Matrix product(const Matrix& a, const Matrix& b) {
+  HULLSCOPE_ASSERT(a.cols() == b.rows());
+  return a * b;
+}
 
 Matrix inverse(const Matrix& square) { return square.inverse(); }
 
 double determinant(const Matrix& square) { return square.determinant(); }
 
 Spectrum symmetric_spectrum(const Matrix& symmetric) {
+  HULLSCOPE_ASSERT(symmetric.rows() == symmetric.cols());
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(symmetric);
   return {solver.eigenvalues().reverse(), solver.eigenvectors().rowwise().reverse()};
 }
 
 Spectrum leading_spectrum(const Matrix& covariance, Eigen::Index count) {
+  HULLSCOPE_ASSERT(count <= covariance.rows());
   const Eigen::Index width = covariance.rows();
   if (2 * count >= width) {
     const Spectrum whole = symmetric_spectrum(covariance);
     return {whole.values.head(count), whole.vectors.leftCols(count)};
   }
-  // Subspace iteration, from sums of columns that leave none out.
+  // Subspace iteration. Every column of the covariance is added into one of the starting vectors,
+  // so that no coordinate is missed.
   Matrix basis = Matrix::Zero(width, count);
   for (Eigen::Index c = 0; c < width; ++c) basis.col(c % count) += covariance.col(c);
   Matrix image = product(covariance, basis);
@@ -106,6 +115,7 @@ Matrix orthogonal_complement(const Matrix& columns, double negligible, Eigen::In
 }
 
 Matrix dual_basis(const Matrix& columns) {
+  HULLSCOPE_ASSERT(columns.cols() <= columns.rows());
   const SortedQr sorted(columns);
   const Eigen::Index count = columns.cols();
   Matrix inverse = Matrix::Identity(count, count);
@@ -115,9 +125,12 @@ Matrix dual_basis(const Matrix& columns) {
   return sorted.apply_q(std::move(padded));
 }
 
-// Rotating the columns changes no left singular vector, and errs only relative to each row. Each
-// round keeps the vectors that the Gram matrix resolves, and clears the other columns of them.
+// Multiplying by an orthogonal matrix on the right changes no left singular vector, and its
+// rounding error in each row is relative to that row. The Gram matrix resolves only the largest
+// singular values. Each round keeps those, projects their vectors out of the remaining columns, and
+// repeats on what is left.
 SingularVectors graded_singular_vectors(Matrix columns, Eigen::Index count) {
+  HULLSCOPE_ASSERT(count <= columns.cols());
   SingularVectors found{Vector(count), Matrix(columns.rows(), count)};
   for (Eigen::Index done = 0; done < count;) {
     const Matrix scaled = columns / columns.cwiseAbs().maxCoeff();
@@ -130,7 +143,8 @@ SingularVectors graded_singular_vectors(Matrix columns, Eigen::Index count) {
       found.vectors.col(done) = rotated.col(i) / found.values[done];
     }
     columns = rotated.rightCols(rotated.cols() - resolved);
-    // Each pass gains 16 digits, and a small vector needs the ratio of the singular values.
+    // One projection removes the known vectors to about 16 digits. It is repeated until what
+    // remains of them is small beside the remaining columns.
     const Matrix known = found.vectors.leftCols(done);
     for (double left = 1; done < count && left > 0; left *= 1e-12) {
       columns -= product(known, product(known.transpose(), columns));
@@ -142,6 +156,7 @@ SingularVectors graded_singular_vectors(Matrix columns, Eigen::Index count) {
 
 // Pivoting takes the column farthest from the span of those before it, which is an extreme one.
 std::optional<Matrix> spanning_cone(const Matrix& columns, double tolerance) {
+  HULLSCOPE_ASSERT(columns.cols() >= columns.rows());
   const Eigen::ColPivHouseholderQR<Matrix> factors(columns);
   const Eigen::Index size = columns.rows();
   Matrix weights = factors.matrixQR().rightCols(columns.cols() - size);

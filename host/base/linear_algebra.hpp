@@ -57,8 +57,8 @@ struct SingularVectors {
 /// greatly. The columns are independent.
 SingularVectors graded_singular_vectors(Matrix columns, Eigen::Index count);
 
-/// If the columns, which span the space, are all combinations of a square matrix of them with
-/// weights above -tolerance, that matrix.
+/// Looks for a square matrix of some of the columns, such that every other column is a combination
+/// of those with weights above -tolerance. The columns must span the space.
 std::optional<Matrix> spanning_cone(const Matrix& columns, double tolerance);
 
 /// The log of the volume that the columns span, accurate even if the rows' scales differ greatly.

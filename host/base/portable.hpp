@@ -33,6 +33,7 @@ inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double float32_roundoff = 0x1p-24;
 inline constexpr double float64_roundoff = 0x1p-53;
 
+/// Device code cannot call `std::max` and `std::min`, so kernels use these.
 template <class T>
 HULLSCOPE_PORTABLE constexpr T larger(T a, T b) {
   return a < b ? b : a;

@@ -5,6 +5,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "host/base/assert.hpp"
+
 namespace hullscope::detail {
 namespace {
 
@@ -22,6 +24,7 @@ SampleMoments describe(std::span<const double> values) {
 }
 
 double quantile(std::span<double> values, double level) {
+  HULLSCOPE_ASSERT(!values.empty() && 0 <= level && level <= 1);
   const double place = level * static_cast<double>(values.size() - 1);
   const auto below = values.begin() + static_cast<std::ptrdiff_t>(place);
   std::ranges::nth_element(values, below);
@@ -30,6 +33,7 @@ double quantile(std::span<double> values, double level) {
 }
 
 std::array<double, 2> wilson_interval(std::int64_t successes, std::int64_t trials) {
+  HULLSCOPE_ASSERT(0 <= successes && successes <= trials);
   const auto n = static_cast<double>(trials);
   const auto hits = static_cast<double>(successes);
   const double centre = (hits + z * z / 2) / (n + z * z);
@@ -37,7 +41,8 @@ std::array<double, 2> wilson_interval(std::int64_t successes, std::int64_t trial
   return {successes == 0 ? 0 : centre - half, successes == trials ? 1 : centre + half};
 }
 
-// Fisher's expansion in 1 / degrees of freedom.
+// This is Fisher's asymptotic expansion in powers of 1 / degrees_of_freedom. Its first four terms
+// are formula 26.7.5 of Abramowitz and Stegun.
 double student_critical_value(int degrees_of_freedom) {
   constexpr double s = z * z;
   constexpr std::array<double, 5> terms{

@@ -6,6 +6,7 @@
 
 namespace hullscope::detail {
 
+/// The size, mean and variance of some values.
 struct SampleMoments {
   std::int64_t count = 0;
   double mean = 0;

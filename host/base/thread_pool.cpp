@@ -1,3 +1,6 @@
+// The threads of the CPU back end. They are plain C++ threads, because OpenMP hangs after `fork`
+// and clashes with the copy that PyTorch loads.
+
 #include "host/base/thread_pool.hpp"
 
 #include <sched.h>
@@ -38,7 +41,8 @@ struct PoolJob {
   }
 };
 
-/// Solver rounds follow each other within microseconds, far sooner than a sleeping thread wakes.
+/// Spins for a moment before a thread goes to sleep. Solver rounds follow each other within
+/// microseconds, far sooner than a sleeping thread wakes.
 template <class Condition>
 void spin_briefly_until(Condition condition) {
   const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
@@ -51,9 +55,9 @@ int available_cores() {
   return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 }
 
-class ThreadPool::Crew {
+class ThreadPool::Workers {
  public:
-  explicit Crew(int helpers) {
+  explicit Workers(int helpers) {
     for (int i = 0; i < helpers; ++i) {
       threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
     }
@@ -102,12 +106,13 @@ class ThreadPool::Crew {
 
 ThreadPool::ThreadPool(int threads) : threads_(threads > 0 ? threads : available_cores()) {}
 
-ThreadPool::~ThreadPool() { forget_crew_after_fork(); }
+ThreadPool::~ThreadPool() { abandon_workers_after_fork(); }
 
-// A child has none of the crew's threads, and may have its mutex locked, so it is left untouched.
-void ThreadPool::forget_crew_after_fork() {
+// A forked child has none of the worker threads, and their mutex may be locked, so destroying the
+// object could hang. It is leaked instead.
+void ThreadPool::abandon_workers_after_fork() {
   if (owner_ != getpid()) {
-    [[maybe_unused]] const Crew* abandoned = crew_.release();
+    [[maybe_unused]] const Workers* abandoned = workers_.release();
   }
 }
 
@@ -117,16 +122,16 @@ void ThreadPool::run(std::int64_t count, const std::function<void(std::int64_t)>
   if (threads_ == 1 || count <= 1) {
     job.work(&poll);
   } else {
-    forget_crew_after_fork();
-    if (!crew_) {
+    abandon_workers_after_fork();
+    if (!workers_) {
       try {
-        crew_ = std::make_unique<Crew>(threads_ - 1);
+        workers_ = std::make_unique<Workers>(threads_ - 1);
       } catch (const std::system_error& error) {
         throw OutOfMemory("cannot start " + std::to_string(threads_) + " threads: " + error.what());
       }
       owner_ = getpid();
     }
-    crew_->run(job, poll);
+    workers_->run(job, poll);
   }
   if (job.failure) std::rethrow_exception(job.failure);
 }

@@ -21,19 +21,20 @@ class ThreadPool {
 
   [[nodiscard]] int threads() const { return threads_; }
 
-  /// Calls task(i) for each i below `count`. The calling thread takes part, and calls poll(share
-  /// begun) after each of its tasks. An exception from either stops the rest and is rethrown.
+  /// Calls task(i) for each i below `count`. The calling thread takes part, and after each of its
+  /// tasks calls `poll` with the fraction that has been started. An exception from either function
+  /// stops the remaining tasks and is rethrown.
   void run(std::int64_t count, const std::function<void(std::int64_t)>& task,
            const std::function<void(double)>& poll);
 
  private:
-  class Crew;
+  class Workers;
 
-  void forget_crew_after_fork();
+  void abandon_workers_after_fork();
 
   int threads_;
   pid_t owner_ = 0;
-  std::unique_ptr<Crew> crew_;
+  std::unique_ptr<Workers> workers_;
 };
 
 }  // namespace hullscope::detail

@@ -1,3 +1,7 @@
+// A k-d tree (Bentley, "Multidimensional binary search trees used for associative searching",
+// 1975). Each node is split near the median of its widest axis, at a multiple of `group_size`. The
+// shape is fixed first, and the nodes of one level are then split in parallel.
+
 #include "host/cpu/box_tree.hpp"
 
 #include <algorithm>

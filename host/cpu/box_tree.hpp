@@ -10,12 +10,12 @@ namespace hullscope::detail {
 /// A k-d tree on the rows' leading coordinates. Each leaf is `group_size` consecutive positions.
 struct BoxTree {
   struct Node {
-    /// Lows, then highs.
+    /// The bounding box: the least value on each axis, then the greatest.
     std::array<float, 2 * box_axes> box{};
-    /// Its positions in `order`.
+    /// The node holds positions `first` to last - 1 of `order`.
     int first = 0;
     int last = 0;
-    /// The lower child, which the upper one follows; 0 for a leaf.
+    /// The children are nodes `child` and child + 1. It is 0 for a leaf.
     int child = 0;
     int axis = 0;
     float split = 0;

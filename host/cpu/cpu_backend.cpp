@@ -8,6 +8,7 @@
 #include <cstring>
 #include <vector>
 
+#include "host/base/assert.hpp"
 #include "host/base/limits.hpp"
 #include "host/cpu/linear_scanner.hpp"
 #include "host/cpu/nearest_scanner.hpp"
@@ -44,7 +45,8 @@ void* CpuBackend::acquire(std::size_t bytes) {
 }
 
 void CpuBackend::release(void* memory, std::size_t bytes) noexcept {
-  // The allocator seldom finds a use for large aligned holes, and would keep their pages.
+  // The allocator seldom reuses a large aligned block, and would keep its pages, so they are
+  // returned to the system here.
   if (bytes > 2 * huge_page) madvise(memory, round_up(bytes, huge_page), MADV_DONTNEED);
   std::free(memory);
 }
@@ -79,10 +81,12 @@ void CpuBackend::run(const AnyKernel& kernel, const Launch& shape) {
 }
 
 void CpuBackend::gram(const double* a, int rows, int width, double* sum) {
+  HULLSCOPE_ASSERT(width % dense_padding == 0);
   constexpr int band = 24;
   const int bands = divide_up(width, band);
   parallel(bands, [&](std::int64_t task) {
-    // The longest bands go first.
+    // Only the lower triangle is computed, so later bands are longer. They go first, to balance the
+    // threads.
     const int first = (bands - 1 - static_cast<int>(task)) * band;
     const int last = std::min(first + band, width);
     multiply_dense(path_, {a + first, 1, width, a, sum + std::ptrdiff_t{first} * width, width,
@@ -92,6 +96,7 @@ void CpuBackend::gram(const double* a, int rows, int width, double* sum) {
 
 void CpuBackend::multiply(const double* a, const double* b, int rows, int inner, int width,
                           double* product) {
+  HULLSCOPE_ASSERT(width % dense_padding == 0);
   const int band = std::clamp(round_up(divide_up(rows, 2 * threads()), 6), 24, 192);
   parallel(divide_up(rows, band), [&](std::int64_t task) {
     const std::ptrdiff_t first = task * band;
@@ -106,8 +111,9 @@ std::unique_ptr<Scanner> CpuBackend::make_scanner(const ScanRows& rows) {
 }
 
 ScanError CpuBackend::scan_error(int width) const {
-  // Each value moves by half a unit at most, and a unit comes from a length summed in float32.
-  // Sums of products are exact; what rounds is the scaling of a score, and its bias.
+  // Rounding to 16 bits moves each value by at most half a unit, and the unit comes from a length
+  // that was summed in float32. Integer sums of products are exact, so the only other errors are
+  // those of scaling a score and adding its bias.
   const double root = std::sqrt(width);
   const double unit = (1 + (width + 4) * float32_roundoff) / units_per_length;
   return {root / 2 * unit + 5 * float32_roundoff, root * 0x1p-60, 10 * float32_roundoff};

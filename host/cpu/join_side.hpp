@@ -9,11 +9,12 @@
 
 namespace hullscope::detail {
 
-/// The lists of all of a block's rows during a join that computes each pair once. They are in runs
-/// that fit in cache, each with a lock.
+/// One side of a join that computes each pair of rows once, and offers the score to the lists of
+/// both. It holds a running list for each row of a block. The rows are divided into runs that fit
+/// in cache, and each run has a lock, because any thread may update its lists.
 class JoinSide {
  public:
-  /// The rows of `own` list those of `listed`.
+  /// The rows of `own` are the queries, and their lists hold rows of `listed`.
   JoinSide(CpuBackend& backend, const ScanRequest& request, const Panels& own, const Panels& listed)
       : backend_(backend),
         own_(own),
@@ -22,8 +23,8 @@ class JoinSide {
             std::min(98304 / own.width(), own.positions() / (8 * backend.threads())) / 96 * 96, 96,
             768)),
         locks_(divide_up(lists_.count(), size_)),
-        everyone_(lists_.count()) {
-    std::iota(everyone_.begin(), everyone_.end(), 0);
+        list_numbers_(lists_.count()) {
+    std::iota(list_numbers_.begin(), list_numbers_.end(), 0);
   }
 
   [[nodiscard]] int runs() const { return static_cast<int>(locks_.size()); }
@@ -32,18 +33,21 @@ class JoinSide {
     each_run([&](int run) { lists_.start(run * size_, end_of(run)); });
   }
 
-  void meet_itself(int run) {
+  /// Scores every pair of rows within one run. Different runs may do this at once.
+  void join_within(int run) {
     backend_.kernels().sweep(own_.view(), run * size_, last_position(run), lists_.view(),
                              members(run), end_of(run) - run * size_);
   }
 
-  void meet(int run, JoinSide& other, int other_run) {
+  /// Scores every row of one run against every row of another, and updates both runs' lists.
+  void join_with(int run, JoinSide& other, int other_run) {
     const std::scoped_lock lock(locks_[run], other.locks_[other_run]);
     backend_.kernels().sweep_both_ways(
         other.own_.view(), other_run * other.size_, other.last_position(other_run), lists_.view(),
         members(run), end_of(run) - run * size_, {&other.lists_.view(), own_.view().bias});
   }
 
+  /// Writes the finished lists into the request's output.
   void deliver() {
     each_run([&](int run) {
       for (int i = run * size_; i < end_of(run); ++i) lists_.deliver(i);
@@ -56,7 +60,7 @@ class JoinSide {
     return std::min((run + 1) * size_, own_.positions());
   }
   [[nodiscard]] const int* members(int run) const {
-    return &everyone_[std::size_t{1} * run * size_];
+    return &list_numbers_[std::size_t{1} * run * size_];
   }
 
   void each_run(const auto& action) {
@@ -68,7 +72,7 @@ class JoinSide {
   RunningLists lists_;
   int size_;
   std::vector<std::mutex> locks_;
-  std::vector<int> everyone_;
+  std::vector<int> list_numbers_;
 };
 
 }  // namespace hullscope::detail

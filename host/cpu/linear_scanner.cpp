@@ -1,3 +1,8 @@
+// The CPU's scan for the rows with the greatest products, which prices the solvers' requests. By
+// the Cauchy-Schwarz inequality a row scores at most its length times the query's, plus its bias.
+// Rows are therefore visited longest first, and a query stops when that bound falls below its
+// threshold.
+
 #include "host/cpu/linear_scanner.hpp"
 
 #include <algorithm>
@@ -6,6 +11,7 @@
 #include <numeric>
 #include <vector>
 
+#include "host/base/assert.hpp"
 #include "host/cpu/running_lists.hpp"
 
 namespace hullscope::detail {
@@ -54,7 +60,7 @@ class LinearScanner final : public Scanner {
         panels_(backend, rows, longest_first(rows, lengths)),
         rest_(panels_.positions() / group_size) {
     const std::vector<int>& order = panels_.order();
-    Rest rest{0, -float_infinity};
+    RestBound rest{0, -float_infinity};
     for (int p = static_cast<int>(order.size()) - 1; p >= 0; --p) {
       rest = {std::max(rest.length, lengths[order[p]]), std::max(rest.bias, rows.bias[order[p]])};
       if (p % group_size == 0) rest_[p / group_size] = rest;
@@ -62,6 +68,7 @@ class LinearScanner final : public Scanner {
   }
 
   void scan(const ScanRequest& request) override {
+    HULLSCOPE_ASSERT(request.lists.keep > 0);
     const int size =
         std::clamp(round_up(divide_up(request.count, 4 * backend_.threads()), 6), 6, 96);
     backend_.parallel(
@@ -75,12 +82,12 @@ class LinearScanner final : public Scanner {
 
  private:
   /// The largest length and bias from one group of positions onwards.
-  struct Rest {
+  struct RestBound {
     float length;
     float bias;
   };
 
-  /// The rows to see before a query may stop for having found enough.
+  /// A query must see this many rows before it may stop for having filled its quota.
   static constexpr int least_rows = 1024;
 
   void scan_queries(const ScanRequest& request, int first, int count) const {
@@ -97,7 +104,7 @@ class LinearScanner final : public Scanner {
     // are short, because a few long rows often settle a query.
     const int longest_span = std::clamp(round_up(65536 / width_, group_size), 128, 512);
     for (int position = 0; position < panels_.positions() && !active.empty();) {
-      const Rest rest = rest_[position / group_size];
+      const RestBound rest = rest_[position / group_size];
       std::erase_if(active, [&](int i) {
         lists.refresh(i);
         const bool exhausted = lengths[i] * rest.length + rest.bias <= lists.threshold(i);
@@ -119,12 +126,13 @@ class LinearScanner final : public Scanner {
   int width_;
 
   Panels panels_;
-  std::vector<Rest> rest_;
+  std::vector<RestBound> rest_;
 };
 
 }  // namespace
 
 std::unique_ptr<Scanner> make_linear_scanner(CpuBackend& backend, const ScanRows& rows) {
+  HULLSCOPE_ASSERT(rows.count > 0 && rows.bias != nullptr);
   return std::make_unique<LinearScanner>(backend, rows, row_lengths(backend, rows));
 }
 

@@ -1,3 +1,9 @@
+// The CPU's scan for nearest rows. It has two methods. The first walks a k-d tree and skips the
+// leaves whose boxes are too far away, as in Friedman, Bentley and Finkel, "An algorithm for
+// finding best matches in logarithmic expected time" (1977), but with a group of nearby queries at
+// a time so that each leaf is a small matrix product. The second is for a self-join in which boxes
+// rule out little: it computes every pair of rows once, for the lists of both.
+
 #include "host/cpu/nearest_scanner.hpp"
 
 #include <algorithm>
@@ -8,13 +14,14 @@
 #include <span>
 #include <vector>
 
+#include "host/base/assert.hpp"
 #include "host/cpu/box_tree.hpp"
 #include "host/cpu/join_side.hpp"
 
 namespace hullscope::detail {
 namespace {
 
-/// One group of nearby queries on its way through the tree.
+/// Searches the tree for one group of nearby queries. The constructor does the whole search.
 class GroupSearch {
  public:
   GroupSearch(const ScanKernels& kernels, const BoxTree& tree, const Panels& panels,
@@ -31,11 +38,12 @@ class GroupSearch {
     visit(tree.nodes[0], ~std::uint64_t{0} >> (group_size - lists.count()));
   }
 
-  /// How many times a query met a leaf.
+  /// The number of pairs of a query and a leaf that were scored.
   [[nodiscard]] std::int64_t visits() const { return visits_; }
 
  private:
-  /// The factor covers the rounding of the float32 distance to a box.
+  /// A query's reach is the squared distance within which a row could enter its list. The factor
+  /// covers the rounding of the float32 distance to a box.
   void update_reach(int i) { reach_[i] = static_cast<float>(-2 * lists_.threshold(i) * 1.00001); }
 
   void visit(const BoxTree::Node& node, std::uint64_t active) {
@@ -76,10 +84,11 @@ class NearestScanner final : public Scanner {
       : backend_(backend), rows_(rows), tree_(backend, rows), panels_(backend, rows, tree_.order) {}
 
   void scan(const ScanRequest& request) override {
+    HULLSCOPE_ASSERT(request.lists.keep > 0);
     const bool self_join = request.queries == rows_.values && request.count == rows_.count &&
                            std::ssize(tree_.order) == rows_.count;
     if (self_join && joins_pairs(request.lists.keep)) return scan_pairs(request);
-    const std::vector<int> queries = self_join ? tree_.order : neighbours_together(request);
+    const std::vector<int> queries = self_join ? tree_.order : queries_by_leaf(request);
     const int size = std::clamp(round_up(request.count / backend_.threads(), 6), 6, group_size);
     backend_.parallel(
         divide_up(request.count, size),
@@ -87,26 +96,30 @@ class NearestScanner final : public Scanner {
         request.progress);
   }
 
-  // Long lists of narrow rows take much memory, and more time than the product does.
+  // With long lists of narrow rows, holding all the lists takes much memory, and updating them
+  // takes longer than the products that symmetry would save.
   [[nodiscard]] bool wants_whole_join(int keep) override {
     return keep <= 64 + rows_.width / 2 && joins_pairs(keep);
   }
 
   [[nodiscard]] bool wants_both_ways(int keep) override { return wants_whole_join(keep); }
 
-  /// Successive meetings share no run of either side, so a thread seldom waits for a run's lists.
+  /// Successive pairings share no run of either side, so a thread seldom waits for a run's lock.
   void scan_both_ways(const ScanRequest& for_theirs, Scanner& other,
                       const ScanRequest& for_these) override {
+    HULLSCOPE_ASSERT(dynamic_cast<const NearestScanner*>(&other) != nullptr);
     const auto& theirs = static_cast<const NearestScanner&>(other);
+    HULLSCOPE_ASSERT(for_theirs.count == theirs.rows_.count && for_these.count == rows_.count);
     JoinSide queries(backend_, for_theirs, theirs.panels_, panels_);
     JoinSide rows(backend_, for_these, panels_, theirs.panels_);
     queries.start();
     rows.start();
     backend_.parallel(
         std::int64_t{queries.runs()} * rows.runs(),
-        [&](std::int64_t meeting) {
-          const auto a = static_cast<int>(meeting % queries.runs());
-          queries.meet(a, rows, static_cast<int>((meeting / queries.runs() + a) % rows.runs()));
+        [&](std::int64_t pairing) {
+          const auto a = static_cast<int>(pairing % queries.runs());
+          queries.join_with(a, rows,
+                            static_cast<int>((pairing / queries.runs() + a) % rows.runs()));
         },
         for_theirs.progress);
     queries.deliver();
@@ -118,13 +131,14 @@ class NearestScanner final : public Scanner {
   }
 
  private:
+  /// Whether a self-join should compute every pair once rather than search the tree.
   bool joins_pairs(int keep) {
-    if (sampled_keep_ != keep) boxes_pay_ = boxes_pay(keep);
+    if (sampled_keep_ != keep) tree_is_faster_ = tree_is_faster(keep);
     sampled_keep_ = keep;
-    return !boxes_pay_;
+    return !tree_is_faster_;
   }
 
-  [[nodiscard]] std::vector<int> neighbours_together(const ScanRequest& request) const {
+  [[nodiscard]] std::vector<int> queries_by_leaf(const ScanRequest& request) const {
     constexpr int run = 4096;
     std::vector<int> leaves(request.count);
     std::vector<int> queries(request.count);
@@ -141,7 +155,8 @@ class NearestScanner final : public Scanner {
     return queries;
   }
 
-  /// Returns its visits to leaves. A request with no lists only counts those.
+  /// Scans `size` of the queries from `first`, and returns their visits to leaves. A request
+  /// without output lists serves only to count those.
   std::int64_t scan_group(const ScanRequest& request, const std::vector<int>& queries,
                           std::int64_t first, std::int64_t size) const {
     const auto members =
@@ -153,9 +168,10 @@ class NearestScanner final : public Scanner {
     return search.visits();
   }
 
-  /// Whether a sample of the rows needs fewer pairs with boxes than symmetry would leave. Meeting
-  /// near rows first also saves insertions, which count for more when the rows are narrow.
-  [[nodiscard]] bool boxes_pay(int keep) const {
+  /// Whether, on a sample of the rows, the tree scores fewer pairs than the half that a symmetric
+  /// join would. The tree gets some credit for visiting near rows first, which saves insertions
+  /// into the lists; those matter more when the rows are narrow.
+  [[nodiscard]] bool tree_is_faster(int keep) const {
     const int samples = std::clamp(rows_.count / 1000, 2, 8);
     constexpr int sample_size = 6;
     const int rows = static_cast<int>(tree_.order.size());
@@ -169,22 +185,22 @@ class NearestScanner final : public Scanner {
     return pairs < 0.5 * rows_.count + 300.0 * keep / (rows_.width + 8);
   }
 
-  /// Runs meet in the order of a round-robin tournament, whose successive pairs share no run, so
-  /// that a thread seldom waits for the two runs whose lists it updates.
+  /// The symmetric self-join. Runs are paired in the order of a round-robin tournament, in which
+  /// successive pairs share no run, so that a thread seldom waits for its two locks.
   void scan_pairs(const ScanRequest& request) const {
     JoinSide rows(backend_, request, panels_, panels_);
     const int runs = rows.runs() | 1;
     rows.start();
     backend_.parallel(rows.runs(),
-                      [&](std::int64_t run) { rows.meet_itself(static_cast<int>(run)); });
+                      [&](std::int64_t run) { rows.join_within(static_cast<int>(run)); });
     backend_.parallel(
         std::int64_t{runs} * (runs / 2),
-        [&](std::int64_t meeting) {
-          const auto round = static_cast<int>(meeting / (runs / 2));
-          const int gap = static_cast<int>(meeting % (runs / 2)) + 1;
+        [&](std::int64_t pairing) {
+          const auto round = static_cast<int>(pairing / (runs / 2));
+          const int gap = static_cast<int>(pairing % (runs / 2)) + 1;
           const int a = (round + gap) % runs;
           const int b = (round + runs - gap) % runs;
-          if (std::max(a, b) < rows.runs()) rows.meet(a, rows, b);
+          if (std::max(a, b) < rows.runs()) rows.join_with(a, rows, b);
         },
         request.progress);
     rows.deliver();
@@ -195,7 +211,7 @@ class NearestScanner final : public Scanner {
   BoxTree tree_;
   Panels panels_;
   int sampled_keep_ = 0;
-  bool boxes_pay_ = false;
+  bool tree_is_faster_ = false;
 };
 
 }  // namespace

@@ -7,7 +7,9 @@
 
 namespace hullscope::detail {
 
-/// Rows packed for the scan's inner tile, in an order of the scanner's choice.
+/// Rows rounded to 16 bits and packed for the scan's inner loop. A panel is as many rows as two
+/// SIMD vectors have lanes, stored column by column. A row's position is its index in the packed
+/// order, which the scanner chooses.
 class Panels {
  public:
   /// `order` gives the row at each position.

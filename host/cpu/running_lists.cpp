@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "host/base/assert.hpp"
+
 namespace hullscope::detail {
 namespace {
 
@@ -40,6 +42,7 @@ std::size_t RunningLists::bytes_per_query(const ScanKernels& kernels, int width,
 }
 
 void RunningLists::start(int first, int last) {
+  HULLSCOPE_ASSERT(0 <= first && last <= count());
   for (int i = first; i < last; ++i) {
     const Quantised quantised = panels_.kernels().quantise(
         query(i), panels_.width(), &queries_[std::size_t{1} * i * panels_.pairs()]);
@@ -64,14 +67,14 @@ void RunningLists::deliver(int i, bool complete) const {
   const TopLists::List list = view_.list(i);
   std::array<int, 64> few;  // NOLINT(*-member-init): `rank` fills it.
   std::vector<int> many(view_.tight_size() > std::ssize(few) ? view_.tight_size() : 0);
-  int* places = many.empty() ? few.data() : many.data();
-  panels_.kernels().rank(view_, i, places);
+  int* ranked = many.empty() ? few.data() : many.data();
+  panels_.kernels().rank(view_, i, ranked);
   const int count = std::min(sizes_[i], out.keep);
   const auto score = [&](int rank) {
-    return float_above(list.scores[places[rank]] + own_terms_[i]);
+    return float_above(list.scores[ranked[rank]] + own_terms_[i]);
   };
   for (int rank = 0; rank < count; ++rank) {
-    out.rows[query * out.keep + rank] = panels_.order()[list.positions[places[rank]]];
+    out.rows[query * out.keep + rank] = panels_.order()[list.positions[ranked[rank]]];
   }
   for (int rank = 0; rank < count && out.scores != nullptr; ++rank) {
     out.scores[query * out.keep + rank] = score(rank);

@@ -8,16 +8,18 @@
 
 namespace hullscope::detail {
 
-/// The running lists of some of a request's queries.
+/// The best rows so far for some of a request's queries, during a scan. simd_lists.hpp has the
+/// operations on a list.
 class RunningLists {
  public:
-  /// List i belongs to query members[i]; more lists that accept nothing pad them to `size`. In a
-  /// scan for `nearest` rows, they hold scores without the query's own term. Each takes `spare`
-  /// more entries than it must keep before it is tightened.
+  /// List i belongs to query members[i]. Further lists, which accept nothing, pad their number to
+  /// `size`. In a scan for `nearest` rows the stored scores leave out the query's own term,
+  /// -|q|^2 / 2. A list may grow to `spare` entries more than it must keep before it is tightened,
+  /// that is, cut back to its best entries.
   RunningLists(const ScanRequest& request, const Panels& panels, bool nearest,
                std::span<const int> members, int spare, int size = 0);
 
-  /// The least `spare` that is worth a tightening.
+  /// With fewer spare entries than this, lists would be tightened too often.
   static int least_spare(int keep) { return keep / 2 + 8; }
   static std::size_t bytes_per_query(const ScanKernels& kernels, int width, int keep);
 
@@ -33,7 +35,7 @@ class RunningLists {
   [[nodiscard]] double threshold(int i) const { return thresholds_[i] + own_terms_[i]; }
   [[nodiscard]] int count_above(int i, float score) const;
 
-  /// Raises list i's threshold if that is well behind.
+  /// Tightens list i if that would raise its threshold by much.
   void refresh(int i) const {
     const bool first = sizes_[i] >= view_.keep && thresholds_[i] == -float_infinity;
     if (first || sizes_[i] > view_.keep + view_.keep / 2 + 4) panels_.kernels().tighten(view_, i);

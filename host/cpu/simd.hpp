@@ -67,8 +67,8 @@ struct PanelView {
   int pairs;
 };
 
-/// Queries, each with an unsorted list of the positions that have beaten its threshold. Where a
-/// threshold has risen, `keep` of the list's scores reach it.
+/// Queries, each with an unsorted list of the positions whose scores have beaten its threshold. A
+/// threshold is raised only to a score that `keep` entries of the list reach.
 struct TopLists {
   /// Row-major, as many pairs as the panels have.
   const ColumnPair* queries;
@@ -96,9 +96,10 @@ struct TopLists {
   [[nodiscard]] int tight_size() const { return keep + keep / 8 + 2; }
 };
 
-/// What it takes to offer the queries to the rows.
-struct WayBack {
-  /// By position. They list queries by their numbers.
+/// In a symmetric join each score also serves the row, with the query as its candidate. These are
+/// the rows' lists, and the bias that each query has as a candidate.
+struct ReverseLists {
+  /// Indexed by the row's position. Their entries are query numbers.
   const TopLists* row_lists = nullptr;
   const float* query_bias = nullptr;
 };
@@ -106,7 +107,7 @@ struct WayBack {
 /// A tree takes queries in groups of this many.
 inline constexpr int group_size = 64;
 
-/// A vector in whole units, and its squared length as such.
+/// The size of a rounded vector's unit, and the squared length of the vector after rounding.
 struct Quantised {
   float unit;
   double squared_length;
@@ -124,10 +125,10 @@ struct ScanKernels {
                 const int* active, int count);
   /// The same, and each score also serves the row's own list.
   void (*sweep_both_ways)(const PanelView& panels, int first, int last, const TopLists& lists,
-                          const int* active, int count, const WayBack& back);
+                          const int* active, int count, const ReverseLists& reverse);
   /// Raises the threshold of a list of at least `keep`, and drops what falls below it.
   void (*tighten)(const TopLists& lists, int query);
-  /// Tightens a list if it is long, and writes its places, best first.
+  /// Tightens a list if it is long, and writes the indices of its entries to `order`, best first.
   void (*rank)(const TopLists& lists, int query, int* order);
   /// Which of a group's `active` queries are within reach of a box. `points` is axes x group_size,
   /// `box` has box_axes lows then as many highs, and `reach` is a squared distance.

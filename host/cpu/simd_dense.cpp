@@ -1,4 +1,6 @@
-// The float64 matrix product behind covariances and changes of coordinates.
+// The float64 matrix product behind covariances and changes of coordinates. It packs a strip of b
+// and keeps a tile of the result in registers, as in Goto and van de Geijn, "Anatomy of
+// high-performance matrix multiplication" (2008).
 
 #include <algorithm>
 
@@ -15,10 +17,12 @@ namespace hullscope::detail::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int tile_rows = 6;
-/// A strip of b this long stays in the first-level cache while the rows of a pass.
+/// A strip of this many rows of b stays in the first-level cache while all the rows of `a` are
+/// multiplied by it.
 constexpr int strip_length = 128;
 
-/// Each element is one chain of multiply-adds in the order of k, wherever its tile lies.
+/// Each element of the result is one chain of multiply-adds in the order of k, so its bits do not
+/// depend on how the rows are divided among tiles or threads.
 template <int Vectors>
 void multiply_strip(const DenseProduct& p, int column, int first, int last) {
   const hn::CappedTag<double, 8> tag;

@@ -68,12 +68,14 @@ HWY_INLINE Words tally(Words counts, hn::Mask<Floats> mask) {
   return hn::Sub(counts, hn::BitCast(Integers(), hn::VecFromMask(Floats(), mask)));
 }
 
-/// Lets whole vectors be read up to a list's end.
+/// Fills one vector past a list's end with minus infinity, so that the list can be read in whole
+/// vectors.
 HWY_INLINE void pad(const TopLists::List& list, int size) {
   hn::StoreU(hn::Set(Floats(), -float_infinity), Floats(), list.scores + size);
 }
 
-/// A score that `keep` entries reach, and unless it is tied, at most `most`.
+/// Finds by bisection a score that at least `keep` entries reach, and at most `most` unless scores
+/// tie.
 HWY_INLINE float bisect(const float* scores, int size, int keep, int most) {
   const Floats tag;
   Vector lows = hn::Set(tag, scores[0]);
@@ -124,7 +126,8 @@ HWY_NOINLINE inline void tighten(const TopLists& lists, int query) {
   lists.thresholds[query] = least;
 }
 
-/// Each score's place is the number that precede it, which takes no branches to count.
+/// `ScanKernels::rank`. An entry's rank is the number of entries that precede it. Counting those is
+/// quadratic, but has no branches, so it beats sorting on all but long lists.
 inline void rank(const TopLists& lists, int query, int* order) {
   const Floats tag;
   if (lists.sizes[query] > lists.tight_size()) tighten(lists, query);

@@ -1,4 +1,7 @@
-// The scan's inner tile: a 16-bit product with the selection fused onto it.
+// The CPU scan's inner loop. Rows and queries are rounded to 16-bit integers, whose products are
+// summed exactly in 32 bits. A tile of up to six queries by one panel of rows is multiplied in
+// registers, and its scores are compared with the queries' thresholds at once, so that only the few
+// that pass are stored in a list.
 
 #include <algorithm>
 #include <bit>
@@ -63,7 +66,7 @@ Quantised quantise(const float* values, int width, ColumnPair* out) {
   }
   float squared = whole_vectors > 0 ? hn::GetLane(hn::SumOfLanes(tag, parts)) : 0;
   for (int c = whole_vectors; c < width; ++c) squared += square(values[c]);
-  // The floor keeps a product of two units a normal number.
+  // The lower limit keeps the product of two units from being subnormal.
   const float unit = std::max(std::sqrt(squared) * (1 / units_per_length), 0x1p-60F);
   const float inverse = 1 / unit;
   auto* whole = reinterpret_cast<std::int16_t*>(out);
@@ -77,8 +80,9 @@ Quantised quantise(const float* values, int width, ColumnPair* out) {
   return {unit, double{unit} * unit * total};
 }
 
-/// The rare path: a query's scores against a panel may enter the lists of the panel's rows.
-HWY_NOINLINE void offer_back(const TopLists& lists, int query, const float* scores, int first) {
+/// Adds a query to the lists of those rows of a panel whose thresholds it beats. This is rare, so
+/// it is kept out of line.
+HWY_NOINLINE void offer_to_rows(const TopLists& lists, int query, const float* scores, int first) {
   const Floats tag;
   unsigned hits = 0;
   for (int p = 0; p < panel_rows; p += lanes) {
@@ -91,8 +95,8 @@ HWY_NOINLINE void offer_back(const TopLists& lists, int query, const float* scor
   }
 }
 
-/// The products of some queries with a panel, in the queries' units. As a function of its own it
-/// has all the registers.
+/// The products of some queries with a panel, in the queries' units. It is not inlined, so that the
+/// compiler can give it all the registers.
 template <int Queries, bool Vnni>
 HWY_NOINLINE void multiply_panel(const PanelView& panels, int position,
                                  const ColumnPair* const* queries, float (*products)[panel_rows]) {
@@ -131,7 +135,7 @@ HWY_NOINLINE void multiply_panel(const PanelView& panels, int position,
 
 template <int Queries, bool BothWays>
 HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const TopLists& lists,
-                           const int* active, const WayBack& back) {
+                           const int* active, const ReverseLists& reverse) {
   const Floats tag;
   const auto multiply = has_vnni() ? multiply_panel<Queries, true> : multiply_panel<Queries, false>;
   const ColumnPair* queries[Queries];
@@ -140,7 +144,7 @@ HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const T
   for (int i = 0; i < Queries; ++i) {
     queries[i] = lists.queries + std::ptrdiff_t{active[i]} * panels.pairs;
     units[i] = lists.units[active[i]];
-    own_bias[i] = BothWays ? back.query_bias[active[i]] : 0;
+    own_bias[i] = BothWays ? reverse.query_bias[active[i]] : 0;
   }
   for (int position = first; position < last; position += panel_rows) {
     const auto both_halves = [&](const float* from) {
@@ -159,7 +163,7 @@ HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const T
       const auto hit = hn::Gt(best, hn::Set(tag, lists.thresholds[active[i]]));
       forward |= (hn::AllFalse(tag, hit) ? 0U : 1U) << i;
       if constexpr (BothWays) {
-        const auto limits = both_halves(back.row_lists->thresholds);
+        const auto limits = both_halves(reverse.row_lists->thresholds);
         const Vector own = hn::Set(tag, own_bias[i]);
         const auto back_hit =
             hn::Or(hn::Gt(score(i, 0, own), limits[0]), hn::Gt(score(i, lanes, own), limits[1]));
@@ -175,22 +179,22 @@ HWY_INLINE void sweep_tile(const PanelView& panels, int first, int last, const T
       for (int p = 0; p < panel_rows; p += lanes) {
         hn::Store(score(i, p, hn::Set(tag, own_bias[i])), tag, products[i] + p);
       }
-      offer_back(*back.row_lists, active[i], products[i], position);
+      offer_to_rows(*reverse.row_lists, active[i], products[i], position);
     }
   }
 }
 
 template <bool BothWays>
 void sweep_tiles(const PanelView& panels, int first, int last, const TopLists& lists,
-                 const int* active, int count, const WayBack& back) {
+                 const int* active, int count, const ReverseLists& reverse) {
   for (; count >= 6; count -= 6, active += 6) {
-    sweep_tile<6, BothWays>(panels, first, last, lists, active, back);
+    sweep_tile<6, BothWays>(panels, first, last, lists, active, reverse);
   }
   for (; count >= 3; count -= 3, active += 3) {
-    sweep_tile<3, BothWays>(panels, first, last, lists, active, back);
+    sweep_tile<3, BothWays>(panels, first, last, lists, active, reverse);
   }
   for (; count >= 1; --count, ++active)
-    sweep_tile<1, BothWays>(panels, first, last, lists, active, back);
+    sweep_tile<1, BothWays>(panels, first, last, lists, active, reverse);
 }
 
 void sweep(const PanelView& panels, int first, int last, const TopLists& lists, const int* active,

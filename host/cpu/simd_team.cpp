@@ -112,7 +112,8 @@ class SimdTeam {
     for (; i < count; ++i) sum_rows(std::array{row_of(i)}, i, length, store);
   }
 
-  /// Float32 rows of some length are most of a search's float64 work, and are seldom in cache.
+  /// Float32 rows get a path of their own, with prefetching, because they are most of a search's
+  /// float64 work and are seldom in cache.
   template <class RowAt>
   void squared_distances(double* out, int count, int length, RowAt row_at, const double* point,
                          double scale) {
@@ -216,7 +217,7 @@ class SimdTeam {
     }
   }
 
-  /// Several rows at a time overlap their cache misses and their chains of additions.
+  /// Summing several rows at a time overlaps their cache misses and their chains of additions.
   template <class Term, std::size_t Rows, class Store>
   static void sum_rows(const std::array<Term, Rows>& terms, int first_row, int length,
                        Store store) {
@@ -331,7 +332,8 @@ class SimdTeam {
   }
 };
 
-/// Flattening compiles the kernel's code, which has no target of its own, for this one.
+/// The kernels' code names no instruction set. Flattening inlines all of it here, so that it is
+/// compiled for this target.
 template <class Kernel>
 [[gnu::flatten, gnu::noinline]] void run_kernel(const Kernel& shared, std::int64_t first,
                                                 std::int64_t last, std::byte* scratch) {

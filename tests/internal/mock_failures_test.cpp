@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "host/backend/buffer.hpp"
 #include "tests/internal/mock/expectations.hpp"
@@ -107,6 +108,20 @@ TEST(MockScanner, KeepsTheContract) {
   EXPECT_EQ(check_scan(mock.device, problem), 1);
 }
 
+TEST(Assertions, AViolatedPreconditionIsAnErrorThatNamesIt) {
+  MockContext mock;
+  detail::Buffer<int> buffer(mock.device, 3);
+  buffer.upload(std::vector{1, 2, 3});
+  std::string message;
+  try {
+    buffer.upload(std::vector{4, 5, 6, 7});
+  } catch (const Error& error) {
+    message = error.what();
+  }
+  EXPECT_NE(message.find("values.size() <= size() does not hold"), std::string::npos) << message;
+  EXPECT_EQ(buffer.download(), (std::vector{1, 2, 3}));
+}
+
 TEST(MockMemory, IsPoisonedWhenAllocated) {
   MockContext mock({.poison = 0x7f});
   EXPECT_EQ(detail::Buffer<int>(mock.device, 3).download(), std::vector(3, 0x7f7f7f7f));
@@ -114,9 +129,12 @@ TEST(MockMemory, IsPoisonedWhenAllocated) {
 
 TEST(MockMemory, ReportsACopyBeyondAnAllocation) {
   MockContext mock;
-  detail::Buffer<int> buffer(mock.device, 3);
-  EXPECT_NONFATAL_FAILURE(buffer.upload(std::vector(4, 0)), "destination");
-  EXPECT_NONFATAL_FAILURE(static_cast<void>(buffer.download(2, 2)), "source");
+  const detail::Buffer<int> buffer(mock.device, 3);
+  std::vector<int> host(4);
+  EXPECT_NONFATAL_FAILURE(mock.device.copy(buffer.data(), host.data(), 4 * sizeof(int)),
+                          "destination");
+  EXPECT_NONFATAL_FAILURE(mock.device.copy(host.data(), buffer.data() + 2, 2 * sizeof(int)),
+                          "source");
 }
 
 TEST(MockMemory, ReportsAWriteJustOutsideAnAllocation) {

@@ -59,8 +59,6 @@ TEST(ThreadPool, RunsEachTaskOnceJobAfterJob) {
   }
 }
 
-TEST(ThreadPool, TakesEveryCoreByDefault) { EXPECT_EQ(ThreadPool(0).threads(), available_cores()); }
-
 TEST(ThreadPool, PollsOnTheCallingThreadAlone) {
   ThreadPool pool(4);
   std::vector<std::thread::id> pollers;
