@@ -1,9 +1,13 @@
+// The `Backend` for one NVIDIA GPU. Allocations, copies and kernels are all ordered on one stream,
+// which is the caller's if it gave one.
+
 #include "cuda/cuda_backend.hpp"
 
 #include <algorithm>
 #include <cstdint>
 
 #include "cuda/launch.hpp"
+#include "host/base/assert.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -24,8 +28,8 @@ CudaBackend::CudaBackend(CallMonitor& monitor, int ordinal, ScanProduct product)
   gpu_.multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal);
   gpu_.shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal);
 
-  // A pool of its own leaves the host program's allocator alone. It keeps a sixteenth of the card
-  // at most between calls.
+  // The back end has its own memory pool, so that it does not disturb the host program's allocator.
+  // Between calls the pool keeps at most a sixteenth of the card's memory.
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, ordinal};
@@ -128,6 +132,7 @@ void CudaBackend::use_stream(void* stream) {
 
 // cuBLAS is column-major, so it sees each of these matrices transposed.
 void CudaBackend::gram(const double* a, int rows, int width, double* sum) {
+  HULLSCOPE_ASSERT(width % dense_padding == 0);
   const CurrentDevice current(gpu_.ordinal);
   const double one = 1;
   check(cublasDgemm(gpu_.blas, CUBLAS_OP_N, CUBLAS_OP_T, width, width, rows, &one, a, width, a,
@@ -137,6 +142,7 @@ void CudaBackend::gram(const double* a, int rows, int width, double* sum) {
 
 void CudaBackend::multiply(const double* a, const double* b, int rows, int inner, int width,
                            double* product) {
+  HULLSCOPE_ASSERT(width % dense_padding == 0);
   const CurrentDevice current(gpu_.ordinal);
   const double one = 1;
   const double zero = 0;

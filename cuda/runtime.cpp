@@ -35,8 +35,9 @@ void check(cublasStatus_t status, const char* action) {
   throw DeviceError(message);
 }
 
-// The runtime's own way back, cudaSetDevice, would create a context on GPU 0 for a thread that had
-// chosen none. A failure here shows in the operation that follows.
+// The previous context is saved and restored through the driver. Restoring it with cudaSetDevice
+// would create a context on GPU 0 for a thread that had chosen none. Errors are ignored here,
+// because the next operation reports them.
 CurrentDevice::CurrentDevice(int ordinal) noexcept {
   static const auto get_current = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
   get_current(&previous_);
@@ -48,7 +49,8 @@ CurrentDevice::~CurrentDevice() {
   if (previous_ != nullptr) set_current(previous_);
 }
 
-// Always the same limit, because other threads may be launching the same kernel.
+// The limit is always set to the card's maximum, because other threads may be launching the same
+// kernel with other sizes.
 void Gpu::allow_shared_memory(const void* kernel, std::size_t bytes) const {
   constexpr std::size_t default_limit = std::size_t{48} * 1024;
   if (bytes <= default_limit) return;

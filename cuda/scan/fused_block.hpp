@@ -15,10 +15,10 @@ class FusedBlock {
                               std::byte* shared)
       : ptx_(ptx),
         pass_(pass),
-        place_(grid.place(block)),
+        assignment_(grid.assignment(block)),
         resident_(grid.resident),
         steps_(pass.rows.columns / step_columns),
-        first_tile_(pass.first_tile + place_.run * grid.run_tiles),
+        first_tile_(pass.first_tile + assignment_.run * grid.run_tiles),
         last_tile_(smaller(first_tile_ + grid.run_tiles, pass.last_tile)),
         query_stages_(shared),
         row_stages_(shared + Shape::query_bytes(resident_, steps_)),
@@ -71,7 +71,8 @@ class FusedBlock {
   static constexpr bool both_ways = ProductPass::is_symmetric(kind);
   static constexpr bool marked = kind == ProductPass::Kind::collect_marked;
   static constexpr int own_queries = 2 * Product::query_blocks;
-  /// A copy may replace only a stage that every warp had done with before the last barrier.
+  /// How many steps ahead the copies run. A copy may overwrite only a stage that every warp had
+  /// finished reading before the last barrier.
   static constexpr int lookahead = Shape::stages - 1 - Product::steps_in_flight;
   static constexpr int block_tiles = position_padding / tile_rows;
 
@@ -85,7 +86,7 @@ class FusedBlock {
   [[nodiscard]] HULLSCOPE_DEVICE int lane() const { return ptx_.thread() % 32; }
   [[nodiscard]] HULLSCOPE_DEVICE int warp() const { return ptx_.thread() / 32; }
   [[nodiscard]] HULLSCOPE_DEVICE int query_tile() const {
-    return place_.query_block * Shape::query_tiles;
+    return assignment_.query_block * Shape::query_tiles;
   }
 
   [[nodiscard]] HULLSCOPE_DEVICE std::byte* row_stage(int stage) const {
@@ -105,13 +106,15 @@ class FusedBlock {
     return shifted < pass_.rows.tiles() ? shifted : shifted - pass_.rows.tiles();
   }
 
-  /// A block's own rows, and those exactly half way round, meet it from both sides anyway.
+  /// Whether a tile's scores must also be offered to its rows. The block's own tiles, and those
+  /// exactly half way round, are computed from both sides anyway.
   [[nodiscard]] HULLSCOPE_DEVICE bool is_mirrored(int tile) const {
     const int distance = tile / block_tiles;
     return both_ways && distance != 0 && 2 * distance * position_padding != pass_.rows.positions;
   }
 
-  /// A bit for each tile of the run. Every warp finds the same bits.
+  /// A bit for each tile of the run, set if the tile cannot be skipped. Every warp computes the
+  /// same bits.
   [[nodiscard]] HULLSCOPE_DEVICE std::uint64_t needed_tiles() const {
     std::uint64_t bits = 0;
     for (int first = 0; first < FusedGrid::longest_run; first += 32) {
@@ -208,12 +211,13 @@ class FusedBlock {
     }
   }
 
-  /// The rows that one lane met for a query, in one half of the tiles, are one group.
+  /// Writes each group's best score. A group is the rows that one lane scored for a query in one
+  /// half of each tile.
   HULLSCOPE_DEVICE void write_maxima() {
     HULLSCOPE_UNROLL()
     for (int i = 0; i < 8; ++i) {
       const int half = Product::first_row(warp() % 4, i / own_queries * 4) / 64;
-      const int group = place_.run * ProductPass::groups_per_run + half * 4 + lane() % 4;
+      const int group = assignment_.run * ProductPass::groups_per_run + half * 4 + lane() % 4;
       const int query = own_query(i % own_queries);
       if (query < pass_.queries.count)
         pass_.survivors.list(query)[group] = score_key(limits_[i], group);
@@ -222,7 +226,7 @@ class FusedBlock {
 
   Ptx ptx_;
   const ProductPass& pass_;
-  FusedGrid::Place place_;
+  FusedGrid::Assignment assignment_;
   bool resident_;
   int steps_;
   int first_tile_;

@@ -3,6 +3,7 @@
 // How the fused product divides a pass among thread blocks, and their shared memory.
 
 #include "cuda/scan/hit_queue.hpp"
+#include "host/base/assert.hpp"
 
 namespace hullscope::detail {
 
@@ -14,7 +15,8 @@ struct FusedShape {
   static constexpr int query_tiles = QueryTiles;
   static constexpr int stages = Stages;
   static constexpr int threads = 128 * QueryTiles;
-  /// As many as the registers allow. With two, one multiplies while the other tests thresholds.
+  /// As many blocks as the registers allow. With two, one multiplies while the other tests
+  /// thresholds.
   static constexpr int blocks_per_multiprocessor = 2 / QueryTiles;
   static constexpr int step_bytes = tile_rows * step_columns * 2;
   /// A step of rows, then the tile's biases and thresholds.
@@ -51,22 +53,25 @@ struct FusedGrid {
   /// sets, so that what the whole GPU is reading at any moment fits in its cache.
   static constexpr int runs_together = 8;
 
-  /// A run's marks fit in 64 bits.
+  /// A run has at most 64 tiles, so that one word can say which of them are needed.
   static constexpr int longest_run = 64;
 
   /// `slots` thread blocks run at a time.
   FusedGrid(const ProductPass& pass, int query_tiles, int slots, bool resident)
       : resident(resident) {
+    HULLSCOPE_ASSERT(pass.first_tile < pass.last_tile);
     const bool symmetric = ProductPass::is_symmetric(pass.kind);
     query_blocks =
         divide_up(symmetric ? pass.queries.positions : pass.queries.count, query_tiles * tile_rows);
     const int tiles = pass.last_tile - pass.first_tile;
     if (pass.kind == ProductPass::Kind::group_maxima) {
+      HULLSCOPE_ASSERT(pass.groups > 0 && pass.groups % ProductPass::groups_per_run == 0);
       runs = pass.groups / ProductPass::groups_per_run;
       run_tiles = tiles / runs;
       return;
     }
-    // Long runs repay a block's start; short ones keep every multiprocessor busy to the end.
+    // Long runs spread the cost of starting a block over more tiles, and short ones keep every
+    // multiprocessor busy to the end.
     const std::int64_t even = std::int64_t{query_blocks} * tiles / (std::int64_t{4} * slots);
     const int longest =
         static_cast<int>(larger<std::int64_t>(smaller<std::int64_t>(even, longest_run), 1));
@@ -76,12 +81,13 @@ struct FusedGrid {
 
   [[nodiscard]] std::int64_t blocks() const { return std::int64_t{query_blocks} * runs; }
 
-  struct Place {
+  /// The block of queries and the run of row tiles that one thread block works on.
+  struct Assignment {
     int query_block;
     int run;
   };
 
-  [[nodiscard]] HULLSCOPE_PORTABLE Place place(int block) const {
+  [[nodiscard]] HULLSCOPE_PORTABLE Assignment assignment(int block) const {
     const int first_run = block / (runs_together * query_blocks) * runs_together;
     const int together = smaller(int{runs_together}, runs - first_run);
     const int within = block - first_run * query_blocks;

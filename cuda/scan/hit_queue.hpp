@@ -22,12 +22,12 @@ HULLSCOPE_DEVICE int lowest_bit(Bits bits) {
 #endif
 }
 
-/// Appending to a list waits for global memory, so each warp saves up, in shared memory, the lanes'
-/// scores among which is a survivor, and appends many at a time.
+/// A warp's queue, in shared memory, of the lanes' scores that include a survivor. Appending to a
+/// list waits for global memory, so the warp collects many and appends them together.
 class HitQueue {
  public:
   /// The positions of the query and the row of a lane's first score.
-  struct Place {
+  struct Origin {
     int query;
     int row;
     bool mirrored;
@@ -42,14 +42,14 @@ class HitQueue {
   /// The whole warp calls this, and the lanes with a `hit` are queued.
   template <bool both_ways, class Ptx>
   HULLSCOPE_DEVICE void push(Ptx& ptx, const ProductPass& pass, bool hit, const BlockScores& scores,
-                             Place place) {
+                             Origin origin) {
     const std::uint32_t hits = ptx.ballot(hit);
     if (hits == 0) return;
     if (size_ + ptx.popc(hits) > length) flush<both_ways>(ptx, pass);
     if (hit) {
       const int slot = size_ + ptx.popc(hits & ((1U << ptx.thread() % 32) - 1));
       scores_[slot] = scores;
-      places(scores_)[slot] = {place.query, place.mirrored ? ~place.row : place.row};
+      origins(scores_)[slot] = {origin.query, origin.mirrored ? ~origin.row : origin.row};
     }
     size_ += ptx.popc(hits);
   }
@@ -64,29 +64,29 @@ class HitQueue {
 
  private:
   /// A mirrored row is stored as its complement.
-  struct alignas(8) StoredPlace {
+  struct alignas(8) StoredOrigin {
     int query;
     int row;
   };
 
-  HULLSCOPE_DEVICE static StoredPlace* places(BlockScores* scores) {
-    return reinterpret_cast<StoredPlace*>(scores + length);
+  HULLSCOPE_DEVICE static StoredOrigin* origins(BlockScores* scores) {
+    return reinterpret_cast<StoredOrigin*>(scores + length);
   }
 
-  /// A lane takes a whole entry, so that all its loads are in flight together. This is rare and
-  /// long, so the sixteen places that call it share one copy.
+  /// Each lane takes a whole entry, so that all its loads are in flight together. The function is
+  /// long and seldom runs, so it is not inlined at its sixteen call sites.
   template <bool both_ways>
   HULLSCOPE_DEVICE_CALL static void append(const ProductPass& pass, BlockScores* scores, int lane,
                                            int size) {
     const Survivors& survivors = pass.survivors;
     HULLSCOPE_UNROLL(1)
     for (int n = lane; n < size; n += 32) {
-      const StoredPlace place = places(scores)[n];
-      const bool mirrored = both_ways && place.row < 0;
-      const int first_row = mirrored ? ~place.row : place.row;
+      const StoredOrigin origin = origins(scores)[n];
+      const bool mirrored = both_ways && origin.row < 0;
+      const int first_row = mirrored ? ~origin.row : origin.row;
       // Hits 0 to 7 offer score e to its query, and 8 to 15 offer it to its row.
       const auto candidate = [&](int hit, int& owner, int& other) {
-        const int query = place.query + BlockScores::query(0, hit % 8);
+        const int query = origin.query + BlockScores::query(0, hit % 8);
         const int row = first_row + BlockScores::row(0, hit % 8);
         owner = hit < 8 ? query : row;
         other = hit < 8 ? row : query;

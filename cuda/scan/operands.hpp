@@ -16,7 +16,7 @@ inline constexpr int step_columns = 32;
 /// Positions are padded to a multiple of the tallest block of queries.
 inline constexpr int position_padding = 256;
 
-/// Rounds to the nearest float16; the magnitude is below 65,520.
+/// Rounds to the nearest float16. The magnitude must be below 65,520.
 HULLSCOPE_PORTABLE std::uint16_t float16_bits(float value) {
 #ifdef __CUDA_ARCH__
   return __half_as_ushort(__float2half_rn(value));
@@ -65,10 +65,10 @@ struct Operand {
   /// By position; minus infinity for padding and dropped rows.
   float* bias = nullptr;
   int count = 0;
-  /// Padded.
+  /// The numbers of rows and columns, with their padding.
   int positions = 0;
   int columns = 0;
-  /// Coprime to `count`.
+  /// Position p holds row p * scatter % count, so this must be coprime to `count`.
   std::int64_t scatter = 1;
   /// Whether values are in the fused product's order, rather than row by row.
   bool tiled = false;
@@ -130,10 +130,10 @@ struct ProductPass {
     group_maxima,
     /// Offers every score to its query.
     collect,
-    /// A self-join: tiles count from the query's own block, around the end, and each score is
-    /// offered to both rows. Going half way round meets every pair once.
+    /// A self-join that offers each score to both rows. Tiles are counted from the query's own
+    /// block and wrap around the end, so going half way round covers every pair once.
     collect_both_ways,
-    /// The same, without the pairs of tiles of which neither needs the other.
+    /// The same, but it skips a pair of tiles if `marks` says that neither needs the other.
     collect_marked,
   };
 

@@ -93,8 +93,9 @@ struct SelectSurvivors {
     return key <= score_key(-float_infinity, 0) ? -float_infinity : key_score(key);
   }
 
-  /// A key that exactly `out.keep` of the distinct keys reach, found a bit at a time. It goes on
-  /// until it has a score's leading bits, so that it is close below the last of those keys.
+  /// Finds a key that exactly `out.keep` of the distinct keys reach, by a radix selection from the
+  /// highest bit down. It always fixes the score's leading bits, so that the result is close below
+  /// the last key kept and makes a tight threshold.
   template <class Team>
   HULLSCOPE_PORTABLE ScoreKey cutoff(Team& team, const ScoreKey* list, int count) const {
     ScoreKey least = 0;
@@ -159,8 +160,9 @@ struct SelectSurvivors {
   }
 };
 
-/// For a product that leaves its scores in memory: item i does to query `first_query + i`'s scores,
-/// which start at position `first`, what the pass asks for.
+/// Applies a pass to scores that cuBLAS has left in memory. Item i takes the `count` scores of
+/// query first_query + i, which start at position `first`, and collects their survivors or their
+/// group maxima.
 struct FilterScores {
   ProductPass pass;
   const float* scores;

@@ -1,3 +1,8 @@
+// The host side of the GPU scan. Keeping a sorted list for each query inside the matrix product
+// would be slow, so the product only compares each score with the query's threshold and appends the
+// few that pass, the survivors. This file plans the passes over the rows, and between them launches
+// the selection that cuts each list back and raises its threshold.
+
 #include "cuda/scan/staged_scanner.hpp"
 
 #include <algorithm>
@@ -7,6 +12,7 @@
 #include <vector>
 
 #include "host/backend/buffer.hpp"
+#include "host/base/assert.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -14,7 +20,8 @@ namespace {
 using Kind = ProductPass::Kind;
 using Step = SelectSurvivors::Step;
 
-/// A pass leaves about 4.6 keep survivors at most, with the spread of a gamma variable.
+/// The room for one query's survivors. A pass is expected to leave at most about 4.6 keep, and
+/// their number spreads like a gamma variable.
 int usual_capacity(int keep) { return 10 * keep + 64; }
 
 int pruned_capacity(int keep) { return std::max(usual_capacity(keep), position_padding + keep); }
@@ -33,10 +40,12 @@ struct OwnedOperand {
 /// How one scan proceeds.
 struct Plan {
   int capacity = 0;
-  /// The first pass; without it every row is a survivor, and the capacity allows for that.
+  /// The groups and tiles of the sampling pass that sets the first thresholds. Without that pass
+  /// every row is a survivor, and the capacity allows for that.
   int groups = 0;
   int sample_tiles = 0;
-  /// The share of the rows that each query has met at the end of each collecting pass.
+  /// The fraction of the rows that each query has been scored against by the end of each collecting
+  /// pass.
   std::vector<double> shares{1};
   /// From this share on, passes skip the tiles that boxes rule out.
   double boxes_from = 1;
@@ -48,6 +57,7 @@ class StagedScanner final : public Scanner {
       : backend_(backend), device_(device), source_(rows), rows_(pack(rows, true)) {}
 
   void scan(const ScanRequest& request) override {
+    HULLSCOPE_ASSERT(request.lists.keep > 0);
     const Plan plan = make_plan(request);
     if (is_nearest() && request.queries == source_.values && request.count == source_.count &&
         source_.dropped == nullptr && plan.groups > 0) {
@@ -111,7 +121,9 @@ class StagedScanner final : public Scanner {
     return plan;
   }
 
-  /// A query's own block must hold its list twice over, and its list that whole block.
+  /// Whether a self-join may skip tiles. Its first pass has no thresholds, so a list must have room
+  /// for the query's whole block, and that block must have at least 2 keep rows to give a useful
+  /// threshold.
   [[nodiscard]] bool can_prune(int keep) const {
     const std::size_t tiles = rows_.view.tiles();
     const std::size_t bytes =
@@ -122,6 +134,7 @@ class StagedScanner final : public Scanner {
 
   /// The rows in the order of a k-d tree, built a level at a time.
   [[nodiscard]] Buffer<OrderKey> tree_order() const {
+    HULLSCOPE_ASSERT(source_.count <= 1 << order_row_bits);
     const int count = source_.count;
     const Buffer<OrderKey> keys(backend_, count);
     Buffer<OrderKey> order(backend_, count);
@@ -137,19 +150,19 @@ class StagedScanner final : public Scanner {
     return order;
   }
 
-  /// In a tree's order, a self-join meets the near rows first, so no sample is needed, and after a
-  /// few blocks the thresholds are almost final.
+  /// The self-join that skips tiles. In the tree's order it scores near rows first, so it needs no
+  /// sampling pass, and after a few blocks the thresholds are almost final.
   void run_pruned(const ScanRequest& request) {
     const Buffer<OrderKey> order = tree_order();
     const OwnedOperand rows = pack(source_, false, order.data());
     const double blocks = half_way(rows.view) / double{block_tiles};
     // The quarter block keeps rounding from cutting a pass short.
-    const auto share = [&](int met) { return (met + 0.25) / blocks; };
+    const auto share = [&](int scanned) { return (scanned + 0.25) / blocks; };
     Plan plan{.capacity = pruned_capacity(request.lists.keep),
               .shares = {},
               .boxes_from = share(blocks > 16 ? 8 : 2)};
-    for (const int met : {1, 2, 8, 64, 512}) {
-      if (met < blocks) plan.shares.push_back(share(met));
+    for (const int scanned : {1, 2, 8, 64, 512}) {
+      if (scanned < blocks) plan.shares.push_back(share(scanned));
     }
     plan.shares.push_back(1);
     run(request, plan, rows.view, rows.view, true);

@@ -1,3 +1,8 @@
+// Error bars for a measure on nested subsets, and for the power law fitted through them. The
+// subsets all come from one training set, so repeating the draw shows only part of the variance.
+// The rest is bounded as for a U-statistic (Hoeffding, "A class of statistics with asymptotically
+// normal distribution", 1948).
+
 #include "host/scaling/nested_sample.hpp"
 
 #include <algorithm>
@@ -5,6 +10,7 @@
 #include <cmath>
 #include <utility>
 
+#include "host/base/assert.hpp"
 #include "host/base/portable.hpp"
 #include "host/base/statistics.hpp"
 
@@ -22,14 +28,15 @@ double variance_of_sum(const std::vector<std::vector<double>>& table,
   return describe(sums).variance;
 }
 
-/// The variance of a size's mean that no number of repeats shows, because all draw from the same
-/// rows. By Hoeffding's bound on U-statistics, a subset with a share f of the rows has at most f of
-/// its variance in common with the others, and the repeats show the rest.
+/// The part of the variance of a size's mean that repeats cannot show, because they all draw from
+/// the same rows. By Hoeffding's bound, a subset with a fraction f of the rows shares at most f of
+/// its variance with the other subsets, and the repeats show the remaining 1 - f.
 double shared_variance(const NestedSample& sample, std::size_t size) {
   const auto share_at = [&](std::size_t i) {
     return static_cast<double>(sample.sizes[i]) / static_cast<double>(sample.all_rows);
   };
-  // Larger subsets differ too little, and vary no more than smaller ones.
+  // Subsets with most of the rows overlap too much to show their variance. They vary no more than
+  // smaller ones, so a smaller size stands in.
   std::size_t shown = size;
   while (shown > 0 && share_at(shown) > 0.75) --shown;
   const double spread = describe(sample.values[shown]).variance - sample.noise[shown];
@@ -42,13 +49,17 @@ NestedSample::NestedSample(std::vector<std::int64_t> sizes, std::int64_t all_row
     : sizes(std::move(sizes)),
       all_rows(all_rows),
       values(this->sizes.size(), std::vector<double>(repeats)),
-      noise(this->sizes.size()) {}
+      noise(this->sizes.size()) {
+  HULLSCOPE_ASSERT(std::ranges::is_sorted(this->sizes) && repeats > 0);
+  HULLSCOPE_ASSERT(this->sizes.empty() || this->sizes.back() <= all_rows);
+}
 
 double NestedSample::mean(std::size_t size) const {
   return sizes[size] == all_rows ? values[size].front() : describe(values[size]).mean;
 }
 
 NestedSample::Variance NestedSample::variance(std::span<const double> weights) const {
+  HULLSCOPE_ASSERT(weights.size() == sizes.size());
   const auto repeats = static_cast<double>(values.front().size());
   // The shared parts are positively correlated, so the worst case adds those of one sign.
   std::array<double, 2> shared{};
@@ -65,7 +76,8 @@ NestedSample::Variance NestedSample::variance(std::span<const double> weights) c
   if (!by_test_row.empty()) {
     total += variance_of_sum(by_test_row, weights) / static_cast<double>(by_test_row[0].size());
   }
-  // Satterthwaite's, with the other parts taken as known.
+  // The degrees of freedom are Satterthwaite's, taking the variance that does not come from the
+  // repeats as known exactly.
   return {total, from_repeats > 0 ? (repeats - 1) * square(total / from_repeats) : infinity};
 }
 
@@ -77,6 +89,7 @@ double NestedSample::std_error(std::size_t size) const {
 
 std::optional<PowerLaw> fit_power_law(const NestedSample& sample, std::span<const double> logs,
                                       std::span<const double> derivatives) {
+  HULLSCOPE_ASSERT(logs.size() == sample.sizes.size() && derivatives.size() == logs.size());
   PowerLaw law;
   std::vector<std::size_t> fitted;
   std::vector<double> x;
@@ -90,18 +103,18 @@ std::optional<PowerLaw> fit_power_law(const NestedSample& sample, std::span<cons
   }
   if (fitted.size() < 2) return std::nullopt;
 
-  const SampleMoments across = describe(x);
-  const SampleMoments up = describe(y);
+  const SampleMoments of_x = describe(x);
+  const SampleMoments of_y = describe(y);
   std::vector<double> weights(logs.size());
   for (std::size_t i = 0; i < fitted.size(); ++i) {
     const double weight =
-        (x[i] - across.mean) / (across.variance * static_cast<double>(across.count - 1));
-    law.exponent += weight * (y[i] - up.mean);
+        (x[i] - of_x.mean) / (of_x.variance * static_cast<double>(of_x.count - 1));
+    law.exponent += weight * (y[i] - of_y.mean);
     weights[fitted[i]] = weight * derivatives[fitted[i]];
   }
-  law.log_prefactor = up.mean - law.exponent * across.mean;
+  law.log_prefactor = of_y.mean - law.exponent * of_x.mean;
   law.r_squared =
-      up.variance > 0 ? std::min(square(law.exponent) * across.variance / up.variance, 1.0) : 1;
+      of_y.variance > 0 ? std::min(square(law.exponent) * of_x.variance / of_y.variance, 1.0) : 1;
   const NestedSample::Variance variance = sample.variance(weights);
   law.std_error = std::sqrt(variance.value);
   const double half =

@@ -17,9 +17,10 @@ struct NestedSample {
   std::int64_t all_rows;
   /// By size, then by repeat. The whole set has the same value in every repeat.
   std::vector<std::vector<double>> values;
-  /// By size, the variance that Monte Carlo gives one value.
+  /// By size, the Monte Carlo variance of one value.
   std::vector<double> noise;
-  /// If the values are shares of test rows: by size, then by test row, its mean over the repeats.
+  /// If the values are fractions of the test rows, each test row's mean outcome over the repeats,
+  /// by size and then by row. Otherwise empty.
   std::vector<std::vector<double>> by_test_row;
 
   [[nodiscard]] double mean(std::size_t size) const;
@@ -34,8 +35,9 @@ struct NestedSample {
   [[nodiscard]] double std_error(std::size_t size) const;
 };
 
-/// The line through `logs` against the log of the size, leaving out NaNs. `derivatives` are those
-/// of `logs` with respect to the sample's means.
+/// Fits a least-squares line to `logs` against the log of the size, leaving out NaNs. `derivatives`
+/// has the derivative of each log with respect to the sample's mean at that size, for the error
+/// bar. Returns nothing if fewer than two sizes remain.
 std::optional<PowerLaw> fit_power_law(const NestedSample& sample, std::span<const double> logs,
                                       std::span<const double> derivatives);
 

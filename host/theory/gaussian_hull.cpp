@@ -1,8 +1,11 @@
-// With v the variance and r = v / (1 + k v), the series' terms are
+// The probability that a normal point of variance v is outside the hull of n standard normal points
+// in d dimensions, from Kabluchko and Zaporozhets, "Absorption probabilities for Gaussian polytopes
+// and regular spherical simplices" (2020). With r = v / (1 + k v), the terms of their series are
 //
 //     b_k = C(n, k) g_k(-r) g_{n-k}(r),     g_m(r) = E[Phi(sqrt(r) Z)^m] for a standard normal Z.
 //
-// The odd terms sum to 1/2, as do the even ones, and P(outside) = 2 (b_{d-1} + b_{d-3} + ...).
+// The odd terms sum to 1/2, as do the even ones, and P(outside) = 2 (b_{d-1} + b_{d-3} + ...). Each
+// g is found by quadrature, as a logarithm, because the terms can be far too small for float64.
 
 #include "host/theory/gaussian_hull.hpp"
 
@@ -12,6 +15,7 @@
 #include <limits>
 #include <numbers>
 
+#include "host/base/assert.hpp"
 #include "host/base/statistics.hpp"
 
 namespace hullscope::detail {
@@ -20,7 +24,7 @@ namespace {
 using Complex = std::complex<double>;
 using std::numbers::ln2, std::numbers::pi, std::numbers::sqrt2;
 
-/// A share of a sum that is below its rounding.
+/// A term below this fraction of a sum is lost in its rounding.
 constexpr double negligible = 1e-18;
 
 /// log C(n, k). For large n, a difference of log factorials would lose the digits of n log n.
@@ -121,6 +125,7 @@ double log_g_negative(double k, double variance) {
 }  // namespace
 
 LogProbabilities gaussian_hull_log_probabilities(std::int64_t n, std::int64_t d, double variance) {
+  HULLSCOPE_ASSERT(d >= 1 && variance >= 0);
   if (n <= d) return {.inside = -std::numeric_limits<double>::infinity(), .outside = 0};
   const auto log_term = [&](std::int64_t index) {
     const auto k = static_cast<double>(index);

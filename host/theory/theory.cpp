@@ -1,3 +1,6 @@
+// The bounds and probabilities of include/hullscope/theory.hpp, with the checks of their arguments.
+// docs/theory.md states each formula and its source.
+
 #include "hullscope/theory.hpp"
 
 #include <fmt/core.h>
@@ -42,7 +45,7 @@ double not_negative(std::string_view name, double value) {
   return value;
 }
 
-/// What each further point takes off the log of Theorem 5.1's bound.
+/// The generalization bound is 2 exp(-n rate) for n points. This is the rate.
 double decay_rate(double epsilon, double loss_range) {
   const double ratio = positive("epsilon", epsilon) / not_negative("loss_range", loss_range);
   return 2 * ratio * ratio;

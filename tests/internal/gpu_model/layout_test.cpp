@@ -70,7 +70,7 @@ void expect_exact_cover(const ProductPass& pass, int query_tiles, int slots) {
   ASSERT_LT((grid.runs - 1) * grid.run_tiles, tiles) << "the last run is empty";
   std::vector<int> visits(std::size_t{1} * grid.query_blocks * grid.runs);
   for (int block = 0; block < grid.blocks(); ++block) {
-    const auto [query_block, run] = grid.place(block);
+    const auto [query_block, run] = grid.assignment(block);
     ASSERT_TRUE(query_block >= 0 && query_block < grid.query_blocks && run >= 0 && run < grid.runs);
     ++visits[query_block * grid.runs + run];
   }
