@@ -1,15 +1,17 @@
-// `TrainingSet::analyze`: the three measures, and the context that a probability of 0 needs.
+// `analyze`: the three measures, and the context that a probability of 0 needs.
+
+#include "host/api/analysis.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "host/api/classes.hpp"
-#include "host/api/training_set.hpp"
 #include "host/base/statistics.hpp"
+#include "host/data/classes.hpp"
 #include "host/data/random_rows.hpp"
 #include "host/dimension/dimension.hpp"
+#include "host/dimension/measures.hpp"
 #include "host/hull/distances.hpp"
 #include "host/hull/membership.hpp"
 #include "host/hull/verdicts.hpp"
@@ -18,9 +20,9 @@
 namespace hullscope::detail {
 namespace {
 
-DistanceSummary summarise_distances(Hull& hull, const Dataset& test,
+DistanceSummary summarise_distances(const Hull& hull, const Dataset& test,
                                     const AnalysisOptions& options) {
-  const Dataset sample = test.subset(random_sample(test.rows(), options.distance_sample), "test");
+  const Dataset sample = subset(test, random_sample(test.rows(), options.distance_sample), "test");
   DistanceSummary summary;
   summary.radius = hull.space().radius;
   summary.sample = distances_to_hull(
@@ -65,80 +67,70 @@ AnalysisOptions for_one_class(AnalysisOptions options) {
   return options;
 }
 
-}  // namespace
-
-AnalysisResult TrainingSet::analyze(const std::optional<MatrixView>& test,
-                                    const AnalysisOptions& options) {
-  if (!test) return analyze(nullptr, options);
-  const Dataset queries = load_queries(*test, "test");
-  return analyze(&queries, options);
-}
-
-AnalysisResult TrainingSet::analyze(const Dataset* queries, const AnalysisOptions& options) {
-  // Bad input is refused before any of the work.
-  if (queries != nullptr) {
-    check_membership_options(*queries, options.membership);
-    hull(options.membership.components, options.membership.rank_tolerance);
-  }
-  if (options.distance_sample < 0) {
-    throw InvalidInput(
-        fmt::format("distance_sample must be 0 or more, not {}", options.distance_sample));
-  }
-  check_dimension_options(data_, options.dimension);
-  check_volume_options(options.volume);
-  const ClassRows classes = rows_by_class(options.labels, data_.rows(), "labels");
-  const ClassRows test_classes = test_rows_by_class(queries, options);
-  VolumeOptions volume = options.volume;
-  if (hull(volume.components, volume.rank_tolerance).space().rank() > default_component_limit &&
-      !volume.components) {
-    volume.components = default_component_limit;
-  }
-
-  AnalysisResult result;
-  // Each part reports its own time rather than the time so far.
-  const auto timed = [&](auto measure) {
-    const double start = monitor().seconds();
-    auto part = measure();
-    part.seconds -= start;
-    return part;
-  };
-  result.dimension = timed([&] { return intrinsic_dimension(options.dimension); });
-  if (!data_.expects_many_calls()) searches_.clear();
-  if (queries != nullptr)
-    result.membership = timed([&] { return membership(*queries, options.membership); });
-  result.volume = timed([&] { return hull_volume(volume); });
-  if (queries != nullptr) add_profile(*queries, options, result);
-  const AnalysisOptions each = for_one_class(options);
-  result.by_class = measure_classes<AnalysisResult>(
-      data_, classes, options.labels, [&](std::int64_t label, Dataset rows) {
-        make_room(nullptr);
-        const auto found = test_classes.find(label);
-        if (queries == nullptr || found == test_classes.end()) {
-          return TrainingSet(placement_, std::move(rows)).analyze(nullptr, each);
-        }
-        const Dataset test = queries->subset(found->second, "test");
-        test.require_within_reach_of(rows);
-        return TrainingSet(placement_, std::move(rows)).analyze(&test, each);
-      });
-  return stamped(std::move(result));
-}
-
-void TrainingSet::add_profile(const Dataset& test, const AnalysisOptions& options,
-                              AnalysisResult& result) {
+void add_profile(TrainingSet& set, const Dataset& test, const AnalysisOptions& options,
+                 AnalysisResult& result) {
   const MembershipOptions& settings = options.membership;
-  Hull& whole = hull(std::nullopt, settings.rank_tolerance);
+  const Hull& whole = prepare_hull(set, std::nullopt, settings.rank_tolerance);
   for (const int components : options.profile_components) {
     if (components >= whole.space().rank()) continue;
-    Hull& projected = hull(components, settings.rank_tolerance);
+    const Hull& projected = prepare_hull(set, components, settings.rank_tolerance);
     MembershipResult counts;
     count_verdicts(decide(projected, test, settings.tolerance, false).status, counts);
     result.probability_by_components.push_back({components, counts.probability, counts.interval,
                                                 counts.undecided,
                                                 projected.space().explained_variance});
   }
-  make_room(&whole);
   if (options.distance_sample > 0)
     result.relative_distances = summarise_distances(whole, test, options);
+}
+
+}  // namespace
+
+AnalysisResult measure_analysis(TrainingSet& set, const Dataset* queries,
+                                const AnalysisOptions& options) {
+  const Dataset& data = set.data();
+  // Bad input is refused before any of the work.
+  if (queries != nullptr) {
+    check_membership_options(*queries, options.membership);
+    prepare_hull(set, options.membership.components, options.membership.rank_tolerance);
+  }
+  if (options.distance_sample < 0) {
+    throw InvalidInput(
+        fmt::format("distance_sample must be 0 or more, not {}", options.distance_sample));
+  }
+  check_dimension_options(data, options.dimension);
+  check_volume_options(options.volume);
+  const ClassRows classes = rows_by_class(options.labels, data.rows(), "labels");
+  const ClassRows test_classes = test_rows_by_class(queries, options);
+  VolumeOptions volume = options.volume;
+  volume.components = components_or_default(set, volume.components, volume.rank_tolerance);
+
+  AnalysisResult result;
+  // Each part reports its own time rather than the time so far.
+  const auto timed = [&](auto measure) {
+    const double start = set.monitor().seconds();
+    auto part = measure();
+    part.seconds -= start;
+    return part;
+  };
+  result.dimension = timed([&] { return measure_dimension(set, options.dimension); });
+  if (!data.expects_many_calls()) set.cache().evict();
+  if (queries != nullptr)
+    result.membership =
+        timed([&] { return measure_membership(set, *queries, options.membership); });
+  result.volume = timed([&] { return measure_volume(set, volume); });
+  if (queries != nullptr) add_profile(set, *queries, options, result);
+  const AnalysisOptions each = for_one_class(options);
+  result.by_class = measure_classes<AnalysisResult>(
+      set, classes, options.labels, [&](std::int64_t label, TrainingSet& members) {
+        const auto found = test_classes.find(label);
+        if (queries == nullptr || found == test_classes.end())
+          return measure_analysis(members, nullptr, each);
+        const Dataset test = subset(*queries, found->second, "test");
+        require_within_reach(test, members.data());
+        return measure_analysis(members, &test, each);
+      });
+  return set.stamped(std::move(result));
 }
 
 }  // namespace hullscope::detail

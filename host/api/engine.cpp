@@ -41,12 +41,6 @@ SimdPath find_simd_path(const std::string& name) {
 
 }  // namespace
 
-void Placement::describe(RunInfo& info) const {
-  backend->synchronize();
-  info = {backend->traits().device, fallback_reason, backend->traits().kernel_path,
-          backend->monitor().seconds()};
-}
-
 Engine::Engine(ContextOptions options)
     : options_(std::move(options)), ordinal_(parse_ordinal(options_.device)) {
   constexpr int most_threads = 4096;
@@ -86,7 +80,7 @@ Backend& Engine::gpu(int ordinal) {
   return *gpus_[ordinal];
 }
 
-Placement Engine::place(double work, std::initializer_list<int> devices) {
+Placement Engine::place(double work, const std::vector<int>& devices) {
   if (adopted_) return {adopted_.get(), ""};
   for (const int device : devices) {
     if (device == host_memory) continue;

@@ -1,23 +1,14 @@
 #pragma once
 
-#include <initializer_list>
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "host/backend/backend.hpp"
+#include "host/backend/placement.hpp"
 #include "hullscope/context.hpp"
 
 namespace hullscope::detail {
-
-/// A back end, and why it is the CPU's if "auto" fell back to that.
-struct Placement {
-  Backend* backend = nullptr;
-  std::string fallback_reason;
-
-  /// Fills a result's `RunInfo` once its work is complete.
-  void describe(RunInfo& info) const;
-};
 
 /// What a `Context` owns.
 class Engine {
@@ -29,7 +20,7 @@ class Engine {
 
   /// Chooses the back end for a job of about `work` multiply-adds, whose inputs and outputs lie on
   /// the given CUDA devices or in `host_memory`.
-  Placement place(double work, std::initializer_list<int> devices);
+  Placement place(double work, const std::vector<int>& devices);
 
   /// Runs every later job on this back end, which must use `monitor()`.
   void adopt(std::unique_ptr<Backend> backend) { adopted_ = std::move(backend); }

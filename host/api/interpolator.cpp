@@ -1,6 +1,7 @@
 // `SimplexInterpolator`: each method starts the clock and delegates.
 
-#include "host/api/run.hpp"
+#include "host/api/call.hpp"
+#include "host/api/engine.hpp"
 #include "host/interpolation/interpolant.hpp"
 
 namespace hullscope {
@@ -11,7 +12,7 @@ SimplexInterpolator::SimplexInterpolator(Context& context, MatrixView x, MatrixV
   engine.monitor().start();
   interpolant_ = detail::guarded([&] {
     return std::make_unique<detail::Interpolant>(
-        engine.place(detail::scan_work(x, x), {x.cuda_device, y.cuda_device}), x, y, options);
+        engine.place(detail::scan_work(x, x.rows), {x.cuda_device, y.cuda_device}), x, y, options);
   });
 }
 
@@ -34,6 +35,15 @@ PredictResult SimplexInterpolator::predict(const LocateResult& located) const {
 LocateResult SimplexInterpolator::locate(MatrixView queries, const QueryOptions& options) {
   interpolant_->monitor().start();
   return detail::guarded([&] { return interpolant_->locate(queries, options); });
+}
+
+Network SimplexInterpolator::to_network(const NetworkOptions& options) const {
+  interpolant_->monitor().start();
+  try {
+    return detail::guarded([&] { return detail::build_network(*interpolant_, options); });
+  } catch (const TimeLimitExceeded&) {
+    throw TimeLimitExceeded("max_seconds passed before the network was complete");
+  }
 }
 
 }  // namespace hullscope

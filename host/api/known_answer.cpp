@@ -8,7 +8,8 @@
 #include <numbers>
 #include <vector>
 
-#include "host/api/training_set.hpp"
+#include "host/hull/membership.hpp"
+#include "host/search/knn.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -91,7 +92,7 @@ void check_known_answers(Backend& backend) {
   TrainingSet train({&backend, ""},
                     Dataset(backend, MatrixView{polygon.data(), points, width}, "train"));
 
-  const KnnResult neighbours = train.knn(std::nullopt, {.k = 2});
+  const KnnResult neighbours = measure_knn(train, std::nullopt, {.k = 2});
   const double side = 2 * std::sin(std::numbers::pi / points);
   for (int i = 0; i < 2 * points; ++i) {
     const std::int64_t steps = (neighbours.indices[i] - i / 2 + points) % points;
@@ -102,7 +103,8 @@ void check_known_answers(Backend& backend) {
   for (const double radius : {0.9, 1.1}) {
     constexpr int queries = 8;
     const std::vector<double> ring = circle(queries, radius, 0.5);
-    const MembershipResult verdicts = train.hull_membership({ring.data(), queries, width}, {});
+    const MembershipResult verdicts =
+        measure_membership(train, train.load_queries({ring.data(), queries, width}, "test"), {});
     require(verdicts.undecided == 0 && verdicts.inside_count == (radius < 1 ? queries : 0),
             "verdicts");
   }

@@ -52,7 +52,7 @@ bool sample_has_repeats(const Dataset& data, const Matcher& match) {
     const HeldRows rows = data.take_own({&picks[first], std::min(size, picks.size() - first)});
     std::ranges::copy(match(rows.block), std::back_inserter(hashes));
   }
-  hashes = data.ranks().concatenate(std::move(hashes));
+  hashes = data.collective().concatenate(std::move(hashes));
   std::ranges::sort(hashes);
   return hashes.end() - std::unique(hashes.begin(), hashes.end()) >= 3;
 }
@@ -64,7 +64,7 @@ std::vector<int> first_copies(const Dataset& data, const Matcher& match) {
   data.in_slices(sizeof(double), [&](const RowBlock& rows) {
     std::ranges::copy(match(rows), std::back_inserter(hashes));
   });
-  hashes = data.ranks().concatenate(std::move(hashes));
+  hashes = data.collective().concatenate(std::move(hashes));
   std::vector<std::pair<double, int>> keyed(hashes.size());
   for (int row = 0; row < std::ssize(hashes); ++row) keyed[row] = {hashes[row], row};
   std::ranges::sort(keyed);
@@ -84,7 +84,7 @@ std::vector<int> first_copies(const Dataset& data, const Matcher& match) {
       ++row;
     }
   });
-  return data.ranks().concatenate(std::move(firsts));
+  return data.collective().concatenate(std::move(firsts));
 }
 
 }  // namespace

@@ -132,16 +132,9 @@ void RowStore::gather(std::span<const std::int64_t> rows, std::byte* out) const 
 }
 
 std::vector<std::byte> RowStore::download() const {
-  std::vector<std::byte> values(row_bytes() * rows());
-  const std::int64_t size = backend_->batch_size(rows(), row_bytes() + sizeof(int));
-  for (std::int64_t first = 0; first < rows(); first += size) {
-    std::vector<std::int64_t> picks(std::min(size, rows() - first));
-    std::iota(picks.begin(), picks.end(), first);
-    const Buffer<std::byte> part(*backend_, row_bytes() * picks.size());
-    gather(picks, part.data());
-    backend_->copy(&values[row_bytes() * first], part.data(), part.size());
-  }
-  return values;
+  std::vector<std::int64_t> all(rows());
+  std::iota(all.begin(), all.end(), 0);
+  return download_bytes(*backend_, all, row_bytes(), std::bind_front(&RowStore::gather, this));
 }
 
 void RowStore::gather_stored(std::span<const std::int64_t> rows, std::byte* out) const {
@@ -174,6 +167,20 @@ void RowStore::copy(const MatrixView& part, const std::vector<int>& picks, std::
     backend_->copy(out + row_bytes() * row, packed.data(), packed.size());
     backend_->monitor().poll();
   }
+}
+
+std::vector<std::byte> download_bytes(
+    Backend& backend, std::span<const std::int64_t> rows, std::size_t row_bytes,
+    const std::function<void(std::span<const std::int64_t>, std::byte*)>& copy) {
+  std::vector<std::byte> values(row_bytes * rows.size());
+  const std::size_t size = backend.batch_size(std::ssize(rows), 2 * row_bytes + sizeof(int));
+  for (std::size_t first = 0; first < rows.size(); first += size) {
+    const auto part = rows.subspan(first, std::min(size, rows.size() - first));
+    const Buffer<std::byte> copied(backend, row_bytes * part.size());
+    copy(part, copied.data());
+    backend.copy(&values[row_bytes * first], copied.data(), copied.size());
+  }
+  return values;
 }
 
 }  // namespace hullscope::detail

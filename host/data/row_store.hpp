@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <future>
 #include <memory>
 #include <span>
@@ -28,7 +29,8 @@ struct HeldRows {
 /// share its memory.
 class RowStore {
  public:
-  /// Rows on their way. It is not moved while they are, and its end waits for them.
+  /// Rows that are being uploaded. It must not be moved meanwhile, and its destructor waits for
+  /// them.
   struct Arrival {
     HeldRows rows;
     std::vector<std::future<void>> copies;
@@ -78,5 +80,11 @@ class RowStore {
   /// If not null, the parts' rows that are this store's.
   std::shared_ptr<const std::vector<std::int64_t>> picks_;
 };
+
+/// The bytes of some rows on the host, where copy(some of them, out) writes theirs to back-end
+/// memory.
+std::vector<std::byte> download_bytes(
+    Backend& backend, std::span<const std::int64_t> rows, std::size_t row_bytes,
+    const std::function<void(std::span<const std::int64_t>, std::byte*)>& copy);
 
 }  // namespace hullscope::detail

@@ -10,6 +10,7 @@
 #include "host/base/limits.hpp"
 #include "host/data/random_rows.hpp"
 #include "host/dimension/methods.hpp"
+#include "host/search/knn.hpp"
 #include "hullscope/json.hpp"
 
 namespace hullscope::detail {
@@ -85,12 +86,6 @@ std::vector<double> by_row(const Neighbourhoods& survey, std::vector<double> loc
 
 }  // namespace
 
-void require_k_within_limit(int k) {
-  if (k > most_neighbours) {
-    throw InvalidInput(fmt::format("k = {} is too large: the limit is {}", k, most_neighbours));
-  }
-}
-
 void check_dimension_options(const Dataset& data, const DimensionOptions& options) {
   if (options.method == DimensionMethod::twonn && options.k >= data.rows() && data.rows() > 2) {
     throw InvalidInput(fmt::format(
@@ -134,7 +129,8 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   const Neighbourhoods survey = survey_for(data, search, options);
   result.duplicates = std::ranges::count(survey.dropped, 1);
   result.anchor_rows = survey.anchors;
-  const Distortion distortion(survey, search);
+  Distortion distortion;
+  distortion.measure(survey, search);
   Estimators estimators(survey, distortion);
   const auto [requested, undefined, fault] = estimators.estimate(options.method, options.pooling);
   require_no_fault(fault, options.method, options.k);

@@ -5,9 +5,6 @@
 
 namespace hullscope::detail {
 
-/// Throws `InvalidInput` if k is above `most_neighbours`.
-void require_k_within_limit(int k);
-
 /// Each throws `InvalidInput` if the options do not suit the data.
 void check_dimension_options(const Dataset& data, const DimensionOptions& options);
 void check_dimension_options(const Dataset& data, const Dataset& queries,

@@ -63,9 +63,9 @@ std::vector<double> shell_log_counts(std::span<const double> distances, int k, d
 
 }  // namespace
 
-Distortion::Distortion(const Neighbourhoods& survey, const NeighbourSearch& search)
-    : k_(survey.k()) {
-  const SampledLists sample(survey);
+void Distortion::measure(const Neighbourhoods& survey, const NeighbourSearch& search) {
+  k_ = survey.k();
+  const SampledLists sample = SampledLists::draw(survey);
   if (sample.items.empty()) return;
   const Dataset& data = *survey.data;
   const std::vector<double> rounding = squared_rounding(data, sample.rows, sample.nearest);
@@ -91,7 +91,7 @@ Distortion::Distortion(const Neighbourhoods& survey, const NeighbourSearch& sear
   if (sample.has_shells()) {
     const std::int64_t length = std::min<std::int64_t>(4 * k_ + 1, survey.distinct_rows);
     longer = (survey.distinct ? *survey.distinct : search)
-                 .lists_of(data.replica(sample.rows, data.name()), static_cast<int>(length));
+                 .lists_of(replica(data, sample.rows, data.name()), static_cast<int>(length));
   }
   std::vector<double> firsts;
   for (std::size_t i = 0; i < items_.size(); ++i) firsts.push_back(sample.list(i).front());

@@ -10,11 +10,9 @@ namespace hullscope::detail {
 /// How far rounded values and a grid move each method's estimate, judged on a sample of the items.
 class Distortion {
  public:
-  /// None.
-  Distortion() = default;
-  /// `survey` is of a set's own rows, or of anchors, and `search` is of all its rows. All ranks
-  /// must call this together.
-  Distortion(const Neighbourhoods& survey, const NeighbourSearch& search);
+  /// `survey` is of a set's own rows, or of anchors, and `search` is of all its rows. It is a
+  /// collective. Until then there is no distortion.
+  void measure(const Neighbourhoods& survey, const NeighbourSearch& search);
 
   /// What, if anything, leaves a method no estimate within about 15%.
   enum class Fault { none, rounding, grid };

@@ -127,14 +127,14 @@ std::vector<T> for_each_item(const Neighbourhoods& survey, auto launch) {
     survey.backend().copy(&values[lists.first - survey.neighbours.queries().first], out.data(),
                           sizeof(T) * count);
   });
-  return survey.ranks->concatenate(std::move(values));
+  return survey.items_source->collective().concatenate(std::move(values));
 }
 
 }  // namespace
 
 Neighbourhoods::Neighbourhoods(const Dataset& data, const Dataset& items, int k)
     : data(&data),
-      ranks(items.division().ranks()),
+      items_source(items.source()),
       neighbours(data.backend(), items.own(), k),
       dropped(items.rows()),
       distinct_rows(data.rows()) {}
@@ -185,7 +185,7 @@ void Neighbourhoods::estimate(const Dataset& items, std::optional<bool> ties) {
           backend().copy(&estimates[block.first - items.own().first], out.data(),
                          sizeof(LocalEstimate) * block.count);
         });
-    estimates = ranks->concatenate(std::move(estimates));
+    estimates = items.collective().concatenate(std::move(estimates));
   };
   run(ties.value_or(false));
   if (!ties && has_coarse_ties(estimates, k())) run(true);

@@ -43,8 +43,8 @@ struct Neighbourhoods {
                   const std::function<void(NeighbourLists, std::int64_t)>& use) const;
 
   const Dataset* data;
-  /// Those among which the items are divided.
-  std::shared_ptr<Ranks> ranks;
+  /// Where the items are. Its collective joins what is derived from their lists.
+  std::shared_ptr<const RowSource> items_source;
   NeighbourStore neighbours;
   std::vector<LocalEstimate> estimates;
   /// `CoarseRounding::ties`.

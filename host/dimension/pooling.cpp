@@ -94,7 +94,7 @@ std::vector<double> pool_by_k(const Neighbourhoods& survey, Pooling pooling) {
       }
     }
   });
-  totals = survey.ranks->sum(std::move(totals));
+  totals = survey.items_source->collective().sum(std::move(totals));
   std::vector<double> pooled(count);
   for (std::size_t i = 0; i < count; ++i) {
     pooled[i] = harmonic ? totals[count + i] / totals[i] : totals[i] / totals[count + i];

@@ -35,7 +35,7 @@ bool shorten(const HostLists& lists, NeighbourStore& out, Keep keep) {
 std::vector<std::uint8_t> flag_repeats(const Dataset& data, const HostLists& lists, double radius) {
   Backend& backend = data.backend();
   const std::size_t k = lists.k;
-  const Range share = data.ranks().share(static_cast<std::int64_t>(lists.rows.size() / k));
+  const Range share = data.collective().share(static_cast<std::int64_t>(lists.rows.size() / k));
   const std::int64_t size = backend.batch_size(share.count, k * (data.stored_bytes() + 32));
   std::vector<std::uint8_t> flags;
   for (std::int64_t first = share.first; first < share.end(); first += size) {
@@ -62,7 +62,7 @@ std::vector<std::uint8_t> flag_repeats(const Dataset& data, const HostLists& lis
     backend.launch(kernel, {count, kernel.scratch_bytes()});
     std::ranges::copy(found.download(), std::back_inserter(flags));
   }
-  return data.ranks().concatenate(std::move(flags));
+  return data.collective().concatenate(std::move(flags));
 }
 
 /// Lists of some anchors' nearest rows, with spares in case some of those are repeats.
@@ -107,7 +107,7 @@ class SpareLists {
   bool mark_repeats(std::vector<std::uint8_t>& dropped) const {
     const std::vector<std::int64_t> rows = DistinctNumbers(originals_).distinct;
     if (rows.empty()) return false;
-    const Dataset originals = data_.replica(rows, "the repeated rows");
+    const Dataset originals = replica(data_, rows, "the repeated rows");
     const HostLists found = NeighbourSearch(originals, data_.rows(), 1).lists_of(data_, 1);
     std::vector<std::int64_t> marked;
     for (std::int64_t i = 0; i < data_.own().count; ++i) {
@@ -116,7 +116,7 @@ class SpareLists {
         marked.push_back(row);
       }
     }
-    marked = data_.ranks().concatenate(std::move(marked));
+    marked = data_.collective().concatenate(std::move(marked));
     for (const std::int64_t row : marked) dropped[row] = 1;
     return !marked.empty();
   }
@@ -151,7 +151,7 @@ double near_copy_radius(const Dataset& data, const NeighbourSearch& search,
     suspects.insert(suspects.end(), anchors.begin(), anchors.end());
     suspects = DistinctNumbers(suspects).distinct;
     const HostLists more =
-        search.lists_of(data.replica(suspects, data.name()), static_cast<int>(lists.k));
+        search.lists_of(replica(data, suspects, data.name()), static_cast<int>(lists.k));
     radii = find_sampled_copies(data, search, suspects, more).radii;
   }
   std::erase(radii, 0.0);
@@ -185,19 +185,27 @@ bool survey_among_neighbours(const Dataset& asked, const NeighbourSearch& search
 
 }  // namespace
 
-DistinctRows::DistinctRows(const Dataset& data, const NeighbourSearch& search, int k,
-                           std::optional<double> tolerance)
-    : data_(data), search_(&search), k_(k), tolerance_(tolerance) {
-  Neighbourhoods all = survey_rows(data, search, k, tolerance);
-  distortion_ = Distortion(all, search);
-  radius_ = all.radius;
-  group_radii_ = std::move(all.group_radii);
-  scale_ = all.scale();
-  coarse_ties_ = all.coarse_ties;
-  dropped_ = std::move(all.dropped);
-  own_search_ = all.distinct;
-  if (own_search_) search_ = own_search_.get();
+DistinctRows DistinctRows::find(const NeighbourSearch& search, int k,
+                                std::optional<double> tolerance) {
+  Neighbourhoods all = survey_rows(search.data(), search, k, tolerance);
+  Distortion distortion;
+  distortion.measure(all, search);
+  return {search, std::move(all), tolerance, std::move(distortion)};
 }
+
+DistinctRows::DistinctRows(const NeighbourSearch& search, Neighbourhoods all,
+                           std::optional<double> tolerance, Distortion distortion)
+    : data_(search.data()),
+      search_(all.distinct ? all.distinct.get() : &search),
+      k_(all.k()),
+      tolerance_(tolerance),
+      radius_(all.radius),
+      group_radii_(all.group_radii),
+      scale_(all.scale()),
+      coarse_ties_(all.coarse_ties),
+      dropped_(std::move(all.dropped)),
+      own_search_(all.distinct),
+      distortion_(std::move(distortion)) {}
 
 Neighbourhoods DistinctRows::survey(const Dataset& queries) const {
   const HostLists lists = search_->lists_of(queries, k_ + 1);
@@ -230,15 +238,15 @@ Neighbourhoods DistinctRows::survey(const Dataset& queries) const {
 Neighbourhoods survey_anchors(const Dataset& data, const NeighbourSearch& search,
                               std::vector<std::int64_t> anchors, int k,
                               std::optional<double> tolerance) {
-  const Dataset asked = data.replica(anchors, "the anchors");
+  const Dataset asked = replica(data, anchors, "the anchors");
   Neighbourhoods survey(data, asked, k);
   survey.anchors = anchors;
   // A grid is measured among distinct rows, which the anchors' lists alone do not give.
   if (survey_among_neighbours(asked, search, tolerance, survey) &&
-      (std::ranges::count(survey.dropped, 1) == 0 || !SampledLists(survey).has_shells())) {
+      (std::ranges::count(survey.dropped, 1) == 0 || !SampledLists::draw(survey).has_shells())) {
     return survey;
   }
-  const DistinctRows distinct(data, search, k, tolerance);
+  const DistinctRows distinct = DistinctRows::find(search, k, tolerance);
   survey = distinct.survey(asked);
   for (std::size_t i = 0; i < anchors.size(); ++i) {
     survey.dropped[i] = distinct.dropped()[anchors[i]];

@@ -12,15 +12,9 @@ namespace hullscope::detail {
 /// A data set's rows without their repeats, ready for queries.
 class DistinctRows {
  public:
-  /// Searches every row. `data` and `search` must outlive this.
-  DistinctRows(const Dataset& data, const NeighbourSearch& search, int k,
-               std::optional<double> tolerance);
-  DistinctRows(const DistinctRows&) = delete;
-  DistinctRows& operator=(const DistinctRows&) = delete;
+  /// Searches every row. `search` must outlive the result. It is a collective.
+  static DistinctRows find(const NeighbourSearch& search, int k, std::optional<double> tolerance);
 
-  [[nodiscard]] bool serves(const Dataset& data, int k, std::optional<double> tolerance) const {
-    return &data == &data_ && k == k_ && tolerance == tolerance_;
-  }
   /// Marks the repeats.
   [[nodiscard]] const std::vector<std::uint8_t>& dropped() const { return dropped_; }
 
@@ -30,6 +24,9 @@ class DistinctRows {
   [[nodiscard]] Neighbourhoods survey(const Dataset& queries) const;
 
  private:
+  DistinctRows(const NeighbourSearch& search, Neighbourhoods all, std::optional<double> tolerance,
+               Distortion distortion);
+
   const Dataset& data_;
   const NeighbourSearch* search_;
   int k_;

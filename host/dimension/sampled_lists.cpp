@@ -29,7 +29,9 @@ void append_heads(Backend& backend, const T* lists, int k, std::span<const int> 
 
 }  // namespace
 
-SampledLists::SampledLists(const Neighbourhoods& survey) : k(survey.k()) {
+SampledLists SampledLists::draw(const Neighbourhoods& survey) {
+  SampledLists sample;
+  const int k = sample.k = survey.k();
   // Few wide rows, or few long lists, say as much as many short ones.
   const std::int64_t most = std::clamp(65536 / std::max(survey.data->width(), 4 * k), 48, 256);
   const std::int64_t size = std::ssize(survey.dropped);
@@ -37,24 +39,25 @@ SampledLists::SampledLists(const Neighbourhoods& survey) : k(survey.k()) {
   const std::int64_t drawn = std::min(size, 2 * most * size / std::max<std::int64_t>(kept, 1));
   for (const std::int64_t item : random_rows(size, drawn, 0)) {
     if (survey.dropped[item] != 0 || std::isnan(survey.estimates[item].dimension)) continue;
-    if (std::ssize(items) < most) items.push_back(item);
+    if (std::ssize(sample.items) < most) sample.items.push_back(item);
   }
-  std::ranges::sort(items);
-  for (const std::int64_t item : items) {
-    rows.push_back(survey.anchors.empty() ? item : survey.anchors[item]);
+  std::ranges::sort(sample.items);
+  for (const std::int64_t item : sample.items) {
+    sample.rows.push_back(survey.anchors.empty() ? item : survey.anchors[item]);
   }
   survey.in_windows(1, 1, [&](NeighbourLists lists, std::int64_t count) {
     std::vector<int> picks;
-    for (const std::int64_t item : items) {
+    for (const std::int64_t item : sample.items) {
       const std::int64_t place = item - lists.first;
       if (place >= 0 && place < count) picks.push_back(static_cast<int>(place));
     }
-    append_heads(survey.backend(), lists.distances, k, picks, k, distances);
-    append_heads(survey.backend(), lists.rows, k, picks, 1, nearest);
+    append_heads(survey.backend(), lists.distances, k, picks, k, sample.distances);
+    append_heads(survey.backend(), lists.rows, k, picks, 1, sample.nearest);
   });
-  distances = survey.ranks->concatenate(std::move(distances));
-  nearest = survey.ranks->concatenate(std::move(nearest));
-  if (!items.empty()) look_for_a_grid(survey, kept);
+  sample.distances = survey.items_source->collective().concatenate(std::move(sample.distances));
+  sample.nearest = survey.items_source->collective().concatenate(std::move(sample.nearest));
+  if (!sample.items.empty()) sample.look_for_a_grid(survey, kept);
+  return sample;
 }
 
 void SampledLists::look_for_a_grid(const Neighbourhoods& survey, std::int64_t kept) {

@@ -11,8 +11,8 @@ namespace hullscope::detail {
 /// The lists of a random sample of the items that have an estimate, and the signs of a grid in
 /// them.
 struct SampledLists {
-  /// All ranks must call this together, and get the same sample.
-  explicit SampledLists(const Neighbourhoods& survey);
+  /// It is a collective.
+  static SampledLists draw(const Neighbourhoods& survey);
 
   [[nodiscard]] double mean_gap(std::size_t i) const {
     return (list(i).back() - list(i).front()) / k;
@@ -23,7 +23,7 @@ struct SampledLists {
   /// Whether the last neighbour's shell is likely to go on beyond the list.
   [[nodiscard]] bool has_shells() const { return ties > 0.2 || tie_share > 0; }
 
-  int k;
+  int k = 0;
   std::vector<std::int64_t> items;
   std::vector<std::int64_t> rows;
   std::vector<std::int64_t> nearest;

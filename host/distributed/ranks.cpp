@@ -57,26 +57,20 @@ Message encode_failure(const std::exception_ptr& thrown) {
 }  // namespace
 
 Ranks::Ranks(distributed::Communicator& communicator, CallMonitor* monitor)
-    : communicator_(&communicator),
-      monitor_(monitor),
-      rank_(communicator.rank()),
-      size_(communicator.size()) {
+    : communicator_(&communicator), monitor_(monitor) {
+  rank_ = communicator.rank();
+  size_ = communicator.size();
   if (rank_ < 0 || rank_ >= size_) {
     throw InvalidInput(fmt::format("the communicator says it is rank {} of {}", rank_, size_));
   }
   gathered_.resize(size_);
   received_.resize(size_);
   kinds_.assign(size_, alive);
-  if (monitor_ != nullptr && !alone()) monitor_->on_poll = [this] { show_life(); };
+  if (monitor_ != nullptr) monitor_->on_poll = [this] { send_heartbeat(); };
 }
 
 Ranks::~Ranks() {
   if (monitor_ != nullptr) monitor_->on_poll = nullptr;
-}
-
-Range Ranks::share(std::int64_t total, int rank) const {
-  const std::int64_t first = total * rank / size_;
-  return {first, total * (rank + 1) / size_ - first};
 }
 
 void Ranks::transmit(Kind kind, std::vector<Message> messages) {
@@ -101,7 +95,7 @@ void Ranks::transmit(Kind kind, std::vector<Message> messages) {
   ended_ = false;
 }
 
-void Ranks::show_life() {
+void Ranks::send_heartbeat() {
   if (std::chrono::steady_clock::now() - transmitted_at_ < std::chrono::seconds(2)) return;
   transmit(alive, std::vector<Message>(size_));
 }
@@ -151,40 +145,29 @@ std::vector<Message> Ranks::answer(const std::vector<Kind>& kinds,
   return replies;
 }
 
-std::vector<Message> Ranks::trade(std::vector<Message> messages) {
-  if (alone()) return messages;
+std::vector<Message> Ranks::all_to_all(std::vector<Message> messages) {
+  HULLSCOPE_ASSERT(std::ssize(messages) == size_);
   while (!step(gathering, messages).all_gathering) messages.assign(size_, {});
   return std::exchange(gathered_, std::vector<Message>(size_));
 }
 
-std::vector<double> Ranks::sum(std::vector<double> own) {
-  if (alone()) return own;
-  std::vector<double> total(own.size());
-  for (const Message& message : gather(pack(own))) {
-    std::ranges::transform(total, Unpacker(message).vector<double>(), total.begin(), std::plus());
-  }
-  return total;
-}
-
 void Ranks::fail(const std::exception_ptr& thrown) {
-  if (alone() || ended_) return;
+  if (size_ == 1 || ended_) return;
   transmit(failure, std::vector(size_, encode_failure(thrown)));
 }
 
 Ranks::Service::Service(Ranks& ranks, Answer answer)
     : ranks_(ranks), number_(ranks.next_service_++) {
-  ranks_.gather();
   ranks_.services_[number_] = std::move(answer);
 }
 
 std::vector<Message> Ranks::Service::ask(std::vector<Message> questions) const {
-  if (ranks_.alone()) return ranks_.services_.at(number_)(questions);
   ranks_.step(number_, questions);
   return questions;
 }
 
 std::vector<Message> Ranks::Service::ask_last(std::vector<Message> questions) const {
-  for (bool busy = !ranks_.alone(); busy;) {
+  for (bool busy = true; busy;) {
     std::vector<Message> none(ranks_.size());
     busy = ranks_.step(waiting, none).anyone_asked;
   }

@@ -27,7 +27,9 @@ Mapper::Mapper(Backend& backend, const AffineMap& map)
       kept_(map.kept),
       centre_(backend, map.centre),
       scale_(backend, map.scale) {
+  HULLSCOPE_ASSERT(map.scale.size() == map.centre.size() && map.kept <= map.outputs);
   if (map.matrix.empty()) return;
+  HULLSCOPE_ASSERT(map.matrix.size() == map.centre.size() * map.outputs);
   std::vector<double> padded(std::size_t{1} * centred_stride_ * mapped_stride_);
   for (std::size_t c = 0; c < map.centre.size(); ++c) {
     std::copy_n(&map.matrix[c * map.outputs], map.outputs, &padded[c * mapped_stride_]);
@@ -111,7 +113,7 @@ std::vector<double> Mapper::scatter(const RowBlock& rows) const {
 std::vector<double> Mapper::scatter(const Dataset& data) const {
   const Buffer<double> sum = empty_sum();
   data.pass("covariance", 0, [&](const RowBlock& rows) { add_scatter(rows, sum); });
-  return symmetric(data.ranks().sum(sum.download()));
+  return symmetric(data.collective().sum(sum.download()));
 }
 
 Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type) {
@@ -119,7 +121,7 @@ Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type)
   const Mapper mapper(backend, map);
   const auto store = [&]<class T>(T* CoordinateOutputs::*output) {
     const std::size_t size = data.rows() * map.kept;
-    if (!data.ranks().alone() || !backend.budget().fits(Share::whole, sizeof(T) * size)) {
+    if (data.source()->is_divided() || !backend.budget().fits(Share::whole, sizeof(T) * size)) {
       const auto values = std::make_shared<std::vector<T>>(mapper.collect(data, output, map.kept));
       return RowStore(backend, {values->data(), data.rows(), map.kept}, data.name(), values);
     }

@@ -53,7 +53,7 @@ class Mapper {
       backend_->copy(&values[(rows.first - data.own().first) * size], part.data(),
                      sizeof(T) * part.size());
     });
-    return data.ranks().concatenate(std::move(values));
+    return data.collective().concatenate(std::move(values));
   }
 
   /// The sum over the rows of z z', for z = (row - centre) * scale: width x width, symmetric.

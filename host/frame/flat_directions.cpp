@@ -112,13 +112,13 @@ class RowWeights {
   }
 
   /// The weighted moments, unless the weights are all near 1. It is a collective.
-  [[nodiscard]] std::optional<Moments> moments(const Moments& plain) const {
+  [[nodiscard]] std::optional<Moments> measure(const Moments& plain) const {
     double least = 1;
     data_->in_slices(sizeof(double), [&](const RowBlock& rows) {
       least = std::min(least, std::ranges::min((*this)(rows)));
     });
-    if (std::ranges::min(data_->ranks().collect(least)) > 0.5) return std::nullopt;
-    return Moments(plain, *this, medians_, units_);
+    if (data_->collective().min(least) > 0.5) return std::nullopt;
+    return plain.reweigh(*this, medians_, units_);
   }
 
   [[nodiscard]] const Vector& of_sample() const { return of_sample_; }
@@ -169,7 +169,7 @@ ThinAxes thin_axes(const Moments& moments, const ColumnNoise& noise) {
     thin.allowance = allowance;
   }
   thin.axes = agreed(moments.data(), axes.leftCols(count));
-  thin.allowance = moments.data().ranks().collect(thin.allowance).front();
+  thin.allowance = moments.data().collective().agree(thin.allowance);
   return thin;
 }
 
@@ -221,9 +221,9 @@ std::vector<std::int64_t> measure_offsets(const Dataset& data, FlatSpace& space,
     worst.add(rows.first, ratios);
   });
   for (double* largest : {&space.largest_length, &space.largest_ratio}) {
-    *largest = std::ranges::max(data.ranks().collect(*largest));
+    *largest = data.collective().max(*largest);
   }
-  return data.ranks().concatenate(worst.rows());
+  return data.collective().concatenate(worst.rows());
 }
 
 /// Takes out of the thin axes every direction in which a single row is farther out than its
@@ -271,7 +271,7 @@ FlatnessTest::Found FlatnessTest::find() const {
   const Dataset& data = moments_.data();
   Matrix margin = moments_.covariance();
   margin.diagonal() -= clear_spreads_.cwiseAbs2();
-  const bool clear = data.ranks().collect(is_positive_definite(margin) ? 1 : 0).front() == 1;
+  const bool clear = data.collective().agree(is_positive_definite(margin));
 
   // A rank tolerance is a choice to flatten, which neither weights nor single rows overrule.
   const bool strict = rank_tolerance_ == 0;
@@ -282,7 +282,7 @@ FlatnessTest::Found FlatnessTest::find() const {
     sample = from_row_major(download_sample(data, noise_sample_rows), data.width())(
         every, moments_.varying());
     const RowWeights weigh(moments_, sample);
-    if (strict) weighted = weigh.moments(moments_);
+    if (strict) weighted = weigh.measure(moments_);
     weights = weighted ? weigh.of_sample() : Vector::Ones(sample.rows());
   }
   const Moments& moments = weighted ? *weighted : moments_;

@@ -44,7 +44,7 @@ Subspace with_rounding_bounds(const Dataset& data, Subspace space) {
     space.arithmetic_rounding += (data.width() + 2) * float64_roundoff * gain * column.deviation;
   }
   for (double* value : {&space.explained_variance, &space.radius, &space.log_unit_volume}) {
-    *value = data.ranks().collect(*value).front();
+    *value = data.collective().agree(*value);
   }
   return space;
 }
@@ -59,7 +59,10 @@ Matrix covariance_factor(const Subspace& hull) {
 
 }  // namespace
 
-Frame::Frame(const Dataset& data) : data_(data) {
+Frame::Frame(std::unique_ptr<State> state)
+    : data_(state->moments.data()), state_(std::move(state)) {}
+
+Frame Frame::measure(const Dataset& data) {
   if (data.width() > most_hull_columns) {
     throw InvalidInput(fmt::format("{} has {} columns; the limit for a hull is {}", data.name(),
                                    data.width(), most_hull_columns));
@@ -67,7 +70,7 @@ Frame::Frame(const Dataset& data) : data_(data) {
   require_host_memory(4 * sizeof(double) * square<double>(data.width()),
                       "factorising the covariance");
   std::vector<NumberFormat> formats = find_number_formats(data);
-  state_ = std::make_unique<State>(State{Moments(data), std::move(formats)});
+  return Frame(std::make_unique<State>(State{Moments::measure(data), std::move(formats)}));
 }
 
 Frame::~Frame() = default;
@@ -95,6 +98,7 @@ Subspace Frame::affine_hull(double rank_tolerance) const {
 }
 
 Subspace Frame::principal(int components, double rank_tolerance) {
+  HULLSCOPE_ASSERT(components > 0 && components < data_.width());
   const double scale = data_.scan_scale();
   const Moments& moments = state_->moments;
   const Spectrum& spectrum = state_->principal_axes();
@@ -110,7 +114,7 @@ Subspace Frame::principal(int components, double rank_tolerance) {
   Subspace space;
   // Eigenvalues are accurate only relative to the largest. Where a column in other units dwarfs the
   // rest, or the last direction may be flat, the directions come from the affine hull instead.
-  if (data_.ranks().collect(accurate ? 1 : 0).front() == 0) {
+  if (!data_.collective().agree(accurate)) {
     const Subspace hull = affine_hull(rank_tolerance);
     SingularVectors leading{Vector(), Matrix(data_.width(), 0)};
     if (hull.rank() > 0) {
@@ -153,13 +157,8 @@ SpectrumResult Frame::spectrum() {
   return result;
 }
 
-double checked_rank_tolerance(std::optional<double> given) {
-  const double tolerance = given.value_or(0);
-  if (!(tolerance >= 0 && tolerance < 1)) {
-    throw InvalidInput(
-        fmt::format("rank_tolerance must be at least 0 and below 1, not {}", tolerance));
-  }
-  return tolerance;
+Frame& prepare_frame(TrainingSet& set) {
+  return set.cache().keep({}, [&] { return Frame::measure(set.data()); });
 }
 
 }  // namespace hullscope::detail

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
+#include "host/data/training_set.hpp"
 #include "host/frame/subspace.hpp"
 #include "hullscope/extent.hpp"
 
@@ -12,7 +12,7 @@ namespace hullscope::detail {
 class Frame {
  public:
   /// It is a collective, as are `affine_hull` and `principal`.
-  explicit Frame(const Dataset& data);
+  static Frame measure(const Dataset& data);
   ~Frame();
 
   /// With a `rank_tolerance` of 0, only rounding makes a direction flat.
@@ -25,11 +25,13 @@ class Frame {
  private:
   struct State;
 
+  explicit Frame(std::unique_ptr<State> state);
+
   const Dataset& data_;
   std::unique_ptr<State> state_;
 };
 
-/// The caller's value, or 0. Throws `InvalidInput` if it is out of range.
-double checked_rank_tolerance(std::optional<double> given);
+/// The set's frame, from its cache if it is there. It is a collective.
+Frame& prepare_frame(TrainingSet& set);
 
 }  // namespace hullscope::detail

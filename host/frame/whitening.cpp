@@ -11,29 +11,35 @@
 
 namespace hullscope::detail {
 
-Moments::Moments(const Dataset& data) : data_(&data) {
+Moments Moments::measure(const Dataset& data) {
+  Moments moments;
+  moments.data_ = &data;
   AffineMap map = AffineMap::centring(data);
   for (int c = 0; c < data.width(); ++c) {
     const double deviation = data.columns()[c].deviation;
     map.scale[c] = std::ldexp(1.0, deviation > 0 ? -std::max(std::ilogb(deviation), -1000) : 0);
-    if (deviation > 0) varying_.push_back(c);
+    if (deviation > 0) moments.varying_.push_back(c);
   }
-  centre_ = Vector::Map(map.centre.data(), data.width())(varying_);
-  units_ = Vector::Map(map.scale.data(), data.width())(varying_).cwiseInverse();
+  moments.centre_ = Vector::Map(map.centre.data(), data.width())(moments.varying_);
+  moments.units_ = Vector::Map(map.scale.data(), data.width())(moments.varying_).cwiseInverse();
   const std::vector<double> scatter = Mapper(data.backend(), map).scatter(data);
-  covariance_ = Matrix::Map(scatter.data(), data.width(), data.width())(varying_, varying_) /
-                static_cast<double>(data.rows());
+  moments.covariance_ =
+      Matrix::Map(scatter.data(), data.width(), data.width())(moments.varying_, moments.varying_) /
+      static_cast<double>(data.rows());
+  return moments;
 }
 
-Moments::Moments(const Moments& plain, Weights weights, Vector centre, Vector units)
-    : data_(plain.data_),
-      weights_(std::move(weights)),
-      varying_(plain.varying_),
-      centre_(std::move(centre)),
-      units_(std::move(units)) {
-  Measured measured = measure(Matrix::Identity(size(), size()));
-  centre_ += measured.mean.cwiseProduct(units_);
-  covariance_ = std::move(measured.covariance);
+Moments Moments::reweigh(Weights weights, const Vector& centre, const Vector& units) const {
+  Moments weighted;
+  weighted.data_ = data_;
+  weighted.weights_ = std::move(weights);
+  weighted.varying_ = varying_;
+  weighted.centre_ = centre;
+  weighted.units_ = units;
+  Measured measured = weighted.measure_along(Matrix::Identity(size(), size()));
+  weighted.centre_ += measured.mean.cwiseProduct(units);
+  weighted.covariance_ = std::move(measured.covariance);
+  return weighted;
 }
 
 Vector Moments::sizes() const {
@@ -57,7 +63,7 @@ AffineMap Moments::map_along(const Matrix& axes) const {
   return map;
 }
 
-Moments::Measured Moments::measure(const Matrix& axes) const {
+Moments::Measured Moments::measure_along(const Matrix& axes) const {
   Backend& backend = data_->backend();
   const Eigen::Index count = axes.cols();
   // One more coordinate is always 1, so that the same product gives the mean and the total weight.
@@ -80,7 +86,7 @@ Moments::Measured Moments::measure(const Matrix& axes) const {
                    std::min(piece, rows.count - first), stride, sum.data());
     }
   });
-  Matrix second = from_row_major(data_->ranks().sum(sum.download()), stride);
+  Matrix second = from_row_major(data_->collective().sum(sum.download()), stride);
   second /= second(count, count);
   const Vector mean = second.row(count).head(count);
   const Matrix about_centre = second.topLeftCorner(count, count).selfadjointView<Eigen::Lower>();
@@ -116,8 +122,8 @@ Moments::Whitening Moments::whiten(const Vector& noise, std::optional<Matrix> ba
     const double shifted_share = (shifts.cwiseSqrt().asDiagonal() * *factor).squaredNorm();
     found.log_determinant += factor->diagonal().array().log().sum();
     found.axes = agreed(*data_, identity ? *factor : product(found.axes, *factor));
-    if (data_->ranks().collect(shifted_share).front() < 1e-3 || pass == most_passes) break;
-    const Measured again = measure(found.axes);
+    if (data_->collective().agree(shifted_share) < 1e-3 || pass == most_passes) break;
+    const Measured again = measure_along(found.axes);
     covariance = again.covariance;
     variances = covariance.diagonal() + again.mean.cwiseAbs2();
     data_->backend().monitor().poll();
@@ -126,12 +132,11 @@ Moments::Whitening Moments::whiten(const Vector& noise, std::optional<Matrix> ba
 }
 
 Matrix agreed(const Dataset& data, Matrix matrix) {
-  if (data.ranks().alone()) return matrix;
-  const Message message = data.ranks().broadcast(
-      pack(matrix.cols(), std::vector(matrix.data(), matrix.data() + matrix.size())));
-  Unpacker in(message);
-  const auto columns = in.value<Eigen::Index>();
-  return Matrix::Map(in.vector<double>().data(), matrix.rows(), columns);
+  if (!data.source()->is_divided()) return matrix;
+  const Eigen::Index columns = data.collective().agree(matrix.cols());
+  const std::vector<double> values =
+      data.collective().agree(std::vector(matrix.data(), matrix.data() + matrix.size()));
+  return Matrix::Map(values.data(), matrix.rows(), columns);
 }
 
 }  // namespace hullscope::detail

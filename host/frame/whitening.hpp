@@ -17,10 +17,10 @@ class Moments {
   using Weights = std::function<std::vector<double>(const RowBlock&)>;
 
   /// With equal weights. A column's unit is about its largest deviation. It is a collective.
-  explicit Moments(const Dataset& data);
+  static Moments measure(const Dataset& data);
   /// The same rows, weighted. `centre` and `units` have an entry for each varying column, and the
   /// centre need only be near the weighted mean. It is a collective.
-  Moments(const Moments& plain, Weights weights, Vector centre, Vector units);
+  [[nodiscard]] Moments reweigh(Weights weights, const Vector& centre, const Vector& units) const;
 
   [[nodiscard]] const Dataset& data() const { return *data_; }
   /// The columns that are not constant, ascending.
@@ -55,9 +55,9 @@ class Moments {
   };
 
   /// Passes over the rows for their moments along some axes.
-  [[nodiscard]] Measured measure(const Matrix& axes) const;
+  [[nodiscard]] Measured measure_along(const Matrix& axes) const;
 
-  const Dataset* data_;
+  const Dataset* data_ = nullptr;
   Weights weights_;
   std::vector<int> varying_;
   Vector centre_;
@@ -65,7 +65,7 @@ class Moments {
   Matrix covariance_;
 };
 
-/// The first rank's matrix. Processors may round a factorisation differently, and every rank must
+/// The first process's matrix. Processors may round a factorisation differently, and all must
 /// use the same coordinates and make the same passes.
 Matrix agreed(const Dataset& data, Matrix matrix);
 

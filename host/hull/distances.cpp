@@ -18,14 +18,14 @@ constexpr double least_distance_in_roundings = 3e4;
 /// the caller's own values, and the result measured along its normal, which usually leaves an error
 /// of second order in the rounding. Distances that are not far above the rounding are left in
 /// doubt.
-class Surveyor {
+class HullDistances {
  public:
   /// It measures the queries in `share`. `excluded_rows` is empty, or has a row for each query.
-  Surveyor(Hull& hull, Range share, std::span<const std::int64_t> excluded_rows,
-           std::vector<double>& distances)
+  HullDistances(const Hull& hull, const PricedRows& rows, Range share,
+                std::span<const std::int64_t> excluded_rows, std::vector<double>& distances)
       : data_(hull.data()),
         backend_(data_.backend()),
-        rows_(hull.euclidean()),
+        rows_(rows),
         scale_(hull.space().isometry.scale[0]),
         linear_part_(backend_, without_centre(hull.space().isometry)),
         share_(share),
@@ -41,11 +41,9 @@ class Surveyor {
     if (!excluded_rows_.empty())
       excluded.upload(excluded_rows_.subspan(queries.first, queries.count));
 
-    ProjectionJob job;
-    job.inside_radius = 1e-13 * rows_.typical_norm();
-    job.queries = coordinates.data();
+    ProjectionJob job = nearest_point_job(rows_, coordinates.data());
     job.excluded_rows = excluded.data();
-    job.wants_support = job.wants_normals = true;
+    job.wants_normals = true;
     job.consumer_bytes = 2 * sizeof(double) * data_.width();
     job.consume = [&](const ProjectionBatch& batch) { record(batch, queries); };
     job.progress = [&](double share) {
@@ -137,43 +135,44 @@ class Surveyor {
   std::vector<ExactProjection> doubtful_;
 };
 
-std::vector<double> measure(Hull& hull, const Dataset& queries, const std::vector<Status>& status,
+std::vector<double> measure(const Hull& hull, const Dataset& queries,
+                            const std::vector<Status>& status,
                             std::span<const std::int64_t> excluded_rows) {
   std::vector<double> distances(status.size());
   std::ranges::transform(status, distances.begin(), [](Status verdict) {
     return verdict == Status::inside ? 0 : not_a_number;
   });
   if (std::ranges::find(status, Status::outside) == status.end()) return distances;
-  Ranks& ranks = hull.data().ranks();
-  const Range share = ranks.share(queries.rows());
-  Surveyor surveyor(hull, share, excluded_rows, distances);
+  const auto rows = hull.prepare(Hull::Coordinates::euclidean);
+  const Range share = hull.data().collective().share(queries.rows());
+  HullDistances solver(hull, *rows, share, excluded_rows, distances);
   queries.backend().monitor().begin_stage("distances");
   const auto measure_slice = [&](const RowBlock& slice) {
     std::vector<int> picks;
     for (int i = 0; i < slice.count; ++i) {
       if (status[slice.first + i] == Status::outside) picks.push_back(i);
     }
-    surveyor.measure(slice, std::move(picks));
+    solver.measure(slice, std::move(picks));
   };
   queries.in_slices(projection_query_bytes(queries), measure_slice, share);
-  settle_distances(hull.data(), hull.space(), queries, surveyor.doubtful());
-  for (const ExactProjection& projection : surveyor.doubtful()) {
+  settle_distances(hull.data(), hull.space(), queries, solver.doubtful());
+  for (const ExactProjection& projection : solver.doubtful()) {
     if (projection.status == Status::outside) distances[projection.query] = projection.distance;
     // A held-out row has had no verdict. Any other query is outside, and so is never given 0.
     if (projection.status == Status::inside && !excluded_rows.empty())
       distances[projection.query] = 0;
   }
-  return ranks.join_shares(std::move(distances));
+  return hull.data().collective().join_shares(std::move(distances));
 }
 
 }  // namespace
 
-std::vector<double> distances_to_hull(Hull& hull, const Dataset& queries,
+std::vector<double> distances_to_hull(const Hull& hull, const Dataset& queries,
                                       const std::vector<Status>& status) {
   return measure(hull, queries, status, {});
 }
 
-std::vector<double> distances_without(Hull& hull, const Dataset& queries,
+std::vector<double> distances_without(const Hull& hull, const Dataset& queries,
                                       std::span<const std::int64_t> excluded_rows) {
   return measure(hull, queries, std::vector(queries.rows(), Status::outside), excluded_rows);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/frame/affine_map.hpp"
+#include "host/hull/pricer.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -66,26 +67,11 @@ std::vector<HighestRow> price_own_rows(const Dataset& data, const ExactRequests&
 std::vector<HighestRow> price_exactly(const Dataset& data, const ExactRequests& requests,
                                       const std::vector<double>& tolerances,
                                       PriceDifferences rule) {
-  Ranks& ranks = data.ranks();
-  if (ranks.alone()) return price_own_rows(data, requests, tolerances, rule);
-  std::vector<Message> messages = ranks.gather(
-      pack(requests.queries, requests.normals, requests.excluded_rows, requests.least_margins));
-  for (Message& message : messages) {
-    Unpacker in(message);
-    const ExactRequests asked{in.vector<double>(), in.vector<double>(), in.vector<std::int64_t>(),
-                              in.vector<double>()};
-    message = pack(price_own_rows(data, asked, tolerances, rule));
-  }
-  std::vector<HighestRow> merged(requests.excluded_rows.size() * buckets);
-  for (const Message& message : ranks.trade(std::move(messages))) {
-    const auto part = Unpacker(message).vector<HighestRow>();
-    for (std::size_t i = 0; i < merged.size(); ++i) {
-      const double height = std::max(merged[i].height, part[i].height);
-      if (part[i].key > merged[i].key) merged[i] = part[i];
-      merged[i].height = height;
-    }
-  }
-  return merged;
+  const auto price_own = [&](const ExactRequests& asked) {
+    return price_own_rows(data, asked, tolerances, rule);
+  };
+  const auto* remote = dynamic_cast<const RemotePricing*>(data.source().get());
+  return remote != nullptr ? remote->price_everywhere(requests, price_own) : price_own(requests);
 }
 
 }  // namespace hullscope::detail

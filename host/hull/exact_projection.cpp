@@ -79,7 +79,7 @@ class ExactSolver {
                         Vector::Map(start.weights.data(), std::ssize(start.weights)),
                         for_distances_ ? LocalForm::distance : LocalForm::backward_error});
       }
-      if (std::ranges::max(data_.ranks().collect(open.size())) == 0) return;
+      if (data_.collective().max(open.size()) == 0) return;
       const auto others = std::ranges::stable_partition(
           open, [](const Search& search) { return search.form == LocalForm::inequalities; });
       solve_in_batches({open.begin(), others.begin()});
@@ -229,9 +229,10 @@ class ExactSolver {
     const double level = for_distances_ ? -search.value * (1 - distance_gap) : -clear_share;
     const std::size_t known = search.rows.size();
     const std::size_t most = known + 2 * std::size_t(space_.rank()) + 8;
-    for (const HighestRow& offer : highest) {
-      if (!(offer.key > level) || search.rows.size() == most) break;
-      if (std::ranges::count(search.rows, offer.row) == 0) search.rows.push_back(offer.row);
+    for (const HighestRow& candidates : highest) {
+      if (!(candidates.key > level) || search.rows.size() == most) break;
+      if (std::ranges::count(search.rows, candidates.row) == 0)
+        search.rows.push_back(candidates.row);
     }
     search.weights.conservativeResizeLike(Vector::Zero(std::ssize(search.rows)));
     if (search.rows.size() == known) {

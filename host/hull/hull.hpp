@@ -1,47 +1,50 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <utility>
 
-#include "host/frame/frame.hpp"
+#include "host/data/training_set.hpp"
+#include "host/frame/subspace.hpp"
 #include "host/hull/priced_rows.hpp"
 
 namespace hullscope::detail {
 
-/// A data set's hull within one subspace. It prepares its coordinates when they are first needed.
+/// A set's convex hull within one subspace.
 class Hull {
  public:
-  Hull(const Dataset& data, Subspace space) : data_(data), space_(std::move(space)) {}
+  /// `key` tells this hull's coordinates from those of the set's other hulls, in its cache.
+  Hull(TrainingSet& set, Subspace space, PreparedCache::Key key = {})
+      : set_(set), space_(std::move(space)), key_(std::move(key)) {}
 
-  [[nodiscard]] const Dataset& data() const { return data_; }
+  [[nodiscard]] TrainingSet& set() const { return set_; }
+  [[nodiscard]] const Dataset& data() const { return set_.data(); }
   [[nodiscard]] const Subspace& space() const { return space_; }
 
-  /// For verdicts, which affine maps do not disturb. The first call is a collective.
-  const PricedRows& whitened() { return prepared(whitened_, space_.whitening, euclidean_); }
+  enum class Coordinates {
+    /// For verdicts, which affine maps do not disturb.
+    whitened,
+    /// For distances.
+    euclidean,
+  };
 
-  /// For distances, likewise.
-  const PricedRows& euclidean() { return prepared(euclidean_, space_.isometry, whitened_); }
-
-  [[nodiscard]] bool is_prepared() const { return whitened_ || euclidean_; }
-
-  /// Frees the coordinates.
-  void release() {
-    whitened_.reset();
-    euclidean_.reset();
-  }
+  /// The rows in these coordinates, from the cache if they are there. It is a collective.
+  [[nodiscard]] std::shared_ptr<const PricedRows> prepare(Coordinates coordinates) const;
 
  private:
-  const PricedRows& prepared(std::optional<PricedRows>& rows, const AffineMap& map,
-                             std::optional<PricedRows>& others) {
-    if (rows) return *rows;
-    if (!data_.keeps_everything()) others.reset();
-    return rows.emplace(data_, map);
-  }
-
-  const Dataset& data_;
+  TrainingSet& set_;
   Subspace space_;
-  std::optional<PricedRows> whitened_;
-  std::optional<PricedRows> euclidean_;
+  PreparedCache::Key key_;
 };
+
+/// The set's hull within its affine hull, or within its first principal directions. Throws
+/// `InvalidInput` if either option is out of range. It is a collective.
+const Hull& prepare_hull(TrainingSet& set, std::optional<int> components = {},
+                         std::optional<double> rank_tolerance = {});
+
+/// `components`, or `default_component_limit` if that is unset and the rank is higher. It is a
+/// collective.
+std::optional<int> components_or_default(TrainingSet& set, std::optional<int> components,
+                                         std::optional<double> rank_tolerance);
 
 }  // namespace hullscope::detail

@@ -7,6 +7,7 @@
 
 #include "host/backend/output.hpp"
 #include "host/base/statistics.hpp"
+#include "host/data/random_rows.hpp"
 #include "host/hull/distances.hpp"
 #include "host/hull/verdicts.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 std::ranges::minmax_result<double> length_range(const Dataset& data, double scale) {
   constexpr int sample_rows = 256;
   return std::ranges::minmax(Mapper(data.backend(), AffineMap::identity(data.width(), scale))
-                                 .norms(data.sample(sample_rows).block));
+                                 .norms(data.take(random_sample(data.rows(), sample_rows)).block));
 }
 
 std::string explain_none_inside(const Hull& hull, const Dataset& queries) {
@@ -64,8 +65,10 @@ void count_verdicts(const std::vector<Status>& status, MembershipResult& result)
                      wilson_interval(result.inside_count + result.undecided, result.rows)[1]};
 }
 
-MembershipResult measure_membership(Hull& hull, const Dataset& queries,
+MembershipResult measure_membership(TrainingSet& set, const Dataset& queries,
                                     const MembershipOptions& options) {
+  check_membership_options(queries, options);
+  const Hull& hull = prepare_hull(set, options.components, options.rank_tolerance);
   Backend& backend = queries.backend();
   Verdicts verdicts = decide(hull, queries, options.tolerance, options.certificates);
   MembershipResult result;
@@ -86,7 +89,7 @@ MembershipResult measure_membership(Hull& hull, const Dataset& queries,
   result.status = deliver(backend, std::move(verdicts.status), options.status_out);
   for (const Status status : result.status)
     result.inside.push_back(status == Status::inside ? 1 : 0);
-  return result;
+  return set.stamped(std::move(result));
 }
 
 }  // namespace hullscope::detail

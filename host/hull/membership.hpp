@@ -13,8 +13,7 @@ void check_membership_options(const Dataset& queries, const MembershipOptions& o
 /// Sets the counts, the probability and its interval from the verdicts.
 void count_verdicts(const std::vector<Status>& status, MembershipResult& result);
 
-/// Everything in the result but its `RunInfo`.
-MembershipResult measure_membership(Hull& hull, const Dataset& queries,
+MembershipResult measure_membership(TrainingSet& set, const Dataset& queries,
                                     const MembershipOptions& options);
 
 }  // namespace hullscope::detail

@@ -4,12 +4,16 @@
 
 #include "host/hull/novelty.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "host/data/random_rows.hpp"
 #include "host/hull/distances.hpp"
 #include "host/hull/verdicts.hpp"
+#include "host/search/near_copies.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -43,37 +47,60 @@ std::vector<double> distances_without_copies(const Hull& hull, const Dataset& as
   for (std::int64_t& row : excluded) {
     if (row >= 0) row = std::ranges::lower_bound(kept, row) - kept.begin();
   }
-  const Dataset fewer = data.subset(kept, data.name());
-  Hull reduced(fewer, hull.space());
-  return distances_without(reduced, asked, excluded);
+  TrainingSet fewer = hull.set().derive([&] { return subset(data, kept, data.name()); });
+  return distances_without(Hull(fewer, hull.space()), asked, excluded);
 }
 
-}  // namespace
+/// The distances of some random training rows to the hull of the others, ascending.
+struct HeldOut {
+  std::vector<double> distances;
+};
 
-std::vector<double> held_out_distances(Hull& hull, const std::vector<std::int64_t>& rows,
-                                       const std::vector<std::vector<std::int64_t>>& copies) {
-  const Dataset& data = hull.data();
-  const Dataset asked = data.replica(rows, data.name());
+/// A row leaves together with its copies and near-copies, since a new row has none in the training
+/// set.
+HeldOut measure_held_out(TrainingSet& set, int count) {
+  const Dataset& data = set.data();
+  const std::vector<std::int64_t> rows = random_sample(data.rows(), count);
+  set.monitor().begin_stage("neighbours");
+  const auto copies = [&] {
+    const CallMonitor::Interruptible interruptible(set.monitor());
+    // A search for so few rows needs less preparation than one that is kept for later calls.
+    return near_copies_of(data, NeighbourSearch(data, std::ssize(rows), 20), rows);
+  }();
+  const Hull& hull = prepare_hull(set);
+  const Dataset asked = replica(data, rows, data.name());
   const bool alone =
       std::ranges::all_of(copies, [](const auto& group) { return group.size() == 1; });
   std::vector<double> distances = alone ? distances_without(hull, asked, rows)
                                         : distances_without_copies(hull, asked, rows, copies);
   // A few rows that rounding leaves undecided do not matter, but the time limit picks the hard
   // ones.
-  const bool late =
-      std::ranges::max(data.ranks().collect(data.backend().monitor().out_of_time() ? 1 : 0)) == 1;
+  const bool late = data.collective().any(set.monitor().out_of_time());
   if (std::erase_if(distances, is_undecided) > 0 && late) {
     throw TimeLimitExceeded("max_seconds passed before the held-out rows were measured");
   }
   if (distances.empty()) throw Error("rounding left every held-out row's distance undecided");
   std::ranges::sort(distances);
-  return distances;
+  return {std::move(distances)};
 }
 
-NoveltyResult measure_novelty(Hull& hull, const Dataset& queries, std::vector<double> held_out) {
+}  // namespace
+
+NoveltyResult measure_novelty(TrainingSet& set, MatrixView queries, const NoveltyOptions& options) {
+  if (options.held_out < 1) {
+    throw InvalidInput(fmt::format("held_out must be at least 1, not {}", options.held_out));
+  }
+  if (set.data().rows() < 2) throw InvalidInput("novelty needs at least 2 training rows");
+  const Dataset asked = set.load_queries(queries, "queries");
+  const std::vector<double>& held_out =
+      set.cache()
+          .keep({static_cast<double>(options.held_out)},
+                [&] { return measure_held_out(set, options.held_out); })
+          .distances;
+  const Hull& hull = prepare_hull(set);
   NoveltyResult result;
   result.distances =
-      distances_to_hull(hull, queries, decide(hull, queries, std::nullopt, false).status);
+      distances_to_hull(hull, asked, decide(hull, asked, std::nullopt, false).status);
   for (const double distance : result.distances) {
     const auto nearer =
         static_cast<double>(std::ranges::lower_bound(held_out, distance) - held_out.begin());
@@ -81,8 +108,8 @@ NoveltyResult measure_novelty(Hull& hull, const Dataset& queries, std::vector<do
         is_undecided(distance) ? distance : nearer / static_cast<double>(held_out.size()));
   }
   result.undecided = std::ranges::count_if(result.distances, is_undecided);
-  result.held_out_distances = std::move(held_out);
-  return result;
+  result.held_out_distances = held_out;
+  return set.stamped(std::move(result));
 }
 
 }  // namespace hullscope::detail

@@ -4,29 +4,33 @@
 #include <cmath>
 
 #include "host/data/longest_rows.hpp"
+#include "host/data/prepared_cache.hpp"
 #include "host/hull/pricer.hpp"
 
 namespace hullscope::detail {
 
 PricedRows::PricedRows(const Dataset& data, const AffineMap& map)
-    : data_(data),
-      map_(map),
-      mapper_(data.backend(), map),
-      coordinates_(data.division(), sizeof(float) * map.kept,
-                   [this](std::span<const std::int64_t> rows, std::byte* out) {
-                     provide(rows, reinterpret_cast<float*>(out));
-                   }) {
-  if (data.keeps(row_bytes(), Use::often)) {
-    keep_all();
+    : data_(data), map_(map), mapper_(data.backend(), map) {}
+
+std::shared_ptr<PricedRows> PricedRows::prepare(const Dataset& data, const AffineMap& map) {
+  std::shared_ptr<PricedRows> rows(new PricedRows(data, map));
+  if (worth_keeping(data, rows->row_bytes(), Use::often)) {
+    rows->keep_all();
   } else {
-    keep_longest();
+    rows->keep_longest();
   }
-  Ranks& ranks = data.ranks();
-  for (const Lengths& part : ranks.collect(std::exchange(lengths_, {}))) {
-    lengths_ = {lengths_.squares + part.squares, std::max(lengths_.largest, part.largest),
-                std::max(lengths_.rounding, part.rounding)};
+  Lengths all;
+  for (const Lengths& part : data.collective().concatenate(std::vector{rows->lengths_})) {
+    all = {all.squares + part.squares, std::max(all.largest, part.largest),
+           std::max(all.rounding, part.rounding)};
   }
-  if (streams() || !ranks.alone()) pricer_ = std::make_unique<Pricer>(*this);
+  rows->lengths_ = all;
+  if (const auto* remote = dynamic_cast<const RemotePricing*>(data.source().get())) {
+    rows->pricer_ = remote->open_pricer(*rows);
+  } else if (rows->streams()) {
+    rows->pricer_ = make_local_pricer(*rows);
+  }
+  return rows;
 }
 
 PricedRows::~PricedRows() = default;
@@ -97,10 +101,10 @@ void PricedRows::keep_longest() {
              [&](const RowBlock& rows) { longest.add(rows.first, measure(rows, {})); });
   longest_ = longest.rows();
   streamed_norm_ = std::max(longest.others_norm(), 0.0);
-  blocks_.push_back(prepare(longest_));
+  blocks_.push_back(make_block(longest_));
 }
 
-PricedRows::Block PricedRows::prepare(const RowBlock& rows) const {
+PricedRows::Block PricedRows::make_block(const RowBlock& rows) const {
   Block block = allocate(rows.count);
   block.view.first = rows.first;
   mapper_.apply(rows, outputs(block, 0));
@@ -108,7 +112,7 @@ PricedRows::Block PricedRows::prepare(const RowBlock& rows) const {
   return block;
 }
 
-PricedRows::Block PricedRows::prepare(const std::vector<std::int64_t>& rows) const {
+PricedRows::Block PricedRows::make_block(const std::vector<std::int64_t>& rows) const {
   Block block = allocate(static_cast<int>(rows.size()));
   block.numbers = Buffer<std::int64_t>(backend(), rows);
   block.view.numbers = block.numbers.data();
@@ -127,7 +131,7 @@ void PricedRows::in_batches(std::span<const std::int64_t> rows,
   }
 }
 
-void PricedRows::provide(std::span<const std::int64_t> rows, float* out) const {
+void PricedRows::copy_own(std::span<const std::int64_t> rows, float* out) const {
   const auto copy = [&](const Block& block, const std::vector<int>& picks) {
     const Buffer<int> uploaded(backend(), picks);
     backend().launch(
@@ -159,7 +163,8 @@ void PricedRows::provide(std::span<const std::int64_t> rows, float* out) const {
 
 Buffer<float> PricedRows::fetch(const std::vector<std::int64_t>& rows) const {
   Buffer<float> values(backend(), rows.size() * width());
-  coordinates_.fetch(rows, reinterpret_cast<std::byte*>(values.data()));
+  HULLSCOPE_ASSERT(std::ranges::is_sorted(rows));
+  pricer_ ? pricer_->fetch(rows, values.data()) : copy_own(rows, values.data());
   return values;
 }
 

@@ -25,8 +25,8 @@ class PricedRows {
     std::unique_ptr<Scanner> scanner;
   };
 
-  /// A collective. `data` must outlive this.
-  PricedRows(const Dataset& data, const AffineMap& map);
+  /// `data` must outlive the result. It is a collective.
+  static std::shared_ptr<PricedRows> prepare(const Dataset& data, const AffineMap& map);
   PricedRows(const PricedRows&) = delete;
   PricedRows& operator=(const PricedRows&) = delete;
   ~PricedRows();
@@ -55,8 +55,8 @@ class PricedRows {
   }
 
   /// Prepares consecutive rows of this rank's, or some of them, ascending.
-  [[nodiscard]] Block prepare(const RowBlock& rows) const;
-  [[nodiscard]] Block prepare(const std::vector<std::int64_t>& rows) const;
+  [[nodiscard]] Block make_block(const RowBlock& rows) const;
+  [[nodiscard]] Block make_block(const std::vector<std::int64_t>& rows) const;
   /// What a row takes in a block.
   [[nodiscard]] std::size_t row_bytes() const { return scanned_row_bytes(width()); }
 
@@ -65,7 +65,12 @@ class PricedRows {
   /// The same on the host.
   [[nodiscard]] std::vector<double> download(const std::vector<std::int64_t>& rows) const;
 
+  /// The same for this process's rows, into back-end memory.
+  void copy_own(std::span<const std::int64_t> rows, float* out) const;
+
  private:
+  PricedRows(const Dataset& data, const AffineMap& map);
+
   struct Lengths {
     double squares = 0;
     double largest = 0;
@@ -82,7 +87,6 @@ class PricedRows {
   /// Calls use(rows, their place) on copies of some of this rank's rows, a batch at a time.
   void in_batches(std::span<const std::int64_t> rows,
                   const std::function<void(const RowBlock&, std::size_t)>& use) const;
-  void provide(std::span<const std::int64_t> rows, float* out) const;
 
   const Dataset& data_;
   AffineMap map_;
@@ -92,7 +96,6 @@ class PricedRows {
   /// If it streams, the kept rows, ascending.
   std::vector<std::int64_t> longest_;
   double streamed_norm_ = -1;
-  DividedRows::Lookup coordinates_;
   std::unique_ptr<Pricer> pricer_;
 };
 

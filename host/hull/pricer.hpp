@@ -1,49 +1,45 @@
 #pragma once
 
-#include <optional>
+#include <functional>
+#include <memory>
 
-#include "host/hull/offers.hpp"
+#include "host/hull/exact_pricing.hpp"
 #include "host/hull/priced_rows.hpp"
+#include "host/hull/pricing_requests.hpp"
 
 namespace hullscope::detail {
 
-/// Prices requests on rows that are not all at hand: they are on other ranks, or streamed.
+/// Prices requests on rows that are not all resident: they are streamed, or in other processes.
+/// Solvers see only this interface.
 class Pricer {
  public:
-  /// A collective.
-  explicit Pricer(const PricedRows& rows);
+  virtual ~Pricer() = default;
 
-  /// Whether any rank streams, so that only `thorough` requests are sure of an answer.
-  [[nodiscard]] bool streams() const { return streams_; }
-  /// What a request takes on each rank, counting one from every other.
-  [[nodiscard]] std::size_t request_bytes(int keep) const;
-
+  /// Whether any rows are streamed, so that only `thorough` requests are sure of an answer.
+  [[nodiscard]] virtual bool streams() const = 0;
+  /// The memory that one request takes while it is priced.
+  [[nodiscard]] virtual std::size_t request_bytes(int keep) const = 0;
   /// `progress` is told the share of a thorough pass that is done.
-  [[nodiscard]] Offers offer(const Requests& requests, std::function<void(double)> progress);
+  [[nodiscard]] virtual PricedCandidates price(const Requests& requests,
+                                               std::function<void(double)> progress) = 0;
+  /// Writes the coordinates of any rows, ascending, to back-end memory.
+  virtual void fetch(std::span<const std::int64_t> rows, float* out) const = 0;
+};
 
- private:
-  class Market;
+/// The pricer of this process's rows alone, whether they are kept or streamed.
+std::unique_ptr<Pricer> make_local_pricer(const PricedRows& rows);
 
-  /// Appends each rank's offers to its part, in batches that the one with the least memory can
-  /// hold.
-  void ask_ranks(const Requests& requests, std::vector<Offers>& parts) const;
-  [[nodiscard]] std::vector<Message> answer(const std::vector<Message>& questions);
-  /// From this rank's rows.
-  [[nodiscard]] Offers own_offers(const Requests& requests);
-  void in_pass(std::size_t row_bytes, const std::function<void(const RowBlock&)>& use) const;
-  /// Prices the rows that may matter, and returns each request's bound on the others.
-  std::vector<double> sift(Market& market, const Requests& requests) const;
-  /// Keeps the streamed rows that were offered, since later requests are likely to want them too.
-  void learn(const Requests& requests, const Offers& offers);
+/// What a `RowSource` also implements if other processes have some of its rows. Each is a
+/// collective.
+class RemotePricing {
+ public:
+  virtual ~RemotePricing() = default;
 
-  const PricedRows& rows_;
-  bool streams_;
-  std::size_t least_room_;
-  std::function<void(double)> progress_;
-  /// Ascending.
-  std::vector<std::int64_t> learnt_rows_;
-  std::optional<PricedRows::Block> learnt_;
-  Ranks::Service service_;
+  [[nodiscard]] virtual std::unique_ptr<Pricer> open_pricer(const PricedRows& rows) const = 0;
+  /// Merges, for this process's requests, what every process's `price_own` gives for them.
+  [[nodiscard]] virtual std::vector<HighestRow> price_everywhere(
+      const ExactRequests& requests,
+      const std::function<std::vector<HighestRow>(const ExactRequests&)>& price_own) const = 0;
 };
 
 }  // namespace hullscope::detail

@@ -74,7 +74,7 @@ int PricingLoop::count_open(int round, int before) const {
 
 int PricingLoop::answer(const PricingQueue& queue, int count,
                         const std::function<void(double)>& progress) {
-  if (rows_.pricer() != nullptr) return answer_by_offers(queue, count, progress);
+  if (rows_.pricer() != nullptr) return answer_by_pricer(queue, count, progress);
   if (count == 0) return 0;
   const ScanRequest request{queue.directions, count,       queue.thresholds,
                             queue.sufficient, plan_.quota, candidates_.view(),
@@ -88,26 +88,26 @@ int PricingLoop::answer(const PricingQueue& queue, int count,
   return count;
 }
 
-int PricingLoop::answer_by_offers(const PricingQueue& queue, int count,
+int PricingLoop::answer_by_pricer(const PricingQueue& queue, int count,
                                   const std::function<void(double)>& progress) {
   Pricer& pricer = *rows_.pricer();
   if (waiting_items_.empty()) waiting_ = {rows_.width(), plan_.keep, plan_.quota, true};
   std::vector<int> answered;
-  Offers useful;
+  PricedCandidates useful;
   if (count > 0) {
     const std::vector<int> items = items_.download(count, queue.items - items_.data());
     Requests requests = read_requests(queue, count);
-    const Offers offers = pricer.offer(requests, {});
+    const PricedCandidates found = pricer.price(requests, {});
     for (std::size_t i = 0; i < items.size(); ++i) {
-      const std::span<const KeyedRow> offer = offers.of(i);
-      if (!pricer.streams() || offers.answers(i, requests.each[i].target)) {
+      const std::span<const KeyedRow> candidates = found.of(i);
+      if (!pricer.streams() || found.answers(i, requests.each[i].target)) {
         answered.push_back(items[i]);
-        useful.add(offers.bounds[i], offer);
+        useful.add(found.bounds[i], candidates);
         continue;
       }
       // The pass need only find rows as good as the last of these.
       float& threshold = requests.each[i].threshold;
-      if (!offer.empty()) threshold = std::max(threshold, float_below(-offer.back().key));
+      if (!candidates.empty()) threshold = std::max(threshold, float_below(-candidates.back().key));
       if (on_waiting) {
         on_waiting(items[i], requests, i);
       } else {
@@ -119,7 +119,7 @@ int PricingLoop::answer_by_offers(const PricingQueue& queue, int count,
   if (answered.empty() && !waiting_items_.empty()) {
     // Several passes are likely to follow.
     const auto open = static_cast<double>(waiting_items_.size());
-    useful = pricer.offer(waiting_, [&](double share) { progress(open * (1 - share / 3)); });
+    useful = pricer.price(waiting_, [&](double share) { progress(open * (1 - share / 3)); });
     answered = std::exchange(waiting_items_, {});
   }
   if (!answered.empty()) admit(queue, answered, useful);
@@ -147,7 +147,7 @@ Requests PricingLoop::read_requests(const PricingQueue& queue, int count) const 
 }
 
 void PricingLoop::admit(const PricingQueue& queue, const std::vector<int>& items,
-                        const Offers& offers) {
+                        const PricedCandidates& found) {
   const int count = static_cast<int>(items.size());
   backend_.copy(queue.items, items.data(), sizeof(int) * count);
   backend_.copy(queue.count, &count, sizeof(int));
@@ -158,16 +158,16 @@ void PricingLoop::admit(const PricingQueue& queue, const std::vector<int>& items
     std::vector<std::int64_t> numbers(std::size_t{1} * part * plan_.keep, -1);
     std::vector<int> sizes;
     for (std::size_t i = first; i < std::size_t(first) + part; ++i) {
-      std::ranges::transform(offers.of(i), &numbers[(i - first) * plan_.keep], &KeyedRow::row);
-      sizes.push_back(static_cast<int>(offers.of(i).size()));
+      std::ranges::transform(found.of(i), &numbers[(i - first) * plan_.keep], &KeyedRow::row);
+      sizes.push_back(static_cast<int>(found.of(i).size()));
     }
-    const DistinctNumbers offered(numbers);
-    const Buffer<float> values = rows_.fetch(offered.distinct);
-    const Buffer<std::int64_t> distinct(backend_, offered.distinct);
+    const DistinctNumbers chosen(numbers);
+    const Buffer<float> values = rows_.fetch(chosen.distinct);
+    const Buffer<std::int64_t> distinct(backend_, chosen.distinct);
     const Buffer<double> bounds(
-        backend_, std::vector(offers.bounds.begin() + first, offers.bounds.begin() + first + part));
+        backend_, std::vector(found.bounds.begin() + first, found.bounds.begin() + first + part));
     const ScanLists lists = candidates_.view();
-    backend_.copy(lists.rows, offered.places.data(), sizeof(int) * numbers.size());
+    backend_.copy(lists.rows, chosen.places.data(), sizeof(int) * numbers.size());
     backend_.copy(lists.counts, sizes.data(), sizeof(int) * part);
     backend_.copy(lists.ceilings, std::vector(part, -float_infinity).data(), sizeof(float) * part);
     const AdmitRows kernel{

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "host/hull/offers.hpp"
 #include "host/hull/priced_rows.hpp"
+#include "host/hull/pricing_requests.hpp"
 #include "host/kernels/working_set.hpp"
 
 namespace hullscope::detail {
@@ -71,11 +71,12 @@ class PricingLoop {
   [[nodiscard]] int count_open(int round, int before) const;
   /// Prices the queued requests, and returns how many solvers the queue then lists.
   int answer(const PricingQueue& queue, int count, const std::function<void(double)>& progress);
-  int answer_by_offers(const PricingQueue& queue, int count,
+  int answer_by_pricer(const PricingQueue& queue, int count,
                        const std::function<void(double)>& progress);
   [[nodiscard]] Requests read_requests(const PricingQueue& queue, int count) const;
   /// Gives each item its offer, and queues it.
-  void admit(const PricingQueue& queue, const std::vector<int>& items, const Offers& offers);
+  void admit(const PricingQueue& queue, const std::vector<int>& items,
+             const PricedCandidates& found);
 
   const PricedRows& rows_;
   Backend& backend_;

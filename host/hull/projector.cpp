@@ -40,33 +40,33 @@ class Projector {
       const auto picks =
           std::span(presumed_picks_).subspan(first, std::min(size, presumed_picks_.size() - first));
       const Requests requests = presumed_.part(first, size);
-      Offers offers;
+      PricedCandidates found;
       try {
         const CallMonitor::Interruptible interruptible(backend_.monitor());
         backend_.monitor().poll();
-        offers = pricer.offer(requests, [&](double share) {
+        found = pricer.price(requests, [&](double share) {
           job_.progress((done_ + 0.85 * share * static_cast<double>(picks.size())) / total_);
         });
       } catch (const TimeLimitExceeded&) {
         out_of_time_ = true;
         break;
       }
-      deliver_proven(picks, requests, offers, refuted);
+      deliver_proven(picks, requests, found, refuted);
     }
     return refuted;
   }
 
  private:
-  void deliver_proven(std::span<const int> picks, const Requests& requests, const Offers& offers,
-                      std::vector<int>& refuted) {
+  void deliver_proven(std::span<const int> picks, const Requests& requests,
+                      const PricedCandidates& found, std::vector<int>& refuted) {
     ProjectionBatch batch = allocate(picks.size(), 0);
     batch.picks = picks;
     std::vector<double> offsets;
     for (std::size_t i = 0; i < picks.size(); ++i) {
       const double target = requests.each[i].target;
-      const bool proven = offers.bounds[i] <= target;
+      const bool proven = found.bounds[i] <= target;
       batch.outcomes.push_back(proven ? Outcome::separated : Outcome::open);
-      offsets.push_back((offers.bounds[i] + target + job_.margin) / 2);
+      offsets.push_back((found.bounds[i] + target + job_.margin) / 2);
       done_ += proven ? 1 : 0;
       if (!proven) refuted.push_back(picks[i]);
     }

@@ -64,6 +64,12 @@ struct ProjectionJob {
   std::function<void(double)> progress;
 };
 
+/// A job that finds the nearest points of the hull, with their supports, to queries in the rows'
+/// coordinates.
+inline ProjectionJob nearest_point_job(const PricedRows& rows, const double* queries) {
+  return {.inside_radius = 1e-13 * rows.typical_norm(), .queries = queries, .wants_support = true};
+}
+
 /// Projects the picked queries onto the hull, in batches that fit in memory. When the time limit
 /// passes, the queries that have not been consumed with a final outcome are left as they are.
 void project(const PricedRows& rows, const ProjectionJob& job, std::vector<int> picks);

@@ -43,15 +43,16 @@ Certificate hyperplane(const AffineMap& map, std::span<const double> direction, 
 /// The solver squares a query's whitened length.
 constexpr double longest_filtered_query = 1e150;
 
-class Judge {
+class VerdictFilter {
  public:
-  Judge(Hull& hull, const Dataset& queries, std::optional<double> tolerance, bool certificates)
+  VerdictFilter(const Hull& hull, const PricedRows& rows, const Dataset& queries,
+                std::optional<double> tolerance, bool certificates)
       : space_(hull.space()),
         map_(space_.whitening),
         queries_(queries),
-        rows_(hull.whitened()),
+        rows_(rows),
         backend_(rows_.backend()),
-        share_(hull.data().ranks().share(queries.rows())),
+        share_(hull.data().collective().share(queries.rows())),
         certificates_(certificates) {
     // The solver sees rows that are up to `rounding` from the true ones, so each of its tests
     // gives that much away. The two tests still overlap, so that every query passes one.
@@ -86,9 +87,9 @@ class Judge {
       status = projection.status;
       if (certificates_) verdicts_.certificates[projection.query] = std::move(projection.witness);
     }
-    Ranks& ranks = rows_.data().ranks();
-    verdicts_.status = ranks.join_shares(std::move(verdicts_.status));
-    if (!ranks.alone() && certificates_) gather_certificates(ranks);
+    Collective& collective = rows_.data().collective();
+    verdicts_.status = collective.join_shares(std::move(verdicts_.status));
+    if (certificates_ && rows_.data().source()->is_divided()) join_certificates(collective);
     return std::move(verdicts_);
   }
 
@@ -146,20 +147,29 @@ class Judge {
     gauge_.emplace(backend_, flat);
   }
 
-  void gather_certificates(Ranks& ranks) {
-    Message own;
-    for (const Certificate& one :
-         std::span(verdicts_.certificates).subspan(share_.first, share_.count)) {
-      std::ranges::copy(pack(one.indices, one.weights, one.normal, one.offset),
-                        std::back_inserter(own));
-    }
-    auto next = verdicts_.certificates.begin();
-    for (const Message& message : ranks.gather(own)) {
-      for (Unpacker in(message); !in.done(); ++next) {
-        *next = {in.vector<std::int64_t>(), in.vector<double>(), in.vector<double>(),
-                 in.value<double>()};
+  /// Gives every process the certificates of all, by joining one field at a time.
+  void join_certificates(Collective& collective) {
+    std::vector<Certificate>& all = verdicts_.certificates;
+    const auto join = [&]<class T>(std::vector<T> Certificate::*field) {
+      std::vector<std::int64_t> sizes;
+      std::vector<T> values;
+      for (const Certificate& one : std::span(all).subspan(share_.first, share_.count)) {
+        sizes.push_back(std::ssize(one.*field));
+        std::ranges::copy(one.*field, std::back_inserter(values));
       }
-    }
+      sizes = collective.concatenate(std::move(sizes));
+      values = collective.concatenate(std::move(values));
+      auto next = values.begin();
+      for (std::size_t i = 0; i < all.size(); next += sizes[i++])
+        (all[i].*field).assign(next, next + sizes[i]);
+    };
+    join(&Certificate::indices);
+    join(&Certificate::weights);
+    join(&Certificate::normal);
+    std::vector<double> offsets(all.size());
+    std::ranges::transform(all, offsets.begin(), &Certificate::offset);
+    offsets = collective.join_shares(std::move(offsets));
+    for (std::size_t i = 0; i < all.size(); ++i) all[i].offset = offsets[i];
   }
 
   /// Projects some of the picks, and settles the others that their simplices hold, for as long as
@@ -246,16 +256,17 @@ class Judge {
 
 }  // namespace
 
-Verdicts decide(Hull& hull, const Dataset& queries, std::optional<double> tolerance,
+Verdicts decide(const Hull& hull, const Dataset& queries, std::optional<double> tolerance,
                 bool certificates) {
-  Judge judge(hull, queries, tolerance, certificates);
+  const auto rows = hull.prepare(Hull::Coordinates::whitened);
+  VerdictFilter verdicts(hull, *rows, queries, tolerance, certificates);
   const std::optional<int> components = hull.space().components;
   queries.backend().monitor().begin_stage(
       components ? "membership in " + std::to_string(*components) + " components" : "membership");
   queries.in_slices(
-      projection_query_bytes(queries), [&](const RowBlock& slice) { judge.filter(slice); },
-      judge.share());
-  return judge.finish();
+      projection_query_bytes(queries), [&](const RowBlock& slice) { verdicts.filter(slice); },
+      verdicts.share());
+  return verdicts.finish();
 }
 
 }  // namespace hullscope::detail

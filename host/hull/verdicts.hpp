@@ -15,7 +15,7 @@ struct Verdicts {
   double tolerance = 0;
 };
 
-Verdicts decide(Hull& hull, const Dataset& queries, std::optional<double> tolerance,
+Verdicts decide(const Hull& hull, const Dataset& queries, std::optional<double> tolerance,
                 bool certificates);
 
 }  // namespace hullscope::detail

@@ -17,10 +17,10 @@ Dataset dataset_over(Backend& backend, const std::vector<double>& values, std::i
   return data;
 }
 
-Subspace affine_hull_of(const Dataset& x, std::optional<double> rank_tolerance) {
-  Subspace space = Frame(x).affine_hull(checked_rank_tolerance(rank_tolerance));
-  space.require_resolved(x, "interpolation");
-  return space;
+const Hull& resolved_hull(TrainingSet& x, std::optional<double> rank_tolerance) {
+  const Hull& hull = prepare_hull(x, std::nullopt, rank_tolerance);
+  hull.space().require_resolved(x.data(), "interpolation");
+  return hull;
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ class Interpolant::Search {
     const std::vector<Status> verdicts =
         std::ssize(open) == queries_.rows()
             ? decide(model_.hull_, queries_, std::nullopt, false).status
-            : decide(model_.hull_, queries_.subset(open, "queries"), std::nullopt, false).status;
+            : decide(model_.hull_, subset(queries_, open, "queries"), std::nullopt, false).status;
     for (std::size_t i = 0; i < open.size(); ++i) {
       if (verdicts[i] == Status::outside) result_.status[open[i]] = Status::outside;
     }
@@ -99,7 +99,8 @@ class Interpolant::Search {
     const double rounding =
         std::max(space.input_rounding(model_.data_), space.input_rounding(queries_));
     const double farthest =
-        std::clamp(4 * rounding * model_.hull_.whitened().largest_norm(), 0x1p-30, 0.5);
+        std::clamp(4 * rounding * model_.hull_.prepare(Hull::Coordinates::whitened)->largest_norm(),
+                   0x1p-30, 0.5);
     // A nudge that is large enough to matter is at most twice what the query needs.
     for (double nudge = Locator::least_nudge; nudge < farthest; nudge *= nudge < 0x1p-20 ? 1024 : 2)
       locator.search(points_, open, nudge);
@@ -120,7 +121,7 @@ class Interpolant::Search {
     if (outside.empty()) return;
     const Sites& sites = model_.sites_;
     const std::vector<NearestPoint> nearest = nearest_points(
-        model_.hull_, model_.x_.values, HostRows(queries_.subset(outside, "queries")).values);
+        model_.hull_, model_.x_.values, HostRows(subset(queries_, outside, "queries")).values);
     std::vector<std::int64_t> open;
     for (std::size_t i = 0; i < outside.size(); ++i) {
       const NearestPoint& point = nearest[i];
@@ -179,8 +180,9 @@ Interpolant::Interpolant(Placement placement, MatrixView x, MatrixView y,
       outputs_(static_cast<int>(y.columns)),
       x_(Dataset(backend_, x, "x")),
       y_(Dataset(backend_, y, "y")),
-      data_(dataset_over(backend_, x_.values, x.rows)),
-      hull_(data_, affine_hull_of(data_, options.rank_tolerance)),
+      set_(placement_, dataset_over(backend_, x_.values, x.rows)),
+      data_(set_.data()),
+      hull_(resolved_hull(set_, options.rank_tolerance)),
       sites_(find_sites(data_, hull_.space())) {
   if (x.rows != y.rows) {
     throw InvalidInput(fmt::format("x has {} rows, but y has {}", x.rows, y.rows));
@@ -198,7 +200,7 @@ Points Interpolant::answer(MatrixView queries, const QueryOptions& options,
                                                               : ""));
   }
   const Dataset asked(backend_, queries, "queries");
-  asked.require_within_reach_of(data_);
+  require_within_reach(asked, data_);
   result.rows = asked.rows();
   result.rank = sites_.rank();
   result.outputs = outputs_;

@@ -3,7 +3,6 @@
 #include <optional>
 #include <vector>
 
-#include "host/api/engine.hpp"
 #include "host/hull/hull.hpp"
 #include "host/interpolation/locator.hpp"
 #include "host/interpolation/repeated_rows.hpp"
@@ -37,11 +36,15 @@ class Interpolant {
   int outputs_;
   HostRows x_;
   HostRows y_;
-  Dataset data_;
-  Hull hull_;
+  TrainingSet set_;
+  const Dataset& data_;
+  const Hull& hull_;
   Sites sites_;
   /// None at rank 0.
   std::optional<Locator> locator_;
 };
+
+/// The network that equals an interpolant on its hull. It is in network.cpp.
+Network build_network(const Interpolant& model, const NetworkOptions& options);
 
 }  // namespace hullscope::detail

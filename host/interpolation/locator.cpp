@@ -80,7 +80,7 @@ const PricedRows& Locator::lifted() {
   }
   lifted_rows_.emplace(backend_, MatrixView(lifted_values_.data(), sites_.count(), rank + 1), "x");
   lifted_rows_->expect_many_calls();
-  lifted_.emplace(*lifted_rows_, AffineMap::identity(rank + 1));
+  lifted_ = PricedRows::prepare(*lifted_rows_, AffineMap::identity(rank + 1));
   if (lifted_->streams()) {
     lifted_.reset();
     throw OutOfMemory("an interpolator's rows must fit in the memory of " +

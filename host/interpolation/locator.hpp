@@ -88,7 +88,7 @@ class Locator {
   /// The sites in the scan's coordinates, once a search has needed them.
   std::vector<double> lifted_values_;
   std::optional<Dataset> lifted_rows_;
-  std::optional<PricedRows> lifted_;
+  std::shared_ptr<const PricedRows> lifted_;
   /// Made at the first tie.
   std::optional<ExactLocator> exact_;
 };

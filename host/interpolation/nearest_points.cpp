@@ -94,21 +94,19 @@ void check_faces(const PricedRows& rows, std::vector<Hyperplane>& planes, int mo
 
 }  // namespace
 
-std::vector<NearestPoint> nearest_points(Hull& hull, const std::vector<double>& x,
+std::vector<NearestPoint> nearest_points(const Hull& hull, const std::vector<double>& x,
                                          const std::vector<double>& queries) {
   Backend& backend = hull.data().backend();
   const int width = hull.data().width();
-  const PricedRows& rows = hull.euclidean();
+  const auto prepared = hull.prepare(Hull::Coordinates::euclidean);
+  const PricedRows& rows = *prepared;
   const Dataset asked(backend, {queries.data(), std::ssize(queries) / width, width}, "queries");
   std::vector<NearestPoint> points(asked.rows());
   backend.monitor().begin_stage("distances");
   asked.in_slices(projection_query_bytes(asked), [&](const RowBlock& slice) {
     const Buffer<double> coordinates(backend, std::size_t{1} * slice.count * width);
     rows.mapper().apply(slice, {.exact = coordinates.data()});
-    ProjectionJob job;
-    job.inside_radius = 1e-13 * rows.typical_norm();
-    job.queries = coordinates.data();
-    job.wants_support = true;
+    ProjectionJob job = nearest_point_job(rows, coordinates.data());
     job.consumer_bytes = sizeof(float) * (width + 1) +
                          ListBuffers::bytes_per_query(backend, width, width + spare_rows);
     job.progress = [&](double share) {

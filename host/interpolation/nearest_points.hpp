@@ -18,7 +18,7 @@ struct NearestPoint {
 };
 
 /// `x` holds the hull's rows, and `queries` as many columns, both as row-major float64.
-std::vector<NearestPoint> nearest_points(Hull& hull, const std::vector<double>& x,
+std::vector<NearestPoint> nearest_points(const Hull& hull, const std::vector<double>& x,
                                          const std::vector<double>& queries);
 
 }  // namespace hullscope::detail

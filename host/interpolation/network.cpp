@@ -10,13 +10,11 @@
 #include <numeric>
 #include <utility>
 
-#include "host/api/run.hpp"
 #include "host/base/limits.hpp"
 #include "host/interpolation/interpolant.hpp"
 #include "host/interpolation/network_layers.hpp"
 
-namespace hullscope {
-namespace detail {
+namespace hullscope::detail {
 namespace {
 
 std::int64_t most_simplices(const NetworkOptions& options, int rank) {
@@ -65,6 +63,8 @@ Layer value_layer(const Interpolant& model) {
   return layer;
 }
 
+}  // namespace
+
 Network build_network(const Interpolant& model, const NetworkOptions& options) {
   const Sites& sites = model.sites();
   const std::int64_t most = most_simplices(options, sites.rank());
@@ -90,16 +90,4 @@ Network build_network(const Interpolant& model, const NetworkOptions& options) {
   return network;
 }
 
-}  // namespace
-}  // namespace detail
-
-Network SimplexInterpolator::to_network(const NetworkOptions& options) const {
-  interpolant_->monitor().start();
-  try {
-    return detail::guarded([&] { return detail::build_network(*interpolant_, options); });
-  } catch (const TimeLimitExceeded&) {
-    throw TimeLimitExceeded("max_seconds passed before the network was complete");
-  }
-}
-
-}  // namespace hullscope
+}  // namespace hullscope::detail

@@ -185,9 +185,7 @@ class PairSearch {
   FarthestPair record_;
 };
 
-}  // namespace
-
-DiameterResult measure_diameter(const Dataset& data) {
+DiameterResult farthest_pair(const Dataset& data) {
   if (data.extent() == 0) {
     DiameterResult result;
     result.pair = {0, data.rows() > 1 ? 1 : 0};
@@ -212,10 +210,20 @@ DiameterResult measure_diameter(const Dataset& data) {
     return PairSearch(data, centring, std::move(lengths), first.reach()).run();
   }
   std::erase_if(lengths, [&](double length) { return length < shortest; });
-  const Dataset outer = data.subset(ends, "the outer rows");
+  const Dataset outer = subset(data, ends, "the outer rows");
   DiameterResult result = PairSearch(outer, centring, std::move(lengths), first.reach()).run();
   for (std::int64_t& row : result.pair) row = ends[row];
   return result;
+}
+
+}  // namespace
+
+DiameterResult measure_diameter(TrainingSet& set) {
+  HULLSCOPE_ASSERT(!set.data().source()->is_divided());
+  const CallMonitor::Interruptible interruptible(set.monitor());
+  set.cache().make_room();
+  set.monitor().begin_stage("diameter");
+  return set.stamped(farthest_pair(set.data()));
 }
 
 }  // namespace hullscope::detail

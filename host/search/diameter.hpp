@@ -1,11 +1,10 @@
 #pragma once
 
-#include "host/data/dataset.hpp"
+#include "host/data/training_set.hpp"
 #include "hullscope/extent.hpp"
 
 namespace hullscope::detail {
 
-/// Everything in the result but its `RunInfo`.
-DiameterResult measure_diameter(const Dataset& data);
+DiameterResult measure_diameter(TrainingSet& set);
 
 }  // namespace hullscope::detail

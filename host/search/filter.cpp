@@ -4,6 +4,7 @@
 
 #include "host/base/limits.hpp"
 #include "host/base/linear_algebra.hpp"
+#include "host/data/random_rows.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -40,8 +41,9 @@ std::vector<Filter> candidate_filters(const Dataset& data, std::int64_t queries)
 
   const int width = data.width();
   const int count = data.backend().batch_size(sample_rows, data.stored_bytes(), Share::whole);
-  const Matrix scatter =
-      from_row_major(Mapper(data.backend(), plain.map).scatter(data.sample(count).block), width);
+  const Matrix scatter = from_row_major(
+      Mapper(data.backend(), plain.map).scatter(data.take(random_sample(data.rows(), count)).block),
+      width);
   const double total = scatter.trace();
   const double participation_ratio = square(total) / scatter.squaredNorm();
   if (!(participation_ratio < std::min(0.75 * width, 64.0))) return {plain};

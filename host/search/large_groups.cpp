@@ -25,9 +25,10 @@ constexpr std::int64_t longest_list = 1024;
 /// The distances from each seed to its nearest rows in ever smaller random samples.
 class SampledDistances {
  public:
-  SampledDistances(const Dataset& data, std::span<const std::uint8_t> dropped, std::int64_t kept,
-                   std::span<const std::int64_t> seeds)
-      : farthest_(std::ranges::max(data.columns(), {}, &Column::deviation).deviation) {
+  /// It is a collective.
+  void measure(const Dataset& data, std::span<const std::uint8_t> dropped, std::int64_t kept,
+               std::span<const std::int64_t> seeds) {
+    farthest_ = std::ranges::max(data.columns(), {}, &Column::deviation).deviation;
     std::vector<std::int64_t> order =
         random_rows(kept, std::max(kept / 256, std::min<std::int64_t>(kept, sample_list)), 0);
     spacing_ = static_cast<double>(kept) / static_cast<double>(order.size());
@@ -39,13 +40,13 @@ class SampledDistances {
       for (std::int64_t& place : order) place = rows[place];
     }
     length_ = static_cast<int>(std::min<std::int64_t>(sample_list, kept));
-    const Dataset queries = data.subset(seeds, data.name());
+    const Dataset queries = subset(data, seeds, data.name());
     for (std::int64_t size = std::ssize(order);;
          size = std::max<std::int64_t>(size / sample_list, length_)) {
       std::vector<std::int64_t> rows(order.begin(), order.begin() + size);
       std::ranges::sort(rows);
-      const Dataset sample = data.replica(rows, data.name());
-      levels_.push_back(data.ranks().concatenate(
+      const Dataset sample = replica(data, rows, data.name());
+      levels_.push_back(data.collective().concatenate(
           NeighbourSearch(sample, 1, length_).lists_of(queries, length_).distances));
       if (size == length_) break;
     }
@@ -78,7 +79,7 @@ class SampledDistances {
   }
 
  private:
-  double farthest_;
+  double farthest_ = 0;
   /// The rows that each row of the largest sample stands for.
   double spacing_ = 0;
   int length_ = 0;
@@ -88,9 +89,9 @@ class SampledDistances {
 /// One row's list of all the rows that are not dropped.
 HostLists list_every_row(const Dataset& data, std::span<const std::uint8_t> dropped,
                          std::int64_t seed) {
-  const Dataset one = data.replica({&seed, 1}, data.name());
+  const Dataset one = replica(data, {&seed, 1}, data.name());
   const std::vector<double> distances =
-      data.ranks().concatenate(NeighbourSearch(one, 1, 1).lists_of(data, 1).distances);
+      data.collective().concatenate(NeighbourSearch(one, 1, 1).lists_of(data, 1).distances);
   std::vector<KeyedRow> entries;
   for (std::int64_t row = 0; row < data.rows(); ++row) {
     if (dropped.empty() || dropped[row] == 0) entries.push_back({distances[row], row});
@@ -121,18 +122,20 @@ class GroupFinder {
  public:
   GroupFinder(const Dataset& data, const NeighbourSearch& search,
               std::span<const std::uint8_t> dropped, std::int64_t kept,
-              std::span<const std::int64_t> seeds, const std::vector<double>& reach,
-              std::int64_t known)
+              std::span<const std::int64_t> seeds, std::int64_t known)
       : found{{}, std::vector<std::int64_t>(seeds.size(), -1)},
         data_(data),
         search_(search),
         dropped_(dropped),
         kept_(kept),
         known_(known),
-        seeds_(seeds),
-        samples_(data, dropped, kept, seeds) {
+        seeds_(seeds) {}
+
+  /// Gives each seed its first hint beyond its `reach`. It is a collective, as is `follow`.
+  void start(const std::vector<double>& reach) {
+    samples_.measure(data_, dropped_, kept_, seeds_);
     if (!narrow_gaps_are_common(reach)) ratio_ = large_gap_ratio;
-    for (std::size_t i = 0; i < seeds.size(); ++i)
+    for (std::size_t i = 0; i < seeds_.size(); ++i)
       hints_.push_back(samples_.hint(i, reach[i], ratio_));
   }
 
@@ -160,7 +163,7 @@ class GroupFinder {
       for (std::int64_t& row : rows) row = seeds_[row];
       const HostLists lists =
           whole ? list_every_row(data_, dropped_, rows.front())
-                : search_.lists_of(data_.replica(rows, data_.name()), static_cast<int>(length));
+                : search_.lists_of(replica(data_, rows, data_.name()), static_cast<int>(length));
       for (std::size_t i = 0; i < batch.size(); ++i) {
         read(batch[i], std::span(lists.distances).subspan(i * length, length),
              std::span(lists.rows).subspan(i * length, length));
@@ -181,7 +184,7 @@ class GroupFinder {
     if (3 * std::ssize(rows) < tried) return false;
     std::ranges::sort(rows);
     const auto length = static_cast<int>(std::min({6 * known_, longest_list, kept_}));
-    const HostLists lists = search_.lists_of(data_.replica(rows, data_.name()), length);
+    const HostLists lists = search_.lists_of(replica(data_, rows, data_.name()), length);
     std::int64_t gaps = 0;
     for (std::size_t first = 0; first < lists.distances.size(); first += length) {
       const auto distances = std::span(lists.distances).subspan(first, length);
@@ -244,7 +247,8 @@ LargeGroups find_large_groups(const Dataset& data, const NeighbourSearch& search
     return {{{{data.rows(), 0, infinity, 0}, std::move(all)}},
             std::vector<std::int64_t>(seeds.size())};
   }
-  GroupFinder finder(data, search, dropped, kept, seeds, reach, known);
+  GroupFinder finder(data, search, dropped, kept, seeds, known);
+  finder.start(reach);
   for (std::int64_t length = known; length < kept;) {
     length = std::min(length >= longest_list ? kept : std::min(4 * length, longest_list), kept);
     finder.follow(length);

@@ -12,32 +12,6 @@ HostLists HostLists::within(const std::vector<double>& reach, int k) {
   return lists;
 }
 
-Message HostLists::packed() const {
-  std::vector<int> sizes(rows.size() / k);
-  std::vector<KeyedRow> entries;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i] == RankNeighbours::no_row) continue;
-    ++sizes[i / k];
-    entries.push_back({distances[i], rows[i]});
-  }
-  return pack(sizes, entries);
-}
-
-HostLists HostLists::unpack(const Message& message, int k) {
-  Unpacker in(message);
-  const auto sizes = in.vector<int>();
-  const auto entries = in.vector<KeyedRow>();
-  HostLists lists = within(std::vector(sizes.size(), infinity), k);
-  auto entry = entries.begin();
-  for (std::size_t list = 0; list < sizes.size(); ++list) {
-    for (std::size_t i = list * k; i < list * k + sizes[list]; ++i, ++entry) {
-      lists.distances[i] = entry->key;
-      lists.rows[i] = entry->row;
-    }
-  }
-  return lists;
-}
-
 std::vector<double> HostLists::reach() const {
   std::vector<double> last;
   for (std::size_t end = k; end <= distances.size(); end += k) last.push_back(distances[end - 1]);
@@ -45,6 +19,7 @@ std::vector<double> HostLists::reach() const {
 }
 
 void HostLists::merge(const HostLists& others) {
+  HULLSCOPE_ASSERT(others.k == k && others.rows.size() == rows.size());
   std::vector<KeyedRow> own(k);
   for (std::size_t list = 0; list < rows.size(); list += k) {
     if (others.rows[list] == RankNeighbours::no_row) continue;

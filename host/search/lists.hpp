@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "host/backend/paged.hpp"
-#include "host/distributed/ranks.hpp"
+#include "host/data/collective.hpp"
 #include "host/kernels/rank_neighbours.hpp"
 
 namespace hullscope::detail {
@@ -16,10 +16,7 @@ struct HostLists {
 
   /// Lists with no rows, which only rows within these distances can enter.
   static HostLists within(const std::vector<double>& reach, int k);
-  static HostLists unpack(const Message& message, int k);
 
-  /// It leaves out the empty slots.
-  [[nodiscard]] Message packed() const;
   /// Each list's last distance.
   [[nodiscard]] std::vector<double> reach() const;
   /// Takes in the same queries' lists among other rows.

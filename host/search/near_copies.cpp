@@ -215,7 +215,7 @@ std::vector<std::vector<std::int64_t>> near_copies_of(const Dataset& data,
                                                       std::span<const std::int64_t> rows) {
   if (rows.empty()) return {};
   const auto length = static_cast<int>(std::min<std::int64_t>(48, data.rows()));
-  const HostLists nearest = search.lists_of(data.replica(rows, "the sampled rows"), length);
+  const HostLists nearest = search.lists_of(replica(data, rows, "the sampled rows"), length);
   return find_sampled_copies(data, search, rows, nearest).groups;
 }
 

@@ -18,7 +18,8 @@ constexpr double cluster_gain = 8;
 
 }  // namespace
 
-void NeighbourSearch::persist(const Pass& pass, Pending pending, bool by_clusters) const {
+void NeighbourSearch::retry_until_proven(const Pass& pass, Pending pending,
+                                         bool by_clusters) const {
   constexpr int longest_retry = 400;
   // A new centre costs as much as measuring every row for about 60 queries.
   constexpr int least_cluster = 256;
@@ -103,7 +104,8 @@ std::vector<int> NeighbourSearch::search_around(const Pass& pass, int centre,
       local.target(self_join ? queries : local.filtered({pass.target.block->rows()}));
   const Pass nearby{*queries, target, pass.same_set, pass.first_block, pass.lists, {}};
   const Pending cluster = local.pending_for(nearby, &near);
-  local.persist(nearby, local.attempt(nearby, cluster, local.first_keep(pass.lists.k)), false);
+  local.retry_until_proven(nearby, local.attempt(nearby, cluster, local.first_keep(pass.lists.k)),
+                           false);
   return near;
 }
 

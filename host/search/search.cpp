@@ -47,7 +47,7 @@ void NeighbourSearch::use(const Filter& filter) {
 void NeighbourSearch::prepare(const Filter& filter, Use use) {
   kept_.clear();
   this->use(filter);
-  if (!data_.keeps(row_bytes(), use)) return;
+  if (!worth_keeping(data_, row_bytes(), use)) return;
   data_.in_blocks(data_.own(), static_cast<int>(backend_.traits().block_rows),
                   [&](HeldRows rows) { kept_.push_back(target(filtered(std::move(rows)))); });
 }
@@ -114,7 +114,7 @@ std::size_t NeighbourSearch::row_bytes() const {
   return data_.loaded_bytes() + scanned_row_bytes(filter_.width());
 }
 
-// Two blocks meet while a third arrives, and their queries' candidates need room too.
+// A row's share of the memory includes its list and its candidates, since it is a query too.
 int NeighbourSearch::block_rows(std::int64_t rows, const NeighbourStore& lists) const {
   const std::size_t candidates =
       ListBuffers::bytes_per_query(backend_, filter_.width(), first_keep(lists.k()));
@@ -162,15 +162,15 @@ NeighbourSearch::Pending NeighbourSearch::pending_for(const Pass& pass,
   return pending;
 }
 
-void NeighbourSearch::meet(Pass pass, const std::vector<int>* picks) const {
+void NeighbourSearch::search_block(Pass pass, const std::vector<int>* picks) const {
   Pending unproven = attempt(pass, pending_for(pass, picks), first_keep(pass.lists.k));
   pass.progress = nullptr;
-  persist(pass, std::move(unproven), true);
+  retry_until_proven(pass, std::move(unproven), true);
 }
 
-void NeighbourSearch::meet_both_ways(const Target& a, NeighbourLists a_lists, const Target& b,
-                                     NeighbourLists b_lists,
-                                     const std::function<void(double)>& progress) const {
+void NeighbourSearch::search_both_ways(const Target& a, NeighbourLists a_lists, const Target& b,
+                                       NeighbourLists b_lists,
+                                       const std::function<void(double)>& progress) const {
   Pass forth{*a.block, b, true, false, a_lists, [&](double share) { progress(share / 2); }};
   Pass back{*b.block, a, true, false, b_lists, [&](double share) { progress((1 + share) / 2); }};
   const int keep = first_keep(a_lists.k);
@@ -179,8 +179,8 @@ void NeighbourSearch::meet_both_ways(const Target& a, NeighbourLists a_lists, co
   const std::size_t bytes = ListBuffers::bytes_per_query(backend_, filter_.width(), keep);
   if (keep > std::min(a_count, b_count) || !b.scanner->wants_both_ways(keep) ||
       !backend_.budget().fits(Share::both_ways, bytes * (std::size_t{1} * a_count + b_count))) {
-    meet(forth);
-    return meet(back);
+    search_block(forth);
+    return search_block(back);
   }
   forth.progress = back.progress = nullptr;
   Pending of_a = pending_for(forth);
@@ -196,8 +196,8 @@ void NeighbourSearch::meet_both_ways(const Target& a, NeighbourLists a_lists, co
     of_a = attempt(forth, of_a, keep, &for_a);
     of_b = attempt(back, of_b, keep, &for_b);
   }
-  persist(forth, std::move(of_a), true);
-  persist(back, std::move(of_b), true);
+  retry_until_proven(forth, std::move(of_a), true);
+  retry_until_proven(back, std::move(of_b), true);
 }
 
 NeighbourSearch::Pending NeighbourSearch::attempt(const Pass& pass, const Pending& pending,

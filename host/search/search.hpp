@@ -2,12 +2,32 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "host/data/prepared_cache.hpp"
 #include "host/search/filter.hpp"
 #include "host/search/lists.hpp"
 
 namespace hullscope::detail {
+
+/// Reports the share of all the pairs of a query and a row that have been compared.
+class PairProgress {
+ public:
+  PairProgress(CallMonitor& monitor, double pairs) : monitor_(monitor), pairs_(pairs) {}
+
+  /// The callback for the next block, which has this many pairs.
+  std::function<void(double)> next(double pairs) {
+    return [this, pairs, before = std::exchange(done_, done_ + pairs)](double share) {
+      monitor_.report(std::min((before + share * pairs) / pairs_, 1.0));
+    };
+  }
+
+ private:
+  CallMonitor& monitor_;
+  double pairs_;
+  double done_ = 0;
+};
 
 /// Exact nearest neighbours among a data set's rows. A scan in low precision lists candidates and
 /// bounds all other rows; float64 ranks the candidates; and a query for which that bound proves
@@ -15,7 +35,7 @@ namespace hullscope::detail {
 /// measured against every row.
 ///
 /// It keeps this rank's rows prepared if the data set allows that, and otherwise prepares a block
-/// at a time. `find`, `join` and `join_again` are gathers.
+/// at a time. `find`, `join` and `join_again` are collectives.
 class NeighbourSearch {
  public:
   /// `queries` and `k` describe the expected use, and only affect speed.
@@ -33,10 +53,16 @@ class NeighbourSearch {
   /// Replaces those of the rows marked in `wanted`.
   void join_again(const std::vector<std::uint8_t>& wanted, NeighbourStore& lists) const;
 
- private:
-  class Tally;
-  class Visits;
+  [[nodiscard]] const Dataset& data() const { return data_; }
+  /// How many rows to prepare at a time, if they are not kept.
+  [[nodiscard]] int block_rows(std::int64_t rows, const NeighbourStore& lists) const;
+  /// The lists of another process's rows among the rows `searched`, each only as far as its
+  /// `reach`. With `both_ways`, those rows enter `own_lists` too.
+  [[nodiscard]] HostLists join_foreign_rows(HeldRows rows, const std::vector<double>& reach,
+                                            Range searched, NeighbourStore& own_lists,
+                                            bool both_ways, PairProgress& pairs) const;
 
+ private:
   /// A block in the filter's coordinates.
   struct Filtered {
     HeldRows held;
@@ -84,8 +110,6 @@ class NeighbourSearch {
   [[nodiscard]] Target target(std::shared_ptr<const Filtered> block) const;
   /// What a row takes while its block is prepared.
   [[nodiscard]] std::size_t row_bytes() const;
-  /// How many rows to prepare at a time, if they are not kept.
-  [[nodiscard]] int block_rows(std::int64_t rows, const NeighbourStore& lists) const;
   /// Calls use(target) for the blocks of a range of this rank's rows, which have `size` rows unless
   /// they are the kept ones.
   void each_target(Range range, int size, const std::function<void(const Target&)>& use) const;
@@ -95,10 +119,10 @@ class NeighbourSearch {
   [[nodiscard]] Pending pending_for(const Pass& pass,
                                     const std::vector<int>* picks = nullptr) const;
   /// Merges the target's rows into the lists of the picked queries, or of all.
-  void meet(Pass pass, const std::vector<int>* picks = nullptr) const;
+  void search_block(Pass pass, const std::vector<int>* picks = nullptr) const;
   /// Merges each block into the lists of the other's rows.
-  void meet_both_ways(const Target& a, NeighbourLists a_lists, const Target& b,
-                      NeighbourLists b_lists, const std::function<void(double)>& progress) const;
+  void search_both_ways(const Target& a, NeighbourLists a_lists, const Target& b,
+                        NeighbourLists b_lists, const std::function<void(double)>& progress) const;
   /// Returns the queries that are not proven. A `keep` of 0 measures every row. `scanned` may hold
   /// the candidates of the whole block of queries.
   [[nodiscard]] Pending attempt(const Pass& pass, const Pending& pending, int keep,
@@ -115,7 +139,7 @@ class NeighbourSearch {
                                                 const std::vector<double>& norms,
                                                 const std::vector<int>& picks, int least) const;
   /// Takes a pass's pending queries through ever longer lists, until all are proven.
-  void persist(const Pass& pass, Pending pending, bool by_clusters) const;
+  void retry_until_proven(const Pass& pass, Pending pending, bool by_clusters) const;
 
   const Dataset& data_;
   Backend& backend_;
@@ -128,6 +152,20 @@ class NeighbourSearch {
   std::shared_ptr<const std::vector<std::uint8_t>> dropped_;
   /// All of this rank's blocks, or none.
   std::vector<Target> kept_;
+};
+
+/// What a `RowSource` also implements if other processes have some of its rows. Each method
+/// completes lists that were made among this process's rows, and is a collective.
+class RemoteSearch {
+ public:
+  virtual ~RemoteSearch() = default;
+
+  /// For queries that every process has. Unless `found_any`, this process's lists are unset.
+  virtual void merge_lists(NeighbourStore& lists, bool found_any) const = 0;
+  /// For this process's own rows, or those marked in `wanted` if that is not null. `both_ways` says
+  /// whether this process gains by computing each pair once for both of its rows.
+  virtual void join(const NeighbourSearch& search, NeighbourStore& lists, PairProgress& progress,
+                    bool both_ways, const std::vector<std::uint8_t>* wanted) const = 0;
 };
 
 }  // namespace hullscope::detail

@@ -47,12 +47,11 @@ std::vector<double> in_pairs(const std::vector<double>& logs) {
 
 class Estimator {
  public:
-  Estimator(Hull& hull, const VolumeOptions& options, VolumeResult& result)
-      // Even if every ray were short by all of this, the bias would be a fiftieth of the error.
-      // The floor is past what any run reaches, and keeps the solver above its rounding.
-      : hull_(hull, std::clamp(options.std_error, 1e-5, 0.05) / (50 * hull.space().rank())),
-        ranks_(hull.data().ranks()),
-        monitor_(hull.data().backend().monitor()),
+  Estimator(PreconditionedHull& hull, const Dataset& data, const VolumeOptions& options,
+            VolumeResult& result)
+      : hull_(hull),
+        collective_(data.collective()),
+        monitor_(data.backend().monitor()),
         options_(options),
         result_(result) {}
 
@@ -96,15 +95,15 @@ class Estimator {
  private:
   /// Whether `work` came to its end on every rank.
   bool completes(const std::function<void()>& work) {
-    int completed = 1;
+    bool completed = true;
     try {
       work();
     } catch (const TimeLimitExceeded&) {
-      completed = 0;
+      completed = false;
     } catch (const RaysFailed&) {
-      completed = 0;
+      completed = false;
     }
-    return std::ranges::min(ranks_.collect(completed)) == 1;
+    return collective_.all(completed);
   }
 
   /// Each rank makes the same plan, unless their devices differ. Any plan gives unbiased
@@ -115,13 +114,13 @@ class Estimator {
       hull_.refine(options_.seed, next_population_, result_.linear_programs);
       run_pilot();
     });
-    const auto agree = [&](auto& value) { value = ranks_.collect(value).front(); };
+    const auto agree = [&](auto& value) { value = collective_.agree(value); };
     agree(log_unit_volume_ = hull_.log_unit_volume());
     agree(schedule_.pilot_estimate);
     agree(schedule_.variance);
     agree(result_.temperatures);
     agree(result_.linear_programs);
-    next_population_ = std::ranges::max(ranks_.collect(next_population_));
+    next_population_ = collective_.max(next_population_);
     return planned;
   }
 
@@ -146,16 +145,16 @@ class Estimator {
 
   /// Divides the populations among the ranks, and returns whether all of them finished.
   bool add_populations(int count) {
-    const Range share = ranks_.share(count);
+    const Range share = collective_.share(count);
     std::vector<double> logs;
     const bool finished = completes([&] {
       run_populations(next_population_ + share.first, static_cast<int>(share.count), logs);
     });
     next_population_ += count;
     const std::int64_t rays = schedule_.rays_per_particle() * std::ssize(logs) * size_;
-    for (const std::int64_t part : ranks_.collect(rays)) result_.linear_programs += part;
+    result_.linear_programs += collective_.sum(std::vector{rays}).front();
     for (double& log : logs) log += hull_.log_unit_volume() - log_unit_volume_;
-    logs = ranks_.concatenate(std::move(logs));
+    logs = collective_.concatenate(std::move(logs));
     logs_.insert(logs_.end(), logs.begin(), logs.end());
     return finished;
   }
@@ -175,8 +174,8 @@ class Estimator {
     }
   }
 
-  PreconditionedHull hull_;
-  Ranks& ranks_;
+  PreconditionedHull& hull_;
+  Collective& collective_;
   CallMonitor& monitor_;
   const VolumeOptions& options_;
   VolumeResult& result_;
@@ -190,8 +189,13 @@ class Estimator {
 
 }  // namespace
 
-void estimate_volume(Hull& hull, const VolumeOptions& options, VolumeResult& result) {
-  Estimator estimator(hull, options, result);
+void estimate_volume(const Hull& hull, const VolumeOptions& options, VolumeResult& result) {
+  // Even if every ray were short by all of this, the bias would be a fiftieth of the error. The
+  // floor is past what any run reaches, and keeps the solver above its rounding.
+  const double ray_tolerance = std::clamp(options.std_error, 1e-5, 0.05) / (50 * result.rank);
+  PreconditionedHull body(hull, ray_tolerance);
+  body.start();
+  Estimator estimator(body, hull.data(), options, result);
   result.converged = estimator.run();
 
   const double offset = estimator.log_unit_volume() + ball_log_volume(result.rank);

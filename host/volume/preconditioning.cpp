@@ -19,7 +19,7 @@ Matrix outermost_rows(const Dataset& data, const AffineMap& map) {
     mapper.apply(rows, {.norms = norms.data()});
     longest.add(rows.first, norms.download());
   });
-  const std::vector<float> values = mapper.collect(data.subset(longest.rows(), "the outer rows"),
+  const std::vector<float> values = mapper.collect(subset(data, longest.rows(), "the outer rows"),
                                                    &CoordinateOutputs::rounded, map.kept);
   return from_row_major({values.begin(), values.end()}, map.kept);
 }
@@ -28,7 +28,7 @@ Matrix outermost_rows(const Dataset& data, const AffineMap& map) {
 bool keeps_projection(const Dataset& data, int rank) {
   const std::size_t bytes = sizeof(float) * rank;
   const bool smaller = bytes < data.stored_bytes();
-  return !data.ranks().alone() || data.keeps(bytes, Use::often) ||
+  return data.source()->is_divided() || worth_keeping(data, bytes, Use::often) ||
          (smaller && data.backend().budget().fits(Share::whole, bytes * data.rows()));
 }
 
@@ -129,8 +129,10 @@ PreconditionedHull::PreconditionedHull(const Hull& hull, double ray_tolerance)
     : data_(hull.data()),
       map_(hull.space().whitening),
       log_unit_volume_(hull.space().log_unit_volume),
-      ray_tolerance_(ray_tolerance) {
-  const int rank = hull.space().rank();
+      ray_tolerance_(ray_tolerance) {}
+
+void PreconditionedHull::start() {
+  const int rank = map_.kept;
   if (keeps_projection(data_, rank)) {
     data_ = mapped_rows(data_, map_, ElementType::float32);
     map_ = AffineMap::identity(rank);
@@ -138,7 +140,7 @@ PreconditionedHull::PreconditionedHull(const Hull& hull, double ray_tolerance)
   }
   // Only exact repeats may go. A near-copy can be a vertex, and its jitter is part of the volume.
   if (const std::optional<Repeats> repeats = find_many_repeats(data_)) {
-    data_ = data_.subset(repeats->originals, "the distinct rows");
+    data_ = subset(data_, repeats->originals, "the distinct rows");
   }
   const Change change = enclosing_ellipsoid(outermost_rows(data_, map_), data_.backend().monitor());
   transform(change.centre, change.matrix, change.matrix.diagonal().array().log().sum());
@@ -155,7 +157,9 @@ void PreconditionedHull::transform(const Vector& centre, const Matrix& matrix,
       to_row_major(product(from_row_major(map_.matrix, map_.outputs).leftCols(rank), matrix));
   map_.outputs = static_cast<int>(rank);
   log_unit_volume_ -= log_determinant;
-  rows_.emplace(data_, map_);
+  // The old coordinates go first, so that both never take memory at once.
+  rows_.reset();
+  rows_ = PricedRows::prepare(data_, map_);
 }
 
 double PreconditionedHull::ray_length(const Vector& direction) const {

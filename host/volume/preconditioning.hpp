@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "host/base/linear_algebra.hpp"
 #include "host/hull/hull.hpp"
@@ -12,9 +12,11 @@ namespace hullscope::detail {
 /// decide how long the sampler takes, not what it estimates.
 class PreconditionedHull {
  public:
-  /// Starts from an ellipsoid around the outermost rows. It is a collective, after which each rank
-  /// has all the rows, projected.
   PreconditionedHull(const Hull& hull, double ray_tolerance);
+
+  /// Starts from an ellipsoid around the outermost rows. It is a collective, after which each
+  /// process has all the rows, projected.
+  void start();
 
   /// Takes out the shift and the stretch that random rays still show. Advances the number of the
   /// next population, and the count of rays, by those that it uses.
@@ -35,7 +37,7 @@ class PreconditionedHull {
   double log_unit_volume_;
   double inner_radius_ = 0;
   double ray_tolerance_;
-  std::optional<PricedRows> rows_;
+  std::shared_ptr<const PricedRows> rows_;
 };
 
 }  // namespace hullscope::detail

@@ -22,8 +22,8 @@ bool try_exact(const Hull& hull, bool required, VolumeResult& result) {
   } catch (const TimeLimitExceeded&) {
     exact = {};
   }
-  // The ranks' clocks may differ.
-  exact = hull.data().ranks().collect(exact).front();
+  // The time limit may have passed in one process and not in another.
+  exact = hull.data().collective().agree(exact);
   if (!exact.settled) return false;
   result.log_volume = exact.log_volume;
   result.converged = !std::isnan(exact.log_volume);
@@ -41,7 +41,10 @@ void check_volume_options(const VolumeOptions& options) {
   }
 }
 
-VolumeResult measure_volume(Hull& hull, const VolumeOptions& options) {
+VolumeResult measure_volume(TrainingSet& set, const VolumeOptions& options) {
+  check_volume_options(options);
+  const Hull& hull = prepare_hull(set, options.components, options.rank_tolerance);
+  set.cache().make_room();
   const Subspace& space = hull.space();
   if (!options.components && hull.data().rows() > 1000 && space.rank() > 64) {
     throw InvalidInput(fmt::format(
@@ -62,7 +65,7 @@ VolumeResult measure_volume(Hull& hull, const VolumeOptions& options) {
   }
   result.log_volume_normalized =
       result.rank == 0 ? 0 : result.log_volume - result.rank * std::log(result.scale);
-  return result;
+  return set.stamped(std::move(result));
 }
 
 }  // namespace hullscope::detail

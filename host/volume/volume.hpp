@@ -8,7 +8,6 @@ namespace hullscope::detail {
 /// Throws `InvalidInput` if the options make no sense.
 void check_volume_options(const VolumeOptions& options);
 
-/// Everything in the result but its `RunInfo`.
-VolumeResult measure_volume(Hull& hull, const VolumeOptions& options);
+VolumeResult measure_volume(TrainingSet& set, const VolumeOptions& options);
 
 }  // namespace hullscope::detail

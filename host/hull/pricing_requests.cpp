@@ -1,4 +1,4 @@
-#include "host/hull/offers.hpp"
+#include "host/hull/pricing_requests.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -17,38 +17,22 @@ Requests Requests::part(std::size_t first, std::size_t count) const {
   return some;
 }
 
-Message Requests::packed() const { return pack(keep, quota, thorough, each, directions); }
-
-std::size_t Requests::add(const Message& message) {
-  Unpacker in(message);
-  keep = std::max(keep, in.value<int>());
-  quota = std::max(quota, in.value<int>());
-  thorough = in.value<bool>() || thorough;
-  const std::size_t count = in.extend(each);
-  in.extend(directions);
-  return count;
-}
-
-void Offers::add(double bound, std::span<const KeyedRow> rows) {
+void PricedCandidates::add(double bound, std::span<const KeyedRow> rows) {
   bounds.push_back(bound);
   entries.insert(entries.end(), rows.begin(), rows.end());
   starts.push_back(entries.size());
 }
 
-Offers Offers::unpack(const Message& message) {
-  Unpacker in(message);
-  return {in.vector<double>(), in.vector<std::size_t>(), in.vector<KeyedRow>()};
-}
-
-Offers Offers::best_of(const std::vector<Offers>& parts, const Requests& requests) {
-  Offers best;
+PricedCandidates PricedCandidates::best_of(const std::vector<PricedCandidates>& parts,
+                                           const Requests& requests) {
+  PricedCandidates best;
   std::vector<KeyedRow> rows;
   std::vector<KeyedRow> merged;
   for (std::size_t i = 0; i < requests.size(); ++i) {
     double bound = -infinity;
-    for (const Offers& part : parts) bound = std::max(bound, part.bounds[i]);
+    for (const PricedCandidates& part : parts) bound = std::max(bound, part.bounds[i]);
     rows.clear();
-    for (const Offers& part : parts) {
+    for (const PricedCandidates& part : parts) {
       if (bound <= requests.each[i].target) break;
       merged.clear();
       std::merge(rows.begin(), rows.end(), part.of(i).begin(), part.of(i).end(),

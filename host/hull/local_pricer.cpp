@@ -1,10 +1,13 @@
-#include "host/hull/pricer.hpp"
+// Pricing on one process's rows. Where they are streamed, most requests are answered from the
+// longest rows, which are kept: no other row can score more than its length. The rest share a pass
+// over the rows.
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "host/base/linear_algebra.hpp"
+#include "host/hull/pricer.hpp"
 #include "host/kernels/offer_rows.hpp"
 
 namespace hullscope::detail {
@@ -38,12 +41,10 @@ AffineMap scoring_map(AffineMap map, const Requests& requests, const std::vector
   return map;
 }
 
-}  // namespace
-
-/// Requests on the back end, and their offers so far.
-class Pricer::Market {
+/// Requests on the back end, and their best candidates so far.
+class PricingBatch {
  public:
-  Market(Backend& backend, const Requests& requests)
+  PricingBatch(Backend& backend, const Requests& requests)
       : backend_(backend),
         count_(static_cast<int>(requests.size())),
         keep_(requests.keep),
@@ -54,29 +55,29 @@ class Pricer::Market {
         thresholds_(backend, field_of(requests, &Request::threshold)),
         sufficient_(backend, field_of(requests, &Request::sufficient)),
         headers_(backend, headers_for(requests)),
-        offers_(backend, requests.size() * keep_),
+        best_(backend, requests.size() * keep_),
         candidates_(backend, requests.size(), keep_) {
-    offers_.zero();
+    best_.zero();
   }
 
   void price(const PricedRows::Block& block) {
     block.scanner->scan({rounded_.data(), count_, thresholds_.data(), sufficient_.data(), quota_,
                          candidates_.view(), nullptr});
     const OfferRows kernel{block.view,         directions_.data(), headers_.data(),
-                           candidates_.view(), offers_.data(),     thresholds_.data()};
+                           candidates_.view(), best_.data(),       thresholds_.data()};
     backend_.launch(kernel, {count_, kernel.scratch_bytes(), 8 * keep_});
   }
 
   /// The rows that were not priced score at most `rest`, by request.
-  [[nodiscard]] Offers offers(const std::vector<double>& rest) const {
+  [[nodiscard]] PricedCandidates found(const std::vector<double>& rest) const {
     const std::vector<WorkingSetHeader> headers = headers_.download();
-    const std::vector<KeyedRow> rows = offers_.download();
-    Offers offers;
+    const std::vector<KeyedRow> rows = best_.download();
+    PricedCandidates found;
     for (std::size_t i = 0; i < headers.size(); ++i) {
-      offers.add(std::max(headers[i].bound, rest[i]),
-                 std::span(rows).subspan(i * keep_, headers[i].size));
+      found.add(std::max(headers[i].bound, rest[i]),
+                std::span(rows).subspan(i * keep_, headers[i].size));
     }
-    return offers;
+    return found;
   }
 
  private:
@@ -89,104 +90,79 @@ class Pricer::Market {
   Buffer<float> thresholds_;
   Buffer<float> sufficient_;
   Buffer<WorkingSetHeader> headers_;
-  Buffer<KeyedRow> offers_;
+  Buffer<KeyedRow> best_;
   ListBuffers candidates_;
 };
 
-Pricer::Pricer(const PricedRows& rows)
-    : rows_(rows),
-      streams_(std::ranges::max(rows.data().ranks().collect(rows.streams() ? 1 : 0)) == 1),
-      least_room_(std::ranges::min(
-          rows.data().ranks().collect(rows.backend().budget().bytes_for(Share::whole)))),
-      service_(rows.data().ranks(),
-               [this](const std::vector<Message>& questions) { return answer(questions); }) {}
+class LocalPricer final : public Pricer {
+ public:
+  explicit LocalPricer(const PricedRows& rows) : rows_(rows) {}
 
-std::size_t Pricer::request_bytes(int keep) const {
-  return rows_.data().ranks().size() *
-         (3 * sizeof(float) * rows_.width() + sizeof(KeyedRow) * keep + sizeof(WorkingSetHeader) +
-          ListBuffers::bytes_per_query(rows_.backend(), rows_.width(), keep));
-}
+  [[nodiscard]] bool streams() const override { return rows_.streams(); }
 
-Offers Pricer::offer(const Requests& requests, std::function<void(double)> progress) {
-  progress_ = std::move(progress);
-  std::vector<Offers> parts(rows_.data().ranks().size());
-  if (parts.size() == 1) {
-    parts.front() = own_offers(requests);
-  } else {
-    ask_ranks(requests, parts);
+  [[nodiscard]] std::size_t request_bytes(int keep) const override {
+    return 3 * sizeof(float) * rows_.width() + sizeof(KeyedRow) * keep + sizeof(WorkingSetHeader) +
+           ListBuffers::bytes_per_query(rows_.backend(), rows_.width(), keep);
   }
-  progress_ = nullptr;
-  return Offers::best_of(parts, requests);
-}
 
-void Pricer::ask_ranks(const Requests& requests, std::vector<Offers>& parts) const {
-  const std::size_t size = rows_.backend().part_size(
-      std::ssize(requests.each), least_room_ / 3 / request_bytes(requests.keep));
-  for (std::size_t first = 0; first < requests.size(); first += size) {
-    const Requests some = requests.part(first, size);
-    std::vector<Message> messages(parts.size(), some.packed());
-    messages = requests.thorough ? service_.ask_last(std::move(messages))
-                                 : service_.ask(std::move(messages));
-    for (std::size_t rank = 0; rank < parts.size(); ++rank) {
-      const Offers offers = Offers::unpack(messages[rank]);
-      for (std::size_t i = 0; i < some.size(); ++i) parts[rank].add(offers.bounds[i], offers.of(i));
-    }
+  [[nodiscard]] PricedCandidates price(const Requests& requests,
+                                       std::function<void(double)> progress) override {
+    progress_ = std::move(progress);
+    PricedCandidates found = price_own_rows(requests);
+    progress_ = nullptr;
+    // Where rows are divided, these are merged with the other processes' first.
+    return rows_.data().source()->is_divided() ? found
+                                               : PricedCandidates::best_of({found}, requests);
   }
-}
 
-std::vector<Message> Pricer::answer(const std::vector<Message>& questions) {
-  Requests all{.width = rows_.width()};
-  std::vector<std::size_t> ends;
-  for (const Message& question : questions) {
-    if (!question.empty()) all.add(question);
-    ends.push_back(all.size());
+  void fetch(std::span<const std::int64_t> rows, float* out) const override {
+    rows_.copy_own(rows, out);
   }
-  // A shard is likely to have its share of the best rows, and a few more are enough to go on with.
-  const double share =
-      static_cast<double>(rows_.data().own().count) / static_cast<double>(rows_.rows());
-  const auto most = static_cast<std::size_t>(share * all.keep + 8);
-  // A proof of optimality, unlike a verdict, needs a list that holds the whole corral.
-  if (all.quota < all.keep) all.keep = std::min(all.keep, static_cast<int>(most));
-  all.quota = std::min(all.quota, static_cast<int>(share * all.quota) + 2);
-  const Offers offers = own_offers(all);
 
-  std::vector<Message> replies(questions.size());
-  for (std::size_t rank = 0, i = 0; rank < questions.size(); ++rank) {
-    Offers part;
-    for (; i < ends[rank]; ++i) {
-      part.add(offers.bounds[i], offers.of(i).first(std::min(offers.of(i).size(), most)));
-    }
-    if (!questions[rank].empty()) replies[rank] = part.packed();
-  }
-  return replies;
-}
+ private:
+  [[nodiscard]] PricedCandidates price_own_rows(const Requests& requests);
+  void in_pass(std::size_t row_bytes, const std::function<void(const RowBlock&)>& use) const;
+  /// Prices the rows that may matter, and returns each request's bound on the others.
+  std::vector<double> prefilter(PricingBatch& batch, const Requests& requests) const;
+  /// Keeps the streamed rows that were candidates, since later requests are likely to want them
+  /// too.
+  void cache_rows(const Requests& requests, const PricedCandidates& found);
 
-Offers Pricer::own_offers(const Requests& requests) {
+  const PricedRows& rows_;
+  std::function<void(double)> progress_;
+  /// Ascending.
+  std::vector<std::int64_t> cached_numbers_;
+  std::optional<PricedRows::Block> cached_;
+};
+
+PricedCandidates LocalPricer::price_own_rows(const Requests& requests) {
   std::vector<double> rest(requests.size(), -infinity);
   if (!rows_.streams() || !requests.thorough) {
-    Market market(rows_.backend(), requests);
-    for (const PricedRows::Block& block : rows_.blocks()) market.price(block);
-    if (learnt_) market.price(*learnt_);
+    PricingBatch batch(rows_.backend(), requests);
+    for (const PricedRows::Block& block : rows_.blocks()) batch.price(block);
+    if (cached_) batch.price(*cached_);
     if (rows_.streams()) {
       std::ranges::fill(rest, rows_.streamed_norm() * (1 + 1e-12) + rows_.rounding());
     }
-    return market.offers(rest);
+    return batch.found(rest);
   }
-  Offers offers;
+  PricedCandidates found;
   {
-    Market market(rows_.backend(), requests);
+    PricingBatch batch(rows_.backend(), requests);
     if (std::ssize(requests.each) < rows_.width() + 64) {
-      rest = sift(market, requests);
+      rest = prefilter(batch, requests);
     } else {
-      in_pass(rows_.row_bytes(), [&](const RowBlock& rows) { market.price(rows_.prepare(rows)); });
+      in_pass(rows_.row_bytes(),
+              [&](const RowBlock& rows) { batch.price(rows_.make_block(rows)); });
     }
-    offers = market.offers(rest);
+    found = batch.found(rest);
   }
-  learn(requests, offers);
-  return offers;
+  cache_rows(requests, found);
+  return found;
 }
 
-void Pricer::in_pass(std::size_t row_bytes, const std::function<void(const RowBlock&)>& use) const {
+void LocalPricer::in_pass(std::size_t row_bytes,
+                          const std::function<void(const RowBlock&)>& use) const {
   const Dataset& data = rows_.data();
   data.in_slices(2 * row_bytes, [&](const RowBlock& rows) {
     use(rows);
@@ -196,7 +172,7 @@ void Pricer::in_pass(std::size_t row_bytes, const std::function<void(const RowBl
 
 // A few requests cost less to score than a row costs to prepare, so only the rows that come near a
 // request's threshold are prepared.
-std::vector<double> Pricer::sift(Market& market, const Requests& requests) const {
+std::vector<double> LocalPricer::prefilter(PricingBatch& batch, const Requests& requests) const {
   Backend& backend = rows_.backend();
   // Far more than the two ways of scoring can differ by.
   const double slack = 1e-5 * rows_.largest_norm();
@@ -211,7 +187,7 @@ std::vector<double> Pricer::sift(Market& market, const Requests& requests) const
   const std::size_t most = backend.batch_size(rows_.rows(), 4 * rows_.row_bytes());
   std::vector<std::int64_t> near;
   const auto price_near = [&] {
-    if (!near.empty()) market.price(rows_.prepare(std::exchange(near, {})));
+    if (!near.empty()) batch.price(rows_.make_block(std::exchange(near, {})));
   };
   in_pass(4 * sizeof(double), [&](const RowBlock& rows) {
     const Buffer<double> peaks(backend, rows.count);
@@ -226,25 +202,31 @@ std::vector<double> Pricer::sift(Market& market, const Requests& requests) const
   return rest;
 }
 
-void Pricer::learn(const Requests& requests, const Offers& offers) {
+void LocalPricer::cache_rows(const Requests& requests, const PricedCandidates& found) {
   const std::size_t most = rows_.blocks().front().view.count / 2;
   // The best row of each request that failed, then the second best, and then the older rows.
   std::set<std::int64_t> wanted;
   for (std::size_t place = 0; std::cmp_less(place, requests.keep); ++place) {
     for (std::size_t i = 0; i < requests.size() && wanted.size() < most; ++i) {
-      const std::span<const KeyedRow> offer = offers.of(i);
-      if (place >= offer.size() || -offer[0].key <= requests.each[i].target) continue;
-      if (!rows_.keeps(offer[place].row)) wanted.insert(offer[place].row);
+      const std::span<const KeyedRow> candidates = found.of(i);
+      if (place >= candidates.size() || -candidates[0].key <= requests.each[i].target) continue;
+      if (!rows_.keeps(candidates[place].row)) wanted.insert(candidates[place].row);
     }
   }
-  for (const std::int64_t row : learnt_rows_) {
+  for (const std::int64_t row : cached_numbers_) {
     if (wanted.size() < most) wanted.insert(row);
   }
   std::vector<std::int64_t> rows(wanted.begin(), wanted.end());
-  if (rows == learnt_rows_) return;
-  learnt_.reset();
-  learnt_ = rows_.prepare(rows);
-  learnt_rows_ = std::move(rows);
+  if (rows == cached_numbers_) return;
+  cached_.reset();
+  cached_ = rows_.make_block(rows);
+  cached_numbers_ = std::move(rows);
+}
+
+}  // namespace
+
+std::unique_ptr<Pricer> make_local_pricer(const PricedRows& rows) {
+  return std::make_unique<LocalPricer>(rows);
 }
 
 }  // namespace hullscope::detail

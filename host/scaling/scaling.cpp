@@ -1,4 +1,6 @@
-// `TrainingSet::scaling`: membership and volume on nested random subsets of the rows.
+// Membership and volume on nested random subsets of the rows, to which power laws are fitted.
+
+#include "host/scaling/scaling.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +8,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/api/training_set.hpp"
 #include "host/data/random_rows.hpp"
 #include "host/hull/membership.hpp"
 #include "host/scaling/nested_sample.hpp"
@@ -57,16 +58,16 @@ std::vector<std::int64_t> default_sizes(std::int64_t rows, int rank) {
 }
 
 /// Measures subsets, largest first: a test row outside one hull is outside every smaller one.
-class Nests {
+class NestedSubsets {
  public:
-  Nests(const Placement& placement, const Dataset& train, const Dataset* test,
-        const ScalingOptions& options, ScalingResult& result)
-      : placement_(placement),
-        train_(train),
+  NestedSubsets(TrainingSet& set, const Dataset* test, const ScalingOptions& options,
+                ScalingResult& result)
+      : set_(set),
+        train_(set.data()),
         test_(test),
         options_(options),
         result_(result),
-        shares_(result.sizes, train.rows(), options.repeats),
+        shares_(result.sizes, train_.rows(), options.repeats),
         volumes_(shares_) {
     result_.ranks.assign(result.sizes.size(), result.rank);
     if (test_ != nullptr) {
@@ -88,7 +89,7 @@ class Nests {
       for (std::size_t size = proper; size-- > 0;) {
         std::vector<std::int64_t> rows(order.begin(), order.begin() + result_.sizes[size]);
         std::ranges::sort(rows);
-        measure(train_.subset(rows, "a subset of train"), size, repeat, 1, within);
+        measure(subset(train_, rows, "a subset of train"), size, repeat, 1, within);
       }
     }
     if (test_ != nullptr) summarise_probability();
@@ -100,14 +101,15 @@ class Nests {
   /// test rows that are outside its hull.
   void measure(const Dataset& rows, std::size_t size, int first, int count,
                std::vector<std::int64_t>& within) {
-    TrainingSet subset(placement_, rows);
-    const int rank = subset.hull(std::nullopt, options_.rank_tolerance).space().rank();
+    TrainingSet part = set_.derive([&] { return rows; });
+    const int rank = prepare_hull(part, std::nullopt, options_.rank_tolerance).space().rank();
     result_.ranks[size] = std::min(result_.ranks[size], rank);
     if (!within.empty()) {
-      const Dataset asked = test_->subset(within, "test");
-      asked.require_within_reach_of(rows);
-      const MembershipResult found = subset.membership(
-          asked, {.tolerance = options_.tolerance, .rank_tolerance = options_.rank_tolerance});
+      const Dataset asked = subset(*test_, within, "test");
+      require_within_reach(asked, rows);
+      const MembershipResult found = measure_membership(
+          part, asked,
+          {.tolerance = options_.tolerance, .rank_tolerance = options_.rank_tolerance});
       std::vector<std::int64_t> left;
       for (std::size_t i = 0; i < within.size(); ++i) {
         if (found.status[i] != Status::outside) left.push_back(within[i]);
@@ -123,11 +125,11 @@ class Nests {
     if (!options_.volume) return;
     double log_volume = not_a_number;
     if (rank == result_.rank) {
-      const VolumeResult found = subset.hull_volume({.components = all_components,
-                                                     .method = options_.method,
-                                                     .std_error = options_.std_error,
-                                                     .seed = options_.seed + volumes_measured_++,
-                                                     .rank_tolerance = options_.rank_tolerance});
+      const VolumeResult found = measure_volume(part, {.components = all_components,
+                                                       .method = options_.method,
+                                                       .std_error = options_.std_error,
+                                                       .seed = options_.seed + volumes_measured_++,
+                                                       .rank_tolerance = options_.rank_tolerance});
       log_volume = found.log_volume;
       volumes_.noise[size] += square(found.std_error) * count / options_.repeats;
       result_.converged = result_.converged && found.converged;
@@ -161,7 +163,7 @@ class Nests {
         fit_power_law(volumes_, result_.log_volume, std::vector(result_.sizes.size(), 1.0));
   }
 
-  const Placement& placement_;
+  TrainingSet& set_;
   const Dataset& train_;
   const Dataset* test_;
   const ScalingOptions& options_;
@@ -173,25 +175,23 @@ class Nests {
 
 }  // namespace
 
-ScalingResult TrainingSet::scaling(const std::optional<MatrixView>& test,
-                                   const ScalingOptions& options) {
-  check_scaling_options(options, data_.rows(), test.has_value());
+ScalingResult measure_scaling(TrainingSet& set, const std::optional<MatrixView>& test,
+                              const ScalingOptions& options) {
+  const Dataset& data = set.data();
+  check_scaling_options(options, data.rows(), test.has_value());
   std::optional<Dataset> queries;
   if (test) {
-    queries = load_queries(*test, "test");
+    queries = set.load_queries(*test, "test");
     check_membership_options(*queries, {.tolerance = options.tolerance});
   }
-  std::optional<int> components = options.components;
-  if (!components &&
-      hull(components, options.rank_tolerance).space().rank() > default_component_limit) {
-    components = default_component_limit;
-  }
-  const Subspace& space = hull(components, options.rank_tolerance).space();
+  const std::optional<int> components =
+      components_or_default(set, options.components, options.rank_tolerance);
+  const Subspace& space = prepare_hull(set, components, options.rank_tolerance).space();
   if (space.rank() == 0)
-    throw InvalidInput(fmt::format("the rows of {} are all the same", data_.name()));
+    throw InvalidInput(fmt::format("the rows of {} are all the same", data.name()));
 
   ScalingResult result;
-  result.sizes = options.sizes.empty() ? default_sizes(data_.rows(), space.rank()) : options.sizes;
+  result.sizes = options.sizes.empty() ? default_sizes(data.rows(), space.rank()) : options.sizes;
   result.rank = space.rank();
   result.components = space.components;
   result.explained_variance = space.explained_variance;
@@ -199,11 +199,11 @@ ScalingResult TrainingSet::scaling(const std::optional<MatrixView>& test,
   result.seed = options.seed;
 
   // Hulls nest only in one space, so no subset finds principal directions of its own.
-  make_room(nullptr);
-  const Dataset train = space.components ? projected(data_, space.isometry) : data_;
+  TrainingSet train =
+      set.derive([&] { return space.components ? projected(data, space.isometry) : data; });
   if (queries && space.components) queries = projected(*queries, space.isometry);
-  Nests(placement_, train, queries ? &*queries : nullptr, options, result).measure();
-  return stamped(std::move(result));
+  NestedSubsets(train, queries ? &*queries : nullptr, options, result).measure();
+  return set.stamped(std::move(result));
 }
 
 }  // namespace hullscope::detail

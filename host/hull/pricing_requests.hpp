@@ -5,7 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "host/distributed/messages.hpp"
 #include "host/kernels/working_set.hpp"
 
 namespace hullscope::detail {
@@ -33,14 +32,10 @@ struct Requests {
   void add(const Requests& others, std::size_t index);
   /// At most `count` of them, from `first`.
   [[nodiscard]] Requests part(std::size_t first, std::size_t count) const;
-
-  [[nodiscard]] Message packed() const;
-  /// Appends packed requests, and returns their number.
-  std::size_t add(const Message& message);
 };
 
 /// For each request, the best rows that were priced, and a bound on the score of every row.
-struct Offers {
+struct PricedCandidates {
   std::vector<double> bounds;
   /// Request i has entries starts[i] to starts[i + 1] - 1, best first, keyed by minus the score.
   std::vector<std::size_t> starts{0};
@@ -56,11 +51,10 @@ struct Offers {
     return bounds[request] <= target || (!of(request).empty() && -of(request)[0].key > target);
   }
 
-  [[nodiscard]] Message packed() const { return pack(bounds, starts, entries); }
-  static Offers unpack(const Message& message);
   /// The best `keep` rows of several offers for the same requests. A request that is proven needs
   /// no rows.
-  static Offers best_of(const std::vector<Offers>& parts, const Requests& requests);
+  static PricedCandidates best_of(const std::vector<PricedCandidates>& parts,
+                                  const Requests& requests);
 };
 
 }  // namespace hullscope::detail

@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "host/data/dataset.hpp"
+#include "host/data/training_set.hpp"
 #include "hullscope/classes.hpp"
 
 namespace hullscope::detail {
@@ -36,7 +36,7 @@ inline ClassRows rows_by_class(const Labels& labels, std::int64_t rows, const ch
 /// Collects measure(label, its rows). The options have passed their checks on the whole
 /// set, so whatever `measure` refuses is the class's own fault.
 template <class Result, class Measure>
-std::vector<ClassResult<Result>> measure_classes(const Dataset& data, const ClassRows& classes,
+std::vector<ClassResult<Result>> measure_classes(TrainingSet& set, const ClassRows& classes,
                                                  const Labels& labels, Measure measure) {
   std::vector<ClassResult<Result>> results;
   for (const auto& [label, rows] : classes) {
@@ -44,9 +44,11 @@ std::vector<ClassResult<Result>> measure_classes(const Dataset& data, const Clas
     part.label = label;
     if (!labels.names.empty()) part.name = labels.names[label];
     part.rows = std::ssize(rows);
-    const double start = data.backend().monitor().seconds();
+    const double start = set.monitor().seconds();
     try {
-      part.result = measure(label, data.subset(rows, "the class"));
+      TrainingSet members =
+          set.derive([&, &own = rows] { return subset(set.data(), own, "the class"); });
+      part.result = measure(label, members);
       part.result->seconds -= start;
     } catch (const InvalidInput& error) {
       part.note = error.what();

@@ -1,0 +1,273 @@
+// The public functions. Each measure has one function here that describes its call, and the free
+// function, the `Reference` method and the function for ranks differ only in its `Subject`.
+
+#include <algorithm>
+
+#include "host/api/analysis.hpp"
+#include "host/api/call.hpp"
+#include "host/api/engine.hpp"
+#include "host/dimension/measures.hpp"
+#include "host/frame/frame.hpp"
+#include "host/hull/membership.hpp"
+#include "host/hull/novelty.hpp"
+#include "host/scaling/scaling.hpp"
+#include "host/search/diameter.hpp"
+#include "host/search/knn.hpp"
+#include "host/volume/volume.hpp"
+#include "hullscope/hullscope.hpp"
+#include "hullscope/json.hpp"
+
+namespace hullscope {
+namespace detail {
+namespace {
+
+/// A few scans for each of the sampler's linear programs, whose number grows with the dimension.
+double volume_work(MatrixView rows, std::optional<int> components) {
+  rows.columns = std::min<std::int64_t>(rows.columns, components.value_or(all_components));
+  rows.rows = std::max(rows.rows, 64 * rows.columns);
+  return scan_work(rows, 400 * square(rows.columns));
+}
+
+double test_work(const MatrixView& train, const Queries& test) {
+  return test ? scan_work(train, test->rows) : 0;
+}
+
+/// On many rows, preparing them takes as long as the queries do. The times are nanoseconds a row on
+/// one AVX2 core, but only their ratios matter.
+CallMonitor::Plan membership_plan(const MatrixView& train, const MatrixView& test,
+                                  const MembershipOptions& options) {
+  const auto width = static_cast<double>(train.columns);
+  const double rank = std::clamp<double>(options.components.value_or(all_components), 0, width);
+  const double coordinates = 20 + width * (2.5 + 0.053 * rank);
+  const double verdicts = coordinates + 0.016 * (rank + 32) * static_cast<double>(test.rows);
+  return {"membership",
+          {{"preparing", width},
+           {"covariance", width * (1.2 + 0.027 * width)},
+           {"coordinates", coordinates},
+           {"membership", verdicts},
+           {"distances", options.distances ? 6 * verdicts : 0}}};
+}
+
+KnnResult call_knn(const Subject& x, const Queries& queries, const KnnOptions& options) {
+  return run(
+      x,
+      {.queries_name = "queries",
+       .queries = queries,
+       .work = scan_work(x.rows, queries.value_or(x.rows).rows),
+       .output_devices = {options.distances_out.cuda_device, options.indices_out.cuda_device},
+       .describe = [&] { return "knn " + to_json(options); }},
+      [&](TrainingSet& set, const Queries& whole) { return measure_knn(set, whole, options); });
+}
+
+DimensionResult call_dimension(const Subject& x, const DimensionOptions& options) {
+  return run(
+      x,
+      {.work = scan_work(x.rows, std::min(options.anchors.value_or(x.rows.rows), x.rows.rows)),
+       .output_devices = {options.local_out.cuda_device},
+       .describe = [&] { return "intrinsic_dimension " + to_json(options); },
+       .has_labels = !options.labels.values.empty()},
+      [&](TrainingSet& set, const Queries&) { return measure_dimension(set, options); });
+}
+
+MembershipResult call_membership(const Subject& train, MatrixView test,
+                                 const MembershipOptions& options) {
+  return run(train,
+             {.rows_name = "train",
+              .queries = test,
+              .work = 2 * test_work(train.rows, test),
+              .output_devices = {options.status_out.cuda_device, options.distances_out.cuda_device},
+              .describe = [&] { return "hull_membership " + to_json(options); },
+              .plan = membership_plan(train.rows, test, options)},
+             [&](TrainingSet& set, const Queries& whole) {
+               return measure_membership(set, set.load_queries(*whole, "test"), options);
+             });
+}
+
+VolumeResult call_volume(const Subject& x, const VolumeOptions& options) {
+  return run(x,
+             {.work = volume_work(x.rows, options.components),
+              .describe = [&] { return "hull_volume " + to_json(options); }},
+             [&](TrainingSet& set, const Queries&) { return measure_volume(set, options); });
+}
+
+AnalysisResult call_analysis(const Subject& train, const Queries& test,
+                             const AnalysisOptions& options) {
+  return run(
+      train,
+      {.rows_name = "train",
+       .queries = test,
+       .work =
+           scan_work(train.rows, train.rows.rows) +
+           volume_work(train.rows, options.volume.components.value_or(default_component_limit)) +
+           8 * test_work(train.rows, test),
+       .output_devices = {options.dimension.local_out.cuda_device,
+                          options.membership.status_out.cuda_device,
+                          options.membership.distances_out.cuda_device},
+       .describe = [&] { return "analyze " + to_json(options); },
+       .has_labels = !options.labels.values.empty() || !options.dimension.labels.values.empty()},
+      [&](TrainingSet& set, const Queries& whole) {
+        if (!whole) return measure_analysis(set, nullptr, options);
+        const Dataset queries = set.load_queries(*whole, "test");
+        return measure_analysis(set, &queries, options);
+      });
+}
+
+ScalingResult call_scaling(const Subject& train, const Queries& test,
+                           const ScalingOptions& options) {
+  const double volume =
+      options.volume ? volume_work(train.rows, options.components.value_or(default_component_limit))
+                     : 0;
+  return run(
+      train,
+      {.rows_name = "train",
+       .queries = test,
+       .work = options.repeats * (volume + 2 * test_work(train.rows, test))},
+      [&](TrainingSet& set, const Queries& whole) { return measure_scaling(set, whole, options); });
+}
+
+DiameterResult call_diameter(const Subject& x) {
+  return run(x, {.work = scan_work(x.rows, x.rows.rows)},
+             [](TrainingSet& set, const Queries&) { return measure_diameter(set); });
+}
+
+SpectrumResult call_spectrum(const Subject& x) {
+  return run(x, {.work = scan_work(x.rows, x.rows.columns)}, [](TrainingSet& set, const Queries&) {
+    return set.stamped(prepare_frame(set).spectrum());
+  });
+}
+
+}  // namespace
+}  // namespace detail
+
+using detail::Subject;
+
+Reference::Reference(Context& context, MatrixView train) {
+  detail::Engine& engine = context.engine();
+  engine.monitor().start();
+  train_ = detail::guarded([&] {
+    const detail::Placement placement =
+        engine.place(detail::scan_work(train, train.rows), {train.cuda_device});
+    detail::Dataset rows(*placement.backend, train, "train");
+    rows.expect_many_calls();
+    return std::make_unique<detail::TrainingSet>(placement, std::move(rows));
+  });
+}
+
+Reference::Reference(Reference&&) noexcept = default;
+Reference& Reference::operator=(Reference&&) noexcept = default;
+Reference::~Reference() = default;
+
+KnnResult knn(Context& context, MatrixView x, const KnnOptions& options) {
+  return detail::call_knn(Subject(context, x), std::nullopt, options);
+}
+KnnResult Reference::knn(const KnnOptions& options) {
+  return detail::call_knn(Subject(*train_), std::nullopt, options);
+}
+KnnResult distributed::knn(Context& context, Communicator& ranks, MatrixView x,
+                           const KnnOptions& options) {
+  return detail::call_knn(Subject(context, x, &ranks), std::nullopt, options);
+}
+
+KnnResult knn(Context& context, MatrixView x, MatrixView queries, const KnnOptions& options) {
+  return detail::call_knn(Subject(context, x), queries, options);
+}
+KnnResult Reference::knn(MatrixView queries, const KnnOptions& options) {
+  return detail::call_knn(Subject(*train_), queries, options);
+}
+KnnResult distributed::knn(Context& context, Communicator& ranks, MatrixView x, MatrixView queries,
+                           const KnnOptions& options) {
+  return detail::call_knn(Subject(context, x, &ranks), queries, options);
+}
+
+DimensionResult intrinsic_dimension(Context& context, MatrixView x,
+                                    const DimensionOptions& options) {
+  return detail::call_dimension(Subject(context, x), options);
+}
+DimensionResult Reference::intrinsic_dimension(const DimensionOptions& options) {
+  return detail::call_dimension(Subject(*train_), options);
+}
+DimensionResult distributed::intrinsic_dimension(Context& context, Communicator& ranks,
+                                                 MatrixView x, const DimensionOptions& options) {
+  return detail::call_dimension(Subject(context, x, &ranks), options);
+}
+
+MembershipResult hull_membership(Context& context, MatrixView train, MatrixView test,
+                                 const MembershipOptions& options) {
+  return detail::call_membership(Subject(context, train), test, options);
+}
+MembershipResult Reference::hull_membership(MatrixView test, const MembershipOptions& options) {
+  return detail::call_membership(Subject(*train_), test, options);
+}
+MembershipResult distributed::hull_membership(Context& context, Communicator& ranks,
+                                              MatrixView train, MatrixView test,
+                                              const MembershipOptions& options) {
+  return detail::call_membership(Subject(context, train, &ranks), test, options);
+}
+
+VolumeResult hull_volume(Context& context, MatrixView x, const VolumeOptions& options) {
+  return detail::call_volume(Subject(context, x), options);
+}
+VolumeResult Reference::hull_volume(const VolumeOptions& options) {
+  return detail::call_volume(Subject(*train_), options);
+}
+VolumeResult distributed::hull_volume(Context& context, Communicator& ranks, MatrixView x,
+                                      const VolumeOptions& options) {
+  return detail::call_volume(Subject(context, x, &ranks), options);
+}
+
+AnalysisResult analyze(Context& context, MatrixView train, const AnalysisOptions& options) {
+  return detail::call_analysis(Subject(context, train), std::nullopt, options);
+}
+AnalysisResult Reference::analyze(const AnalysisOptions& options) {
+  return detail::call_analysis(Subject(*train_), std::nullopt, options);
+}
+AnalysisResult distributed::analyze(Context& context, Communicator& ranks, MatrixView train,
+                                    const AnalysisOptions& options) {
+  return detail::call_analysis(Subject(context, train, &ranks), std::nullopt, options);
+}
+
+AnalysisResult analyze(Context& context, MatrixView train, MatrixView test,
+                       const AnalysisOptions& options) {
+  return detail::call_analysis(Subject(context, train), test, options);
+}
+AnalysisResult Reference::analyze(MatrixView test, const AnalysisOptions& options) {
+  return detail::call_analysis(Subject(*train_), test, options);
+}
+AnalysisResult distributed::analyze(Context& context, Communicator& ranks, MatrixView train,
+                                    MatrixView test, const AnalysisOptions& options) {
+  return detail::call_analysis(Subject(context, train, &ranks), test, options);
+}
+
+ScalingResult scaling(Context& context, MatrixView train, const ScalingOptions& options) {
+  return detail::call_scaling(Subject(context, train), std::nullopt, options);
+}
+
+ScalingResult scaling(Context& context, MatrixView train, MatrixView test,
+                      const ScalingOptions& options) {
+  return detail::call_scaling(Subject(context, train), test, options);
+}
+
+DiameterResult diameter(Context& context, MatrixView x) {
+  return detail::call_diameter(Subject(context, x));
+}
+DiameterResult Reference::diameter() { return detail::call_diameter(Subject(*train_)); }
+
+SpectrumResult spectrum(Context& context, MatrixView x) {
+  return detail::call_spectrum(Subject(context, x));
+}
+SpectrumResult Reference::spectrum() { return detail::call_spectrum(Subject(*train_)); }
+
+LocalDimensionResult Reference::local_dimension(MatrixView queries,
+                                                const LocalDimensionOptions& options) {
+  return detail::run(Subject(*train_), {}, [&](detail::TrainingSet& set, const detail::Queries&) {
+    return measure_local_dimension(set, queries, options);
+  });
+}
+
+NoveltyResult Reference::novelty(MatrixView queries, const NoveltyOptions& options) {
+  return detail::run(Subject(*train_), {}, [&](detail::TrainingSet& set, const detail::Queries&) {
+    return measure_novelty(set, queries, options);
+  });
+}
+
+}  // namespace hullscope

@@ -1,0 +1,77 @@
+#include "host/dimension/measures.hpp"
+
+#include <algorithm>
+
+#include "host/backend/output.hpp"
+#include "host/data/classes.hpp"
+#include "host/data/repeats.hpp"
+#include "host/dimension/dimension.hpp"
+#include "host/search/knn.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+/// Leaves out `options.labels`.
+DimensionResult dimension_of_all(TrainingSet& set, const DimensionOptions& options) {
+  const Dataset& data = set.prepare_rows(options.metric);
+  const std::optional<Repeats> repeats =
+      options.anchors ? std::nullopt : find_many_repeats(set.data());
+  if (!repeats) {
+    return estimate_dimension(
+        data,
+        *prepare_search(set, options.metric, options.anchors.value_or(data.rows()), options.k),
+        options);
+  }
+  // The estimate leaves repeats out, so they need not be searched.
+  require_more_rows(options.k, std::ssize(repeats->originals), "distinct rows");
+  TrainingSet fewer =
+      set.derive([&] { return subset(set.data(), repeats->originals, data.name()); });
+  DimensionOptions in_memory = options;
+  in_memory.local_out = {};
+  DimensionResult result = dimension_of_all(fewer, in_memory);
+  result.duplicates += data.rows() - result.rows;
+  result.rows = data.rows();
+  std::vector<double> local(data.rows());
+  std::ranges::transform(repeats->places, local.begin(),
+                         [&](int place) { return result.local[place]; });
+  result.local = deliver(data.backend(), std::move(local), options.local_out);
+  return result;
+}
+
+}  // namespace
+
+DimensionResult measure_dimension(TrainingSet& set, const DimensionOptions& options) {
+  check_dimension_options(set.data(), options);
+  const ClassRows classes = rows_by_class(options.labels, set.data().rows(), "labels");
+  const CallMonitor::Interruptible interruptible(set.monitor());
+  DimensionResult result = dimension_of_all(set, options);
+  DimensionOptions each = options;
+  each.labels = {};
+  each.local_out = {};
+  result.by_class = measure_classes<DimensionResult>(
+      set, classes, options.labels,
+      [&](std::int64_t /*label*/, TrainingSet& part) { return measure_dimension(part, each); });
+  return set.stamped(std::move(result));
+}
+
+LocalDimensionResult measure_local_dimension(TrainingSet& set, MatrixView queries,
+                                             const LocalDimensionOptions& options) {
+  const Dataset asked = set.load_queries(queries, "queries", options.metric);
+  check_dimension_options(set.data(), asked, options);
+  const CallMonitor::Interruptible interruptible(set.monitor());
+  const PreparedCache::Key key{static_cast<double>(options.metric), static_cast<double>(options.k),
+                               options.duplicate_tolerance.value_or(-1)};
+  struct Prepared {
+    std::shared_ptr<const NeighbourSearch> search;
+    DistinctRows rows;
+  };
+  const auto prepared = set.cache().borrow(key, [&] {
+    const auto search = prepare_search(set, options.metric, set.data().rows(), options.k);
+    return std::make_shared<Prepared>(
+        Prepared{search, DistinctRows::find(*search, options.k, options.duplicate_tolerance)});
+  });
+  set.monitor().begin_stage("neighbours");
+  return set.stamped(estimate_local_dimension(prepared->rows, asked, options));
+}
+
+}  // namespace hullscope::detail
