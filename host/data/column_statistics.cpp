@@ -42,7 +42,7 @@ bool is_sound(const ColumnSummary& summary) {
 }
 
 [[noreturn]] void report_non_finite(const RowBlocks& rows) {
-  const Cell bad =
+  const LocatedValue bad =
       find_cell(rows, [](const ColumnSummary& values, int) { return !is_sound(values); });
   std::string what = fmt::format("a value beyond {}", largest_value);
   if (!std::isfinite(bad.value)) what = std::isnan(bad.value) ? "NaN" : "infinity";
@@ -89,7 +89,8 @@ ColumnStatistics summarise_columns(const RowBlocks& rows) {
 }
 
 // It bisects with the kernel that summarises, so the rows never have to come to the host.
-Cell find_cell(const RowBlocks& rows, const std::function<bool(const ColumnSummary&, int)>& test) {
+LocatedValue find_cell(const RowBlocks& rows,
+                       const std::function<bool(const ColumnSummary&, int)>& test) {
   std::vector<ColumnSummary> summaries;
   int column = 0;
   const auto holds_one = [&](const RowBlock& part) {
@@ -100,7 +101,7 @@ Cell find_cell(const RowBlocks& rows, const std::function<bool(const ColumnSumma
     }
     return false;
   };
-  std::vector<Cell> found;
+  std::vector<LocatedValue> found;
   rows.in_slices(rows.width(), [&](RowBlock part) {
     if (!found.empty() || !holds_one(part)) return;
     while (part.count > 1) {

@@ -47,7 +47,7 @@ ColumnStatistics summarise_columns(const RowBlocks& rows);
 
 struct ColumnSummary;
 
-struct Cell {
+struct LocatedValue {
   std::int64_t row;
   int column;
   double value;
@@ -55,6 +55,7 @@ struct Cell {
 
 /// The first value for which test(its summary, its column) holds. There must be one, and the test
 /// must hold for the summary of any rows that include one. It is a collective.
-Cell find_cell(const RowBlocks& rows, const std::function<bool(const ColumnSummary&, int)>& test);
+LocatedValue find_cell(const RowBlocks& rows,
+                       const std::function<bool(const ColumnSummary&, int)>& test);
 
 }  // namespace hullscope::detail

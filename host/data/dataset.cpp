@@ -79,7 +79,7 @@ void require_within_reach(const Dataset& queries, const Dataset& train) {
       return std::max(highest - known.mean, known.mean - lowest) > farthest_query * unit;
     };
     if (!too_far(queries.columns()[c].lowest, queries.columns()[c].highest)) continue;
-    const Cell far = find_cell(queries, [&](const ColumnSummary& values, int column) {
+    const LocatedValue far = find_cell(queries, [&](const ColumnSummary& values, int column) {
       return column == c && too_far(values.lowest, values.highest);
     });
     throw InvalidInput(
