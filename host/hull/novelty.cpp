@@ -84,19 +84,33 @@ HeldOut measure_held_out(TrainingSet& set, int count) {
   return {std::move(distances)};
 }
 
+void require_held_out(const TrainingSet& set, int count) {
+  if (count < 1) throw InvalidInput(fmt::format("held_out must be at least 1, not {}", count));
+  if (set.data().rows() < 2) throw InvalidInput("novelty needs at least 2 training rows");
+}
+
 }  // namespace
 
-NoveltyResult measure_novelty(TrainingSet& set, MatrixView queries, const NoveltyOptions& options) {
-  if (options.held_out < 1) {
-    throw InvalidInput(fmt::format("held_out must be at least 1, not {}", options.held_out));
+const std::vector<double>& prepare_held_out(TrainingSet& set, int count) {
+  require_held_out(set, count);
+  const auto measure = [&] { return measure_held_out(set, count); };
+  return set.cache().keep({static_cast<double>(count)}, measure).distances;
+}
+
+void adopt_held_out(TrainingSet& set, int count, std::vector<double> distances) {
+  require_held_out(set, count);
+  const auto is_distance = [](double value) { return value >= 0; };
+  if (distances.empty() || !std::ranges::all_of(distances, is_distance) ||
+      !std::ranges::is_sorted(distances)) {
+    throw InvalidInput("the held-out distances must be one or more numbers that ascend from 0 up");
   }
-  if (set.data().rows() < 2) throw InvalidInput("novelty needs at least 2 training rows");
+  set.cache().keep({static_cast<double>(count)}, [&] { return HeldOut{std::move(distances)}; });
+}
+
+NoveltyResult measure_novelty(TrainingSet& set, MatrixView queries, const NoveltyOptions& options) {
+  require_held_out(set, options.held_out);
   const Dataset asked = set.load_queries(queries, "queries");
-  const std::vector<double>& held_out =
-      set.cache()
-          .keep({static_cast<double>(options.held_out)},
-                [&] { return measure_held_out(set, options.held_out); })
-          .distances;
+  const std::vector<double>& held_out = prepare_held_out(set, options.held_out);
   const Hull& hull = prepare_hull(set);
   NoveltyResult result;
   result.distances =
