@@ -74,8 +74,8 @@ def first_rows(program: Program, name: str, rows: int | None, scratch: Path) -> 
 
 def checks(program: Program, scratch: Path) -> Iterator[Check]:
     for name, (mean, harmonic, mean_at_10, twonn) in DIMENSIONS.items():
-        rows = program.file(f"{name}_train")
-        result = program.run("dimension", rows, "--pooling=mean", "--all-methods")
+        file = program.file(f"{name}_train")
+        result = program.run("dimension", file, "--pooling=mean", "--all-methods")
         yield f"dimension {name}", result["value"], mean, 1e-6
         yield f"dimension {name}, harmonic", result["harmonic"], harmonic, 1e-6
         yield f"dimension {name}, k = 10", result["by_k"][10 - 2], mean_at_10, 1e-6

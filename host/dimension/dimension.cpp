@@ -51,8 +51,10 @@ void require_no_fault(Distortion::Fault fault, DimensionMethod method, int k) {
   }
   throw InvalidInput(fmt::format(
       "{} would be far off: the rows lie on a grid, as in a lattice or after rounding to "
-      "half-precision or whole numbers, so many neighbours are equally far; mle allows for that",
-      name_of(method)));
+      "half-precision or whole numbers, so many neighbours are equally far; {}",
+      name_of(method),
+      method == DimensionMethod::mle ? "use the values before they were rounded, or " + remedy
+                                     : "try mle, which allows for that"));
 }
 
 [[noreturn]] void report_no_estimate(const DimensionResult& result) {

@@ -160,6 +160,8 @@ Distortion::Fault Distortion::fault(DimensionMethod method, std::span<const doub
   if (rounding > limits.rounding || (rounding > 1.04 && rounding * grid > limits.grid)) {
     return Fault::rounding;
   }
+  // A correction that nearly halves the estimate is itself in doubt by more than 15%.
+  if (corrects_ && doubt_ > 0.12) return Fault::grid;
   if (method == DimensionMethod::mle) return Fault::none;
   // The moments move much as the MLE does, so a small correction serves them too.
   if (method == DimensionMethod::mom && corrects_) limits.grid = 1.25;

@@ -23,6 +23,7 @@ class Distortion {
   [[nodiscard]] double correction(int k) const;
   /// The share of the MLE that a grid leaves in doubt.
   [[nodiscard]] double doubt() const { return doubt_; }
+  [[nodiscard]] bool is_on_crowded_grid() const { return on_grid_ && !sparse_; }
 
  private:
   /// One sampled item. Each of its three scales has an entry for each neighbour.

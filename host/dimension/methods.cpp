@@ -170,6 +170,15 @@ Estimators::Estimate Estimators::estimate(DimensionMethod method, Pooling poolin
   } else if (defined >= 3) {
     const Fit fit = method == DimensionMethod::twonn ? fit_twonn(without_nans(values))
                                                      : fit_gride(without_nans(values), k);
+    // Gride rests on two distances, so shells that move the MLE little can move it a long way.
+    if (method == DimensionMethod::gride && distortion_.is_on_crowded_grid()) {
+      const std::optional<Pooled> mle =
+          this->estimate(DimensionMethod::mle, Pooling::harmonic).pooled;
+      if (!mle || std::abs(fit.value / mle->value - 1) > 0.15) {
+        estimate.fault = Distortion::Fault::grid;
+        return estimate;
+      }
+    }
     estimate.pooled = {fit.value,
                        std::sqrt(fit.variance / independent_items(survey_, values, noise))};
   }

@@ -21,12 +21,19 @@ namespace {
 const double uniform_deviation = 1 / std::sqrt(12.0);
 /// Values that were rounded once are measured at 1 to 1.2 times their noise.
 constexpr double rounded_once = 1.5;
-/// Flat data that was computed, as by a layer norm, carries up to this many roundings in each
-/// column, and they may all have the same sign.
-constexpr double computed_roundings = 16;
-/// So much noise is believed only if the next direction is this many times thicker.
+/// Rounding is believed only if the next direction is this many times thicker. Otherwise the
+/// spectrum just decays to the size of the rounding, and no direction of it is set apart as flat.
+constexpr double least_gap = 3;
+/// The larger noise of arithmetic is believed only below a gap this wide.
 constexpr double wide_gap = 1000;
 constexpr int noise_sample_rows = 1024;
+
+/// The roundings that arithmetic may leave in a flat direction that involves this many columns.
+/// Each value of a layer norm or a product has as many as the sum behind it, and they may all have
+/// the same sign, whereas a relation between two or three columns takes only an operation or two.
+double computed_roundings(double columns) {
+  return std::min((square(columns - 1) + 1) * std::sqrt(columns), 400.0);
+}
 
 /// The standard deviation of each varying column's rounding, in its unit. At a value x, that is
 /// at most hypot(absolute, relative * x).
@@ -159,11 +166,14 @@ ThinAxes thin_axes(const Moments& moments, const ColumnNoise& noise) {
   for (Eigen::Index j = 0; j < candidates; ++j) {
     const double edge =
         1 + std::sqrt(static_cast<double>(j + 1) / static_cast<double>(moments.data().rows()));
-    computed =
-        std::max(computed, computed_roundings * axes.col(j).cwiseAbs().dot(noise.arithmetic));
-    const bool below_gap =
-        j + 1 < thickness.size() && thickness[j + 1] > wide_gap * std::max(thickness[j], 1.0);
-    const double allowance = below_gap ? computed : rounded_once;
+    const Vector parts = axes.col(j).cwiseAbs();
+    const double involved = parts.dot(noise.typical);
+    computed = std::max(
+        computed, computed_roundings(square(involved)) * parts.dot(noise.arithmetic) / involved);
+    const double next = j + 1 < thickness.size() ? thickness[j + 1] : 0;
+    if (next > 0 && next < least_gap * thickness[j]) continue;
+    const double allowance =
+        next > wide_gap * std::max(thickness[j], 1.0) ? computed : rounded_once;
     if (thickness[j] > allowance * edge) continue;
     count = j + 1;
     thin.allowance = allowance;
@@ -235,8 +245,14 @@ FlatSpace check_each_row(const Moments& moments, const ColumnNoise& noise, ThinA
     FlatSpace space = flat_space(moments, noise, thin.axes);
     const Eigen::Index count = thin.axes.cols();
     if (count == 0) return space;
-    // The length of `count` unit normal variables is very rarely above sqrt(count) + 4.
-    const double limit = strict ? thin.allowance * (1 + 4 / std::sqrt(count)) : infinity;
+    // The length of `count` unit normal variables is very rarely above sqrt(count) + 4. Where few
+    // columns are involved, a tighter bound is that rounding once moves each by half a step at
+    // most.
+    double limit = strict ? thin.allowance * (1 + 4 / std::sqrt(count)) : infinity;
+    if (strict && thin.allowance == rounded_once) {
+      const double involved = thin.axes.rowwise().norm().dot(noise.typical);
+      limit = std::min(limit, 1.3 * involved / (2 * uniform_deviation) / std::sqrt(count));
+    }
     const std::vector<std::int64_t> unexplained = measure_offsets(data, space, limit, count);
     if (unexplained.empty()) return space;
     const HeldRows rows = data.take(unexplained);
@@ -262,9 +278,9 @@ FlatnessTest::FlatnessTest(const Moments& moments, std::vector<NumberFormat> for
   const auto count = static_cast<double>(moments.size());
   const double edge = 1 + std::sqrt(count / static_cast<double>(moments.data().rows()));
   // The last term is well above what one float64 covariance resolves.
-  clear_spreads_ = edge * (rounded_once * most.typical +
-                           computed_roundings * std::sqrt(count) * most.arithmetic) +
-                   3e-7 * std::sqrt(count) * moments.covariance().diagonal().cwiseSqrt();
+  clear_spreads_ =
+      edge * (rounded_once * most.typical + computed_roundings(count) * most.arithmetic) +
+      3e-7 * std::sqrt(count) * moments.covariance().diagonal().cwiseSqrt();
 }
 
 FlatnessTest::Found FlatnessTest::find() const {

@@ -66,9 +66,11 @@ void find_decimals(const Column& column, std::span<const double> values, NumberF
                                              0.501 * std::pow(10.0, -decimal.places);
   }
   if (std::ssize(decimals) < least_evidence) return;
-  if (printed_float32) format.bits = std::min(format.bits, 24);
   const int digits = std::ranges::max(decimals, {}, &Decimal::digits).digits;
   const int places = std::ranges::max(decimals, {}, &Decimal::places).places;
+  // Any short decimal is some float32 to its last digit, so only a long one is evidence of that.
+  format.maybe_float32 = printed_float32;
+  if (printed_float32 && digits > 7) format.bits = std::min(format.bits, 24);
   // Nine values in ten use all that their format allows; the tenth ends in a zero.
   const auto full_digits = std::ranges::count(decimals, digits, &Decimal::digits);
   const auto full_places = std::ranges::count(decimals, places, &Decimal::places);

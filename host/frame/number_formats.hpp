@@ -15,6 +15,8 @@ struct NumberFormat {
   double last_place = 0;
   /// The significant decimal digits, after printing as by %.6g; otherwise 0.
   int digits = 0;
+  /// Whether the values may be float32 ones that were printed, with too few digits to tell.
+  bool maybe_float32 = false;
 
   /// The spacing of the binary format at a value, over the value. It is 0 at 0.
   [[nodiscard]] double binary_share(double value) const;
@@ -24,7 +26,7 @@ struct NumberFormat {
   [[nodiscard]] double least_step() const { return bits == 11 ? 0x1p-24 : 0; }
   /// The roundoff of the arithmetic that is likely to have produced the values.
   [[nodiscard]] double arithmetic_roundoff() const {
-    return bits <= 24 ? float32_roundoff : float64_roundoff;
+    return bits <= 24 || maybe_float32 ? float32_roundoff : float64_roundoff;
   }
 };
 

@@ -46,7 +46,7 @@ constexpr double longest_filtered_query = 1e150;
 class VerdictFilter {
  public:
   VerdictFilter(const Hull& hull, const PricedRows& rows, const Dataset& queries,
-                std::optional<double> tolerance, bool certificates)
+                std::optional<double> tolerance, bool certificates, bool roughly)
       : space_(hull.space()),
         map_(space_.whitening),
         queries_(queries),
@@ -54,19 +54,13 @@ class VerdictFilter {
         backend_(rows_.backend()),
         share_(hull.data().collective().share(queries.rows())),
         certificates_(certificates) {
-    // The solver sees rows that are up to `rounding` from the true ones, so each of its tests
-    // gives that much away. The two tests still overlap, so that every query passes one.
-    const double rounding = rows_.rounding() + 2 * space_.arithmetic_rounding;
-    const double least = 5 * rounding + 1e-7;
-    const double stored =
-        std::max(space_.input_rounding(hull.data()), space_.input_rounding(queries));
+    // The solver sees rows that are up to `rounding_` from the true ones.
+    rounding_ = rows_.rounding() + 2 * space_.arithmetic_rounding;
+    stored_ = std::max(space_.input_rounding(hull.data()), space_.input_rounding(queries));
     // With a tolerance that is wider than the solver's rounding, being near is enough.
-    const bool lenient = tolerance && *tolerance >= least;
-    verdicts_.tolerance = lenient ? *tolerance : least + 2 * stored;
-    job_.inside_radius = verdicts_.tolerance - rounding;
-    job_.margin = verdicts_.tolerance / 2 + rounding;
-    // Rounding lifts flat rows off their affine hull, and putting them back may move them along it.
-    job_.depth = lenient ? 0 : rounding + 1e-9 + (space_.flat ? 2 * stored : 0);
+    const bool given = tolerance && *tolerance >= band(0);
+    lenient_ = given || roughly;
+    verdicts_.tolerance = given ? *tolerance : band(stored_);
     job_.wants_normals = certificates;
     job_.wants_support = true;
     verdicts_.status.assign(queries.rows(), Status::undecided);
@@ -101,7 +95,9 @@ class VerdictFilter {
     const std::vector<double> lengths = norms.download();
     const std::vector<FlatSpace::Offset> offsets =
         gauge_ ? (*gauge_)(queries) : std::vector<FlatSpace::Offset>(queries.count);
+    const std::vector<bool> small = small_beside_far_rows(queries);
     std::vector<int> picks;
+    std::vector<int> small_picks;
     std::vector<int> lifted;
     std::vector<int> beyond;
     for (int i = 0; i < queries.count; ++i) {
@@ -109,8 +105,10 @@ class VerdictFilter {
         beyond.push_back(i);
       } else if (map_.kept == 0 || !(lengths[i] < longest_filtered_query)) {
         doubtful_.push_back({queries.first + i});
+      } else if (offsets[i].ratio() > usual_ratio_) {
+        lifted.push_back(i);
       } else {
-        (offsets[i].ratio() <= usual_ratio_ ? picks : lifted).push_back(i);
+        (small[i] ? small_picks : picks).push_back(i);
       }
     }
     record_beyond(queries, beyond);
@@ -121,15 +119,55 @@ class VerdictFilter {
           (static_cast<double>(queries.first - share_.first) + share * queries.count) /
           static_cast<double>(share_.count));
     };
-    if (!certificates_ && map_.kept <= KnownSimplices::widest) share_simplices(queries, picks);
-    project(rows_, job_, std::move(picks));
+    solve(queries, std::move(picks), verdicts_.tolerance, stored_);
+    solve(queries, std::move(small_picks), band(stored_ / farness()), stored_ / farness());
     // These are farther off the affine hull than rows of their size are, so depth proves nothing.
-    ProjectionJob never_deep = job_;
-    if (job_.depth > 0) never_deep.depth = infinity;
-    project(rows_, never_deep, std::move(lifted));
+    if (!lenient_) job_.depth = infinity;
+    set_band(verdicts_.tolerance);
+    project(rows_, job_, std::move(lifted));
   }
 
  private:
+  /// The width of the band in which the solver cannot tell inside from outside, if storing the rows
+  /// has moved them this far.
+  [[nodiscard]] double band(double stored) const { return 5 * rounding_ + 1e-7 + 2 * stored; }
+
+  /// Each test gives the solver's rounding away. The two still overlap, so every query passes one.
+  void set_band(double width) {
+    job_.inside_radius = width - rounding_;
+    job_.margin = width / 2 + rounding_;
+  }
+
+  void solve(const RowBlock& queries, std::vector<int> picks, double width, double stored) {
+    set_band(width);
+    // Rounding lifts flat rows off their affine hull, and putting them back may move them along it.
+    job_.depth = lenient_ ? 0 : rounding_ + 1e-9 + (space_.flat ? 2 * stored : 0);
+    if (!certificates_ && map_.kept <= KnownSimplices::widest) share_simplices(queries, picks);
+    project(rows_, job_, std::move(picks));
+  }
+
+  /// How many times longer the longest row is than ordinary ones are.
+  [[nodiscard]] double farness() const {
+    return std::max(rows_.largest_norm() / (4 * rows_.typical_norm()), 1.0);
+  }
+
+  /// Marks the queries for which a far row's rounding is beside the point. They get a narrower
+  /// band, so that far fewer of them are left in doubt.
+  [[nodiscard]] std::vector<bool> small_beside_far_rows(const RowBlock& queries) const {
+    std::vector<bool> small(queries.count);
+    if (lenient_ || map_.kept == 0 || farness() < 4) return small;
+    AffineMap roundings = AffineMap::identity(map_.width(), 0);
+    for (int c = 0; c < map_.width(); ++c) {
+      const Column& column = rows_.data().columns()[c];
+      if (column.magnitude == 0) continue;
+      roundings.scale[c] = space_.whitened_magnitudes[c] / column.magnitude *
+                           std::max(column.roundoff, queries_.columns()[c].roundoff);
+    }
+    const std::vector<double> lengths = Mapper(backend_, roundings).norms(queries);
+    for (int i = 0; i < queries.count; ++i) small[i] = 2 * lengths[i] <= stored_ / farness();
+    return small;
+  }
+
   /// A query is off the affine hull if it leaves it by twice as much as any training row, and by
   /// more than storing the two, or the arithmetic on a large query, could add to that.
   void limit_offsets(const FlatSpace& flat) {
@@ -246,6 +284,10 @@ class VerdictFilter {
   Backend& backend_;
   Range share_;
   bool certificates_;
+  /// Whether a query within the band counts as inside, rather than going on to float64.
+  bool lenient_;
+  double rounding_;
+  double stored_;
   std::optional<FlatSpace::Gauge> gauge_;
   double farthest_offset_ = 0;
   double usual_ratio_ = 0;
@@ -254,12 +296,10 @@ class VerdictFilter {
   Verdicts verdicts_;
 };
 
-}  // namespace
-
-Verdicts decide(const Hull& hull, const Dataset& queries, std::optional<double> tolerance,
-                bool certificates) {
+Verdicts filter_and_settle(const Hull& hull, const Dataset& queries,
+                           std::optional<double> tolerance, bool certificates, bool roughly) {
   const auto rows = hull.prepare(Hull::Coordinates::whitened);
-  VerdictFilter verdicts(hull, *rows, queries, tolerance, certificates);
+  VerdictFilter verdicts(hull, *rows, queries, tolerance, certificates, roughly);
   const std::optional<int> components = hull.space().components;
   queries.backend().monitor().begin_stage(
       components ? "membership in " + std::to_string(*components) + " components" : "membership");
@@ -267,6 +307,17 @@ Verdicts decide(const Hull& hull, const Dataset& queries, std::optional<double> 
       projection_query_bytes(queries), [&](const RowBlock& slice) { verdicts.filter(slice); },
       verdicts.share());
   return verdicts.finish();
+}
+
+}  // namespace
+
+Verdicts decide(const Hull& hull, const Dataset& queries, std::optional<double> tolerance,
+                bool certificates) {
+  return filter_and_settle(hull, queries, tolerance, certificates, false);
+}
+
+Verdicts decide_roughly(const Hull& hull, const Dataset& queries) {
+  return filter_and_settle(hull, queries, std::nullopt, false, true);
 }
 
 }  // namespace hullscope::detail

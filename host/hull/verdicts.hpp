@@ -18,4 +18,7 @@ struct Verdicts {
 Verdicts decide(const Hull& hull, const Dataset& queries, std::optional<double> tolerance,
                 bool certificates);
 
+/// The same, but a query within float32's rounding of the hull counts as inside.
+Verdicts decide_roughly(const Hull& hull, const Dataset& queries);
+
 }  // namespace hullscope::detail

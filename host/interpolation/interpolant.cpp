@@ -66,8 +66,8 @@ class Interpolant::Search {
     if (open.empty()) return;
     const std::vector<Status> verdicts =
         std::ssize(open) == queries_.rows()
-            ? decide(model_.hull_, queries_, std::nullopt, false).status
-            : decide(model_.hull_, subset(queries_, open, "queries"), std::nullopt, false).status;
+            ? decide_roughly(model_.hull_, queries_).status
+            : decide_roughly(model_.hull_, subset(queries_, open, "queries")).status;
     for (std::size_t i = 0; i < open.size(); ++i) {
       if (verdicts[i] == Status::outside) result_.status[open[i]] = Status::outside;
     }

@@ -110,18 +110,27 @@ class Corral {
 
   /// One step of iterative refinement, which makes the residual orthogonal to the columns
   /// themselves rather than to their factors. Slot s has its column at `columns` + s * stride.
-  HULLSCOPE_PORTABLE void refine_residual(const double* columns) {
+  /// Returns whether any column's product with it was more than the rounding of its own terms.
+  HULLSCOPE_PORTABLE bool refine_residual(const double* columns) {
     double* steps = layout_.coefficients.in(fields_);
     double* part = layout_.spare.in(fields_);
+    bool changed = false;
     for (int j = 0; j < size_; ++j) {
       const double* factors = triangle_column(j);
-      const double error = team_.dot(columns + std::int64_t{slots()[j]} * layout_.stride,
-                                     residual(), layout_.stride);
-      const double step = (error - team_.dot(factors, steps, j)) / factors[j];
+      const double* own = columns + std::int64_t{slots()[j]} * layout_.stride;
+      const double error = team_.dot(own, residual(), layout_.stride);
+      const double terms =
+          team_.sum(layout_.stride, [&](int c) { return std::fabs(own[c] * residual()[c]); });
+      // Correcting mere rounding would put as much again into the smallest coordinates.
+      const bool matters = std::fabs(error) > 0x1p-49 * terms;
+      changed = changed || matters;
+      const double step = ((matters ? error : 0) - team_.dot(factors, steps, j)) / factors[j];
       team_.once([&] { steps[j] = step; });
     }
+    if (!changed) return false;
     team_.combine(part, basis(0), size_, layout_.stride, steps, layout_.stride);
     team_.each(layout_.stride, [&](int c) { residual()[c] -= part[c]; });
+    return true;
   }
 
   /// How far e may move before a weight reaches zero, if the columns are a basis. As e moves by 1,

@@ -46,9 +46,9 @@ struct SolveNonNegative {
     for (int pivots = 0; pivots < 20 * (count + 10) && active.size() < corral.capacity; ++pivots) {
       if (team.dot(residual, residual, stride) < 0x1p-104) break;
       if (!pivot(team, active, own, count, scratch)) break;
-      active.refine_residual(own);
+      // Each step gains about 16 digits in a coordinate that is far smaller than the others.
+      for (int step = 0; step < 20 && active.refine_residual(own);) ++step;
     }
-    active.refine_residual(own);
     double* found = weights + starts[item];
     team.each(count, [&](int j) { found[j] = 0; });
     team.each(active.size(), [&](int i) { found[active.slots()[i]] = active.weights()[i]; });

@@ -173,7 +173,7 @@ void PreconditionedHull::refine(std::uint64_t seed, std::uint32_t& population, s
   const int rank = rows_->width();
   const int count = std::max(rank / 2, 8);
   for (int step = 0; step < most_steps && rank > 1; ++step) {
-    data_.backend().monitor().begin_stage("rounding");
+    data_.backend().monitor().begin_stage("preconditioning");
     const Harmonics fit = fit_harmonics(draw_rays(body(), count, seed, population), rank);
     rays += std::int64_t{count} * rays_per_population;
     if (fit.explained < 0.05) return;

@@ -88,6 +88,21 @@ TEST_P(HeavyTails, DistancesSurviveAColumnInOtherUnits) {
   }
 }
 
+// Beyond the other rows, the edge to a row with one huge value is as good as a ray along its
+// column.
+TEST_P(HeavyTails, DistancesSurviveAFillValue) {
+  Matrix train = random.gaussian(300, 6);
+  const Matrix test = random.gaussian(60, 6) * 1.5;
+  train(5, 1) = 1e9;
+  const std::vector<double> expected =
+      hull_membership(context, train, test, {.distances = true}).distances;
+  for (const double fill : {1e20, 9.96921e36}) {
+    train(5, 1) = fill;
+    EXPECT_TRUE(all_near(hull_membership(context, train, test, {.distances = true}).distances,
+                         expected, 1e-6, 1e-7));
+  }
+}
+
 TEST_P(HeavyTails, TinyDistancesAreRight) {
   const Matrix turn = random.isometry(5, 5);
   for (const double gap : {1e-5, 1e-9}) {

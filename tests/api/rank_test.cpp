@@ -48,6 +48,18 @@ TEST_P(Rank, ExactThinTablesKeepBothDirections) {
   }
 }
 
+// Rounding a line to cents could leave two different spreads, but not five.
+TEST_P(Rank, PricesWhoseSpreadIsSeldomWideAreNotFlat) {
+  for (const double least : {100.0, 70000.0}) {
+    Matrix x(2000, 2);
+    for (int i = 0; i < x.rows; ++i) {
+      x(i, 0) = std::round(100 * least * (1 + random.uniform())) / 100;
+      x(i, 1) = x(i, 0) + (i % 20 == 0 ? 0.01 * (1 + random.below(5)) : 0.01);
+    }
+    EXPECT_EQ(rank_of(context, to_places(x, 2)), 2) << least;
+  }
+}
+
 TEST_P(Rank, MapCellsThatFloat32HoldsAreExact) {
   const Matrix cells = lattice(4, 2) + Matrix::of({{684000.5, 5017000.5}});
   const MembershipResult result = certified_membership(

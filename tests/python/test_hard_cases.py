@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial import ConvexHull
 
 import hullscope
 
@@ -218,9 +219,11 @@ def test_a_time_limit_leaves_rows_undecided(measure):
     assert result["interval"][0] < 0.5 < result["interval"][1]
 
 
-def test_far_rows_are_refused_rather_than_lowering_the_rank(measure):
-    with pytest.raises(ValueError, match=r"far out.*row 20[678]"):
-        measure("volume", np.vstack([BODY, normal(3, 3) * 1e8]))
+def test_far_rows_do_not_lower_the_rank(measure):
+    x = np.vstack([BODY, normal(3, 3) * 1e8])
+    result = measure("volume", x)
+    assert result["rank"] == 3
+    assert result["log_volume"] == pytest.approx(math.log(ConvexHull(x).volume), abs=1e-6)
 
 
 def simplex(dimension, interior):

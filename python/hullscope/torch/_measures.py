@@ -10,14 +10,12 @@ from typing import Any
 
 from torch import Tensor
 
-from .. import distributed
+from .. import _core, distributed
 from .._errors import OutOfMemory, TimeLimitExceeded
 from .._options import Pooling, RunOptions
 from .._reference import Reference
 from ._history import Entry
 from ._rank_group import RankGroup
-
-_MOST_DEFAULT_COMPONENTS = 16
 
 
 class _DividedReference:
@@ -79,7 +77,7 @@ class Measures:
             dimension = reference.intrinsic_dimension(self.k, pooling=entry.pooling)
             entry.dimension, entry.dimension_std_error = dimension.value, dimension.std_error
             entry.dimension_mean, entry.dimension_harmonic = dimension.mean, dimension.harmonic
-        components = entry.components or _MOST_DEFAULT_COMPONENTS
+        components = entry.components or _core.default_component_limit
         with _attempt(entry, "volume"):
             volume = reference.hull_volume(components, std_error=self.std_error, seed=self.seed)
             if entry.components is None and volume.rank > 0:
