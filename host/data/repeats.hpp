@@ -16,7 +16,8 @@ struct Repeats {
 };
 
 /// Finds exact repeats without a search, if they are at least an eighth of the rows. It is a
-/// gather. Dropping these changes no measure, whereas near-copies (near_copies.hpp) do move a hull.
+/// collective. Dropping these changes no measure, whereas near-copies (near_copies.hpp) do move a
+/// hull.
 std::optional<Repeats> find_many_repeats(const Dataset& data);
 
 }  // namespace hullscope::detail

@@ -44,17 +44,15 @@ void require_no_fault(Distortion::Fault fault, DimensionMethod method, int k) {
       method == DimensionMethod::twonn ? "mle or gride" : fmt::format("a k well above {}", k);
   if (fault == Distortion::Fault::rounding) {
     throw InvalidInput(fmt::format(
-        "{} would be far too high: the rounding of the values, to half-precision, whole numbers or "
+        "{} would be far off: the rounding of the values, to half-precision, whole numbers or "
         "a few decimals, is nearly as coarse as the distances between neighbours. Use the values "
         "before they were rounded, or look farther with fewer rows or {}",
         name_of(method), remedy));
   }
   throw InvalidInput(fmt::format(
       "{} would be far off: the rows lie on a grid, as in a lattice or after rounding to "
-      "half-precision or whole numbers, so many neighbours are equally far; {}",
-      name_of(method),
-      method == DimensionMethod::mle ? "use the values before they were rounded, or " + remedy
-                                     : "try mle, which allows for that"));
+      "half-precision or whole numbers, so many neighbours are equally far; mle allows for that",
+      name_of(method)));
 }
 
 [[noreturn]] void report_no_estimate(const DimensionResult& result) {

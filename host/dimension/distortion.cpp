@@ -74,7 +74,10 @@ void Distortion::measure(const Neighbourhoods& survey, const NeighbourSearch& se
       data.columns(), [](const Column& column) { return column.deviation > 0; });
   const double across = std::max(1 - sample.dimension / static_cast<double>(varying), 0.0);
   const double scale = data.scan_scale();
+  std::vector<double> step_shares;
   for (std::size_t i = 0; i < sample.items.size(); ++i) {
+    step_shares.push_back(std::sqrt(6 * rounding[i] / sample.dimension) /
+                          (sample.list(i).back() * scale));
     Item& item = items_.emplace_back();
     item.index = sample.items[i];
     for (const double distance : sample.list(i)) {
@@ -83,6 +86,7 @@ void Distortion::measure(const Neighbourhoods& survey, const NeighbourSearch& se
       item.noisier_logs.push_back(item.logs.back() + std::log1p(share) / 2);
     }
   }
+  step_share_ = quantile(step_shares, 0.5);
   on_grid_ = sample.ties > 0.05 || sample.has_shells();
   if (!on_grid_) return;
   sparse_ = sample.dimension > most_crowded_dimension && across > 0;
@@ -160,8 +164,10 @@ Distortion::Fault Distortion::fault(DimensionMethod method, std::span<const doub
   if (rounding > limits.rounding || (rounding > 1.04 && rounding * grid > limits.grid)) {
     return Fault::rounding;
   }
-  // A correction that nearly halves the estimate is itself in doubt by more than 15%.
-  if (corrects_ && doubt_ > 0.12) return Fault::grid;
+  // A grid in only some of the columns makes no shells to count. It parts the rows into layers, and
+  // once those are nearly a neighbourhood apart, the next layer arrives as a sudden crowd.
+  const bool compares_two = method != DimensionMethod::mle && method != DimensionMethod::mom;
+  if (doubt_ == 0 && step_share_ > (compares_two ? 0.45 : 0.65)) return Fault::rounding;
   if (method == DimensionMethod::mle) return Fault::none;
   // The moments move much as the MLE does, so a small correction serves them too.
   if (method == DimensionMethod::mom && corrects_) limits.grid = 1.25;

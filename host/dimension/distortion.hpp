@@ -51,6 +51,8 @@ class Distortion {
   bool sparse_ = false;
   /// The mean number of rows that a row's own cell stands for.
   double own_cell_ = 0;
+  /// The median step of the values along one direction of the manifold, over the last distance.
+  double step_share_ = 0;
   bool corrects_ = false;
   double doubt_ = 0;
 };

@@ -40,7 +40,7 @@ class Mapper {
   [[nodiscard]] int piece_rows(int rows) const;
 
   /// One of the outputs, which has `size` values a row, for all of a set's rows, on the host. It is
-  /// a gather.
+  /// a collective.
   template <class T>
   [[nodiscard]] std::vector<T> collect(const Dataset& data, T* CoordinateOutputs::*output,
                                        std::size_t size = 1) const {

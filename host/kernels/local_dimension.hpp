@@ -68,9 +68,11 @@ struct EstimateLocalDimension {
     const double fine_width = tie_width(team, item, gap, farthest);
     // The width is capped, because a spread of distances above the cap is ordinary for rows of this
     // many columns, and must not count as a tie.
+    // Distances that differ by a good share of themselves are not tied, however coarse the values
+    // are.
     const double coarse_width =
         smaller(coarse.relative * farthest + weighted_length(team, item, coarse.weights, farthest),
-                2 * farthest / rows.width);
+                2 * farthest / larger(rows.width, 8));
     const double width = coarse.ties ? larger(fine_width, coarse_width) : fine_width;
     team.once([&] {
       int j = 0;

@@ -67,7 +67,8 @@ class PairSearch {
         least_reach_(reach),
         record_(centring.scale[0]) {}
 
-  /// Each run of rows meets only the queries from its own start on, which halves the pairs.
+  /// Each run of rows is scanned only for the queries from its own start on, which halves the
+  /// pairs.
   DiameterResult run() {
     const int length = backend_.batch_size(
         std::max<std::int64_t>(rows_.rows() / 8 + 1, 256),

@@ -197,5 +197,10 @@ TEST_P(CoarseValues, CountsAndFlagsFollowTheFormula) {
   }
 }
 
+TEST_P(CoarseValues, OneCoarseColumnIsAnErrorRatherThanAWrongValue) {
+  const Stored x(random.gaussian(4000, 2) + Matrix::of({{50, 0}}), ElementType::bfloat16);
+  EXPECT_ERROR(intrinsic_dimension(context, x), InvalidInput, "rounding");
+}
+
 }  // namespace
 }  // namespace hullscope::test
