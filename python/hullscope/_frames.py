@@ -20,6 +20,13 @@ _INDEX_NAME = re.compile(
     r"(?i:level_0|\.\.\.1|#|no\.?|nr|row|rownum|row_number|row\.names|"
     r"(.*[-_. ])?(ids?|idx|index|rowid))"
 )
+# A column that goes up by one is row numbers under a name that a library made up or that people give
+# to a counter. Under any other, such as "year", it is a measurement.
+_COUNTER_NAME = re.compile(
+    r"(?i:\d*|(column_?|f|v|unnamed: )\d+|"
+    r"(.*[-_. ])?(ids?|idx|index|rowid|i|n|no|nr|num|number|row|line|key|sample|obs|record|item))"
+)
+_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _EMPTY_NAME = re.compile(r"(Unnamed: \d+)?")
 # Over fewer rows, a measurement may go up by one by chance.
 _CONVINCING_ROWS = 8
@@ -39,6 +46,7 @@ class Columns:
     def of(x: Array, name: str) -> "Columns":
         """The names of `x`, or of its first shard that has any. It warns of an index."""
         for table in x._shards if isinstance(x, ShardList) else [x]:
+            table = _as_table(table)
             if names := _names(table):
                 index = _index_positions(names, _values(table), name)
                 left_out = tuple(names[at] for at in sorted(index))
@@ -56,6 +64,7 @@ class Columns:
 
         if isinstance(x, ShardList):
             return x._mapped(lambda shard, at: self.select(shard, f"shard {at} of {name}"))
+        x = _as_table(x, self.names)
         names = _names(x)
         if not names:
             return x
@@ -66,7 +75,24 @@ class Columns:
         try:
             return np.column_stack([values[at] for at in positions])
         except TypeError as error:
+            self.refuse_other_than_numbers(x, name)
             raise ValueError(f"{name} has columns that are not numbers: {error}") from error
+
+    def refuse_other_than_numbers(self, x: Array, name: str) -> None:
+        """Raises an error that names the measured columns of `x` that are not numbers, if any."""
+        for table in x._shards if isinstance(x, ShardList) else [x]:
+            table = _as_table(table, self.names)
+            if not (names := _names(table)):
+                continue
+            values = _values(table)
+            wrong = [at for at in self._positions(table, names, name) if not _is_real(values[at])]
+            if wrong:
+                example = values[wrong[0]]
+                held = type(example[0]).__name__ if example.dtype == object else example.dtype.name
+                raise ValueError(
+                    f"{name} has values that are not real numbers, such as {held}, in "
+                    f"{_listed([names[at] for at in wrong])}; convert or drop them"
+                )
 
     def _positions(self, x: Any, names: Sequence[str], name: str) -> list[int]:
         """Where `x`, which has `names`, holds each of these columns."""
@@ -86,6 +112,66 @@ class Columns:
         _require_same_names(own, self.names, name)
         position = dict(zip(own, kept, strict=True))
         return [position[column] for column in self.names]
+
+
+def _is_real(column: Any) -> bool:
+    if column.dtype != object:
+        return column.dtype.kind not in "cmMSU"
+    try:
+        column.astype(float)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+class _Records:
+    """Rows that each have names, as one table."""
+
+    def __init__(self, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        import numpy as np
+
+        self.columns = list(names)
+        self.values = [np.array(column) for column in zip(*rows, strict=True)]
+        self.shape = len(rows), len(names)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        import numpy as np
+
+        return np.column_stack(self.values)
+
+
+def record_names(row: Any) -> tuple[str, ...]:
+    """The names in a named tuple or a row of a data frame. Anything else has none."""
+    if isinstance(row, tuple):
+        return tuple(getattr(row, "_fields", ()))
+    return tuple(map(str, row.index)) if hasattr(row, "iloc") and row.ndim == 1 else ()
+
+
+def _as_table(x: Any, known: Sequence[str] = ()) -> Any:
+    """A list of named rows as a table, and anything else as it is. `known` are the training rows'."""
+    if not (isinstance(x, list | tuple) and x and (names := record_names(x[0]))):
+        return x
+    rows = []
+    for at, row in enumerate(x):
+        own, values = record_names(row) or names, list(row)
+        if own != names:
+            _require_same_names(own, names, f"row {at} of a list")
+            values = [values[own.index(name)] for name in names]
+        if len(values) != len(names):
+            raise ValueError(f"row {at} of a list has {len(values)} values, not {len(names)}")
+        rows.append(values)
+    # `itertuples` puts the index first, and replaces a name that is no identifier by its position.
+    first = int(isinstance(x[0], tuple) and names[0] == "Index" and "Index" not in known)
+    lost = [at for at, name in enumerate(names) if name == f"_{at}"]
+    kept = list(names[first:])
+    in_order = len(kept) == len(known) and all(
+        at in lost or name == known[at - first] for at, name in enumerate(kept, first)
+    )
+    if in_order:
+        kept = list(known)
+    elif len(lost) == len(kept):
+        kept = [str(at) for at in range(len(kept))]
+    return _Records(kept, [row[first:] for row in rows])
 
 
 def _require_same_names(own: Sequence[str], wanted: Sequence[str], name: str) -> None:
@@ -146,6 +232,8 @@ def _values(x: Any) -> list[Any]:
     """Each column as a NumPy array, which is a view where the library allows one."""
     import numpy as np
 
+    if isinstance(x, _Records):
+        return x.values
     if hasattr(x, "iloc"):
         return [np.asarray(column) for _, column in x.items()]
     try:
@@ -168,7 +256,7 @@ def _index_positions(names: Sequence[str], values: Sequence[Any], name: str) -> 
                     f"{name} has fractions in its unnamed column {label!r}, which may be a saved "
                     "index; drop the column, or name it"
                 )
-        elif _counts_rows(column):
+        elif _counts_rows(column) and _COUNTER_NAME.fullmatch(_WORD_BOUNDARY.sub(" ", label)):
             positions.add(at)
     return positions if len(positions) < len(names) else set()
 

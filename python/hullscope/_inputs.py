@@ -5,7 +5,7 @@ from typing import Any
 
 from . import _core
 from ._arrays import as_rows, loaded
-from ._frames import Columns
+from ._frames import Columns, record_names
 from ._options import Array
 from ._shard_list import ShardList, is_path, leading_shape
 
@@ -18,13 +18,22 @@ def without_index(x: Array, name: str) -> tuple[Array, Columns]:
 
 def as_training(x: Array, name: str) -> tuple[_core.Rows, Columns]:
     """The rows of `x` without any saved index, and the columns that its queries must have."""
-    x, columns = without_index(x, name)
-    rows = as_rows(x, name)
+    selected, columns = without_index(x, name)
+    rows = _read(selected, x, name, columns)
     return rows, replace(columns, width=rows.shape[1])
 
 
 def as_queries(x: Array, name: str, columns: Columns) -> _core.Rows:
-    return as_rows(matched(x, name, columns), name)
+    return _read(matched(x, name, columns), x, name, columns)
+
+
+def _read(selected: Array, given: Array, name: str, columns: Columns) -> _core.Rows:
+    """The rows of `selected`. If it cannot be read, the table that was given may show why."""
+    try:
+        return as_rows(selected, name)
+    except ValueError:
+        columns.refuse_other_than_numbers(given, name)
+        raise
 
 
 def matched(queries: Array, name: str, columns: Columns) -> Array:
@@ -43,6 +52,8 @@ def _vector_as_row(x: Any, width: int) -> Any:
 
     if is_path(x) and as_rows(x, "queries").shape == (width, 1):
         x = np.concatenate([loaded(shard) for shard in ShardList(x)._expanded()])
+    if isinstance(x, tuple) and record_names(x) and not leading_shape(x[-1]):
+        return [x]
     if isinstance(x, list | tuple | range):
         return [x] if len(x) == width and not is_path(x[0]) and not leading_shape(x[0]) else x
     shape = () if isinstance(x, ShardList) else leading_shape(x)

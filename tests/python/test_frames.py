@@ -164,3 +164,40 @@ def test_a_vector_is_a_column_beside_one_column(tmp_path):
     assert hullscope.knn(TRAIN, 1, tmp_path / "one.npy").indices.tolist() == [[7]]
     with pytest.raises(ValueError, match="widths differ"):
         hullscope.knn(TRAIN, 1, np.zeros(4))
+
+
+@pytest.mark.parametrize("name", ["year", "Depth (m)", "humid", "PassengerId", "n", "V1"])
+def test_the_name_tells_a_measurement_that_goes_up_by_one_from_row_numbers(name, tmp_path, recwarn):
+    measured = name in ("year", "Depth (m)", "humid")
+    train = table(TRAIN, **{name: np.arange(1820, 2020)})
+    test = table(TRAIN[:10] / 100, **{name: np.arange(2100, 2110)})
+    train.to_csv(tmp_path / "train.csv", index=False)
+    test.to_csv(tmp_path / "test.csv", index=False)
+    found = hullscope.hull_membership(train, test)
+    printed = report("membership", tmp_path / "train.csv", tmp_path / "test.csv")
+    expected = (4, 0) if measured else (3, 1)
+    assert (found.rank, found.probability) == (printed["rank"], printed["probability"]) == expected
+    assert len(recwarn) == (not measured)
+
+
+def test_a_list_of_named_rows_is_matched_by_name():
+    call, expected = MEETINGS["knn"], MEETINGS["knn"](TRAIN, TEST)
+    test = table(TEST, "cab")
+    rows = [row for _, row in test.iterrows()]
+    mixed = [row[["b", "c", "a"]] if at % 2 else row for at, row in enumerate(rows)]
+    for queries in rows, mixed, list(test.itertuples()), tuple(test.itertuples(index=False)):
+        assert_array_equal(call(table(TRAIN), queries), expected)
+        assert_array_equal(call(table(TRAIN), queries[1]), expected[1:2])
+    assert_array_equal(call(list(table(TRAIN).itertuples()), test), expected)
+    # A named tuple loses the names that are not identifiers.
+    for names in ["a", "b c", "class"], [0, 1, 2]:
+        train, test = pd.DataFrame(TRAIN, columns=names), pd.DataFrame(TEST, columns=names)
+        assert_array_equal(call(train, list(test.itertuples())), expected)
+
+
+@pytest.mark.parametrize("values", [pd.date_range("2020", periods=200), ["word"] * 200])
+def test_a_column_that_is_not_numbers_is_named(values):
+    good, bad = table(TRAIN, when=RANDOM.random(200)), table(TRAIN, when=values)
+    for train, test in (bad, good), (good, bad), (good, bad[["a", "when", "c", "b"]]):
+        with pytest.raises(ValueError, match="not real numbers.* in column 'when'"):
+            hullscope.knn(train, 1, test)

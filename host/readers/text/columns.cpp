@@ -19,6 +19,21 @@ bool is_index_name(std::string_view name) {
 
 }  // namespace
 
+bool is_measurement_name(std::string_view name) {
+  // The last word may be set off by a capital, as in "PassengerId".
+  std::string words;
+  for (const char c : name) {
+    const bool after_small = !words.empty() && words.back() >= 'a' && words.back() <= 'z';
+    if (after_small && c >= 'A' && c <= 'Z') words += ' ';
+    words += c;
+  }
+  const std::string stem = lower_case(name.substr(0, name.find_last_not_of("0123456789") + 1));
+  const bool made_up = stem.empty() || (stem.size() < name.size() &&
+                                        is_among(stem, "|column_|column|f|v|unnamed: |"));
+  return !made_up && !is_index_name(words) &&
+         !is_among(last_word(words), "|i|n|no|nr|num|number|row|line|key|sample|obs|record|item|");
+}
+
 bool is_label_name(std::string_view name, const std::vector<std::string>& names) {
   if (is_y(name)) {
     // A column named y is a coordinate, not a label, if the table also has x or z.

@@ -13,6 +13,10 @@ namespace hullscope::readers {
 /// Whether `name`, among `names`, is one that people give to a column of labels.
 bool is_label_name(std::string_view name, const std::vector<std::string>& names);
 
+/// Whether `name` says that a column is a measurement although its values could number the rows, as
+/// "year" does. A name that a library made up, or that people give to a counter, does not.
+bool is_measurement_name(std::string_view name);
+
 /// Fractions under this name may be a coordinate as well as a target.
 inline bool is_y(std::string_view name) { return name == "y" || name == "Y"; }
 

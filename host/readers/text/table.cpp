@@ -80,6 +80,10 @@ std::pair<std::string_view, std::string_view> explain_pattern(Pattern pattern) {
           pattern == Pattern::perhaps_labels ? "an index or labels" : "row numbers"};
 }
 
+bool numbers_rows(Pattern pattern) {
+  return pattern == Pattern::row_numbers || pattern == Pattern::perhaps_row_numbers;
+}
+
 /// Leaves out row numbers, and refuses what may be an index or labels.
 void apply_patterns(MatrixFile& file, const std::vector<Pattern>& patterns,
                     const Positions& positions, const Layout& layout) {
@@ -159,14 +163,18 @@ MatrixFile choose_measurements(Table table, const ReadOptions& options) {
       const std::string& name = file.column_names[i];
       if (is_y(name) && is_label_name(name, layout.names)) patterns[i] = Pattern::perhaps_target;
     }
+    for (std::size_t i = 0; i < file.column_names.size(); ++i) {
+      if (numbers_rows(patterns[i]) && is_measurement_name(file.column_names[i]))
+        patterns[i] = Pattern::measurements;
+    }
     apply_patterns(file, patterns, positions, layout);
     return file;
   }
   const std::vector<std::string_view> reasons = reasons_by_layout(layout, options);
   for (std::int64_t i = 0; i < file.view.columns; ++i) {
-    const bool numbers_rows =
-        patterns[i] == Pattern::row_numbers || patterns[i] == Pattern::perhaps_row_numbers;
-    const std::string_view reason = numbers_rows ? "row numbers" : reasons[positions[i]];
+    const bool counter = numbers_rows(patterns[i]) &&
+                         (file.column_names.empty() || !is_measurement_name(file.column_names[i]));
+    const std::string_view reason = counter ? "row numbers" : reasons[positions[i]];
     if (reason.empty()) continue;
     file.note += fmt::format("{}{} is measured as selected, but looks like {}",
                              file.note.empty() ? "" : "; ",
