@@ -7,34 +7,38 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/base/statistics.hpp"
+#include "host/api/findings.hpp"
+#include "host/backend/output.hpp"
 #include "host/data/classes.hpp"
-#include "host/data/random_rows.hpp"
 #include "host/dimension/dimension.hpp"
 #include "host/dimension/measures.hpp"
-#include "host/hull/distances.hpp"
+#include "host/hull/levels.hpp"
 #include "host/hull/membership.hpp"
-#include "host/hull/verdicts.hpp"
 #include "host/volume/volume.hpp"
 
 namespace hullscope::detail {
 namespace {
 
-DistanceSummary summarise_distances(const Hull& hull, const Dataset& test,
-                                    const AnalysisOptions& options) {
-  const Dataset sample = subset(test, random_sample(test.rows(), options.distance_sample), "test");
-  DistanceSummary summary;
-  summary.radius = hull.space().radius;
-  summary.sample = distances_to_hull(
-      hull, sample, decide(hull, sample, options.membership.tolerance, false).status);
-  const bool whole =
-      std::erase_if(summary.sample, [](double value) { return std::isnan(value); }) == 0;
-  for (double& distance : summary.sample) distance = distance == 0 ? 0 : distance / summary.radius;
-  for (std::size_t i = 0; i < summary.levels.size(); ++i) {
-    summary.quantiles[i] = whole ? quantile(summary.sample, summary.levels[i]) : not_a_number;
+/// Rows that have no estimate of dimension, such as a lattice, still have the other measures. The
+/// options have been checked, so whatever is refused here is such a case.
+DimensionResult dimension_or_note(TrainingSet& set, const DimensionOptions& options) {
+  DimensionResult result;
+  try {
+    return measure_dimension(set, options);
+  } catch (const InvalidInput& error) {
+    result.note = error.what();
   }
-  std::ranges::sort(summary.sample);
-  return summary;
+  result.value = result.std_error = result.mean = result.harmonic = not_a_number;
+  result.rows = set.data().rows();
+  result.local =
+      deliver(set.data().backend(), std::vector(result.rows, not_a_number), options.local_out);
+  result.by_k.assign(options.k - 1, not_a_number);
+  result.k = options.k;
+  result.pooling = options.pooling;
+  result.duplicate_tolerance = options.duplicate_tolerance.value_or(0);
+  result.method = options.method;
+  result.metric = options.metric;
+  return set.stamped(std::move(result));
 }
 
 /// By the training rows' labels, whose names may have other positions.
@@ -59,7 +63,17 @@ ClassRows test_rows_by_class(const Dataset* test, const AnalysisOptions& options
   return renumbered;
 }
 
-AnalysisOptions for_one_class(AnalysisOptions options) {
+/// The options for a class that has this share of the training rows.
+AnalysisOptions for_one_class(AnalysisOptions options, double share) {
+  const auto divided = [share](int whole, int least) {
+    return std::max(static_cast<int>(std::ceil(whole * share)), std::min(whole, least));
+  };
+  options.held_out = divided(options.held_out, 100);
+  options.distance_sample = divided(options.distance_sample, 64);
+  return options;
+}
+
+AnalysisOptions without_rows(AnalysisOptions options) {
   options.labels = options.test_labels = options.dimension.labels = {};
   options.dimension.local_out = {};
   options.membership.status_out = {};
@@ -67,21 +81,42 @@ AnalysisOptions for_one_class(AnalysisOptions options) {
   return options;
 }
 
-void add_profile(TrainingSet& set, const Dataset& test, const AnalysisOptions& options,
-                 AnalysisResult& result) {
+/// Sets `membership` and `probability_by_components`, and returns the verdicts of the first.
+std::vector<Status> add_verdicts(TrainingSet& set, const Dataset& test,
+                                 const AnalysisOptions& options, AnalysisResult& result) {
   const MembershipOptions& settings = options.membership;
-  const Hull& whole = prepare_hull(set, std::nullopt, settings.rank_tolerance);
-  for (const int components : options.profile_components) {
-    if (components >= whole.space().rank()) continue;
-    const Hull& projected = prepare_hull(set, components, settings.rank_tolerance);
+  const double start = set.monitor().seconds();
+  std::vector<Level> levels{{&prepare_hull(set, settings.components, settings.rank_tolerance), true,
+                             settings.certificates}};
+  const int rank = prepare_hull(set, std::nullopt, settings.rank_tolerance).space().rank();
+  std::vector<int> profile = options.profile_components;
+  std::erase_if(profile, [rank](int components) { return components >= rank; });
+  for (const int components : profile)
+    levels.push_back({&prepare_hull(set, components, settings.rank_tolerance)});
+  // A tolerance that the caller sets leaves a band in which either verdict is right, and one for
+  // the rank tilts the affine hull. Membership is then decided alone, to agree with
+  // `hull_membership`.
+  const std::size_t alone = settings.tolerance || settings.rank_tolerance ? 1 : 0;
+  decide_levels(std::span(levels).first(alone), test, settings.tolerance);
+  decide_levels(std::span(levels).subspan(alone), test, settings.tolerance);
+
+  for (std::size_t i = 0; i < profile.size(); ++i) {
+    const Level& level = levels[i + 1];
     MembershipResult counts;
-    count_verdicts(decide(projected, test, settings.tolerance, false).status, counts);
-    result.probability_by_components.push_back({components, counts.probability, counts.interval,
+    count_verdicts(level.verdicts.status, counts);
+    result.probability_by_components.push_back({profile[i], counts.probability, counts.interval,
                                                 counts.undecided,
-                                                projected.space().explained_variance});
+                                                level.hull->space().explained_variance});
   }
-  if (options.distance_sample > 0)
-    result.relative_distances = summarise_distances(whole, test, options);
+  std::vector<Status> status = levels[0].verdicts.status;
+  result.membership =
+      complete_membership(*levels[0].hull, test, std::move(levels[0].verdicts), settings);
+  result.membership->seconds -= start;
+  return status;
+}
+
+void require_count(const char* option, int count) {
+  if (count < 0) throw InvalidInput(fmt::format("{} must be 0 or more, not {}", option, count));
 }
 
 }  // namespace
@@ -94,16 +129,17 @@ AnalysisResult measure_analysis(TrainingSet& set, const Dataset* queries,
     check_membership_options(*queries, options.membership);
     prepare_hull(set, options.membership.components, options.membership.rank_tolerance);
   }
-  if (options.distance_sample < 0) {
-    throw InvalidInput(
-        fmt::format("distance_sample must be 0 or more, not {}", options.distance_sample));
-  }
+  require_count("distance_sample", options.distance_sample);
+  require_count("held_out", options.held_out);
   check_dimension_options(data, options.dimension);
+  rows_by_class(options.dimension.labels, data.rows(), "labels");
+  set.prepare_rows(options.dimension.metric);
   check_volume_options(options.volume);
   const ClassRows classes = rows_by_class(options.labels, data.rows(), "labels");
   const ClassRows test_classes = test_rows_by_class(queries, options);
   VolumeOptions volume = options.volume;
-  volume.components = components_or_default(set, volume.components, volume.rank_tolerance);
+  if (options.with_volume)
+    volume.components = components_or_default(set, volume.components, volume.rank_tolerance);
 
   AnalysisResult result;
   // Each part reports its own time rather than the time so far.
@@ -113,16 +149,29 @@ AnalysisResult measure_analysis(TrainingSet& set, const Dataset* queries,
     part.seconds -= start;
     return part;
   };
-  result.dimension = timed([&] { return measure_dimension(set, options.dimension); });
+  result.dimension = timed([&] { return dimension_or_note(set, options.dimension); });
   if (!data.expects_many_calls()) set.cache().evict();
-  if (queries != nullptr)
-    result.membership =
-        timed([&] { return measure_membership(set, *queries, options.membership); });
-  result.volume = timed([&] { return measure_volume(set, volume); });
-  if (queries != nullptr) add_profile(set, *queries, options, result);
-  const AnalysisOptions each = for_one_class(options);
+  find_dominant_rows(data, result);
+  std::vector<Status> status;
+  if (queries != nullptr) status = add_verdicts(set, *queries, options, result);
+  if (options.with_volume) {
+    result.volume = timed([&] { return measure_volume(set, volume); });
+  } else {
+    result.volume.log_volume = result.volume.log_volume_normalized = not_a_number;
+  }
+  if (queries != nullptr) {
+    result.copies = count_copies(set, *queries, status);
+    if (result.membership->components) status.clear();
+    if (options.distance_sample > 0) {
+      compare_distances(prepare_hull(set, std::nullopt, options.membership.rank_tolerance),
+                        *queries, status, options, result);
+    }
+  }
+  const AnalysisOptions shared = without_rows(options);
   result.by_class = measure_classes<AnalysisResult>(
       set, classes, options.labels, [&](std::int64_t label, TrainingSet& members) {
+        const AnalysisOptions each = for_one_class(
+            shared, static_cast<double>(members.data().rows()) / static_cast<double>(data.rows()));
         const auto found = test_classes.find(label);
         if (queries == nullptr || found == test_classes.end())
           return measure_analysis(members, nullptr, each);

@@ -6,8 +6,11 @@
 #include "host/api/analysis.hpp"
 #include "host/api/call.hpp"
 #include "host/api/engine.hpp"
+#include "host/data/classes.hpp"
 #include "host/dimension/measures.hpp"
 #include "host/frame/frame.hpp"
+#include "host/hull/class_distances.hpp"
+#include "host/hull/directions.hpp"
 #include "host/hull/membership.hpp"
 #include "host/hull/novelty.hpp"
 #include "host/scaling/scaling.hpp"
@@ -96,10 +99,11 @@ AnalysisResult call_analysis(const Subject& train, const Queries& test,
       train,
       {.rows_name = "train",
        .queries = test,
-       .work =
-           scan_work(train.rows, train.rows.rows) +
-           volume_work(train.rows, options.volume.components.value_or(default_component_limit)) +
-           8 * test_work(train.rows, test),
+       .work = scan_work(train.rows, train.rows.rows) +
+               (options.with_volume ? volume_work(train.rows, options.volume.components.value_or(
+                                                                  default_component_limit))
+                                    : 0) +
+               8 * test_work(train.rows, test),
        .output_devices = {options.dimension.local_out.cuda_device,
                           options.membership.status_out.cuda_device,
                           options.membership.distances_out.cuda_device},
@@ -141,13 +145,15 @@ SpectrumResult call_spectrum(const Subject& x) {
 
 using detail::Subject;
 
-Reference::Reference(Context& context, MatrixView train) {
+Reference::Reference(Context& context, MatrixView train, Labels labels)
+    : labels_(std::move(labels)) {
   detail::Engine& engine = context.engine();
   engine.monitor().start();
   train_ = detail::guarded([&] {
     const detail::Placement placement =
         engine.place(detail::scan_work(train, train.rows), {train.cuda_device});
     detail::Dataset rows(*placement.backend, train, "train");
+    detail::rows_by_class(labels_, rows.rows(), "labels");
     rows.expect_many_calls();
     return std::make_unique<detail::TrainingSet>(placement, std::move(rows));
   });
@@ -266,7 +272,35 @@ LocalDimensionResult Reference::local_dimension(MatrixView queries,
 
 NoveltyResult Reference::novelty(MatrixView queries, const NoveltyOptions& options) {
   return detail::run(Subject(*train_), {}, [&](detail::TrainingSet& set, const detail::Queries&) {
-    return measure_novelty(set, queries, options);
+    std::vector<double> directions;
+    const MatrixView asked = queries_for(set, queries, options.metric, directions);
+    NoveltyResult result = measure_novelty(prepare_set(set, options.metric), asked, options);
+    const auto novel =
+        std::ranges::count_if(result.quantiles, [](double q) { return q > novel_quantile; });
+    result.novel_share = result.undecided > 0
+                             ? detail::not_a_number
+                             : static_cast<double>(novel) / static_cast<double>(asked.rows);
+    result.metric = options.metric;
+    return result;
+  });
+}
+
+void Reference::adopt_held_out(std::vector<double> distances, const NoveltyOptions& options) {
+  detail::run_call(Subject(*train_), {}, [&](detail::TrainingSet& set, const detail::Queries&) {
+    detail::adopt_held_out(prepare_set(set, options.metric), options.held_out,
+                           std::move(distances));
+  });
+}
+
+ClassDistanceResult Reference::class_distances(MatrixView queries,
+                                               const ClassDistanceOptions& options) {
+  return detail::run(Subject(*train_), {}, [&](detail::TrainingSet& set, const detail::Queries&) {
+    std::vector<double> directions;
+    const MatrixView asked = queries_for(set, queries, options.metric, directions);
+    ClassDistanceResult result =
+        measure_class_distances(prepare_set(set, options.metric), labels_, asked);
+    result.metric = options.metric;
+    return result;
   });
 }
 

@@ -69,8 +69,13 @@ MembershipResult measure_membership(TrainingSet& set, const Dataset& queries,
                                     const MembershipOptions& options) {
   check_membership_options(queries, options);
   const Hull& hull = prepare_hull(set, options.components, options.rank_tolerance);
+  return complete_membership(
+      hull, queries, decide(hull, queries, options.tolerance, options.certificates), options);
+}
+
+MembershipResult complete_membership(const Hull& hull, const Dataset& queries, Verdicts verdicts,
+                                     const MembershipOptions& options) {
   Backend& backend = queries.backend();
-  Verdicts verdicts = decide(hull, queries, options.tolerance, options.certificates);
   MembershipResult result;
   count_verdicts(verdicts.status, result);
   result.rank = hull.space().rank();
@@ -89,7 +94,7 @@ MembershipResult measure_membership(TrainingSet& set, const Dataset& queries,
   result.status = deliver(backend, std::move(verdicts.status), options.status_out);
   for (const Status status : result.status)
     result.inside.push_back(status == Status::inside ? 1 : 0);
-  return set.stamped(std::move(result));
+  return hull.set().stamped(std::move(result));
 }
 
 }  // namespace hullscope::detail

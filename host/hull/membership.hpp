@@ -3,6 +3,7 @@
 #include <string>
 
 #include "host/hull/hull.hpp"
+#include "host/hull/verdicts.hpp"
 #include "hullscope/membership.hpp"
 
 namespace hullscope::detail {
@@ -12,6 +13,10 @@ void check_membership_options(const Dataset& queries, const MembershipOptions& o
 
 /// Sets the counts, the probability and its interval from the verdicts.
 void count_verdicts(const std::vector<Status>& status, MembershipResult& result);
+
+/// The result for queries that have been decided, with whatever else the options ask for.
+MembershipResult complete_membership(const Hull& hull, const Dataset& queries, Verdicts verdicts,
+                                     const MembershipOptions& options);
 
 MembershipResult measure_membership(TrainingSet& set, const Dataset& queries,
                                     const MembershipOptions& options);

@@ -13,6 +13,12 @@
 
 namespace hullscope {
 
+/// A row is novel if it is farther from the hull than more than this share of held-out rows.
+inline constexpr double novel_quantile = 0.95;
+
+/// How many training rows are held out, by default, to set the scale of distances.
+inline constexpr int default_held_out = 512;
+
 struct AnalysisOptions {
   DimensionOptions dimension;
   MembershipOptions membership;
@@ -25,6 +31,11 @@ struct AnalysisOptions {
   /// Also fill `AnalysisResult::by_class`. Test rows then need `test_labels`.
   Labels labels;
   Labels test_labels;
+  /// At most this many training rows are held out to compare with the sample. The classes divide
+  /// both numbers among them by their sizes, down to 100 held-out rows and 64 test rows each.
+  int held_out = default_held_out;
+  /// If false, `AnalysisResult::volume` is left empty.
+  bool with_volume = true;
 };
 
 /// The interpolation probability in the first principal directions; NaN if any row is undecided.
@@ -45,9 +56,13 @@ struct DistanceSummary {
   std::array<double, 5> quantiles{};
   /// The sampled rows' distances over `radius`, ascending.
   std::vector<double> sample;
+  /// The same two for training rows, each against the hull of the rows that are not its copies.
+  std::array<double, 5> held_out_quantiles{};
+  std::vector<double> held_out_sample;
 };
 
 struct AnalysisResult : RunInfo {
+  /// If the rows have no estimate, as on a lattice, its value is NaN and its `note` says why.
   DimensionResult dimension;
   VolumeResult volume;
   /// This and the two below need test rows.
@@ -57,6 +72,15 @@ struct AnalysisResult : RunInfo {
   /// With `labels`, by ascending label: each class's training rows alone, and its test rows, if it
   /// has any, against their hull.
   std::vector<ClassResult<AnalysisResult>> by_class;
+  /// The share of the sampled test rows that are novel. It is about 0.05 for rows like the training
+  /// rows, and unset if either sample was not measured.
+  std::optional<double> novel_share;
+  /// Test rows that equal a training row; unset without test rows, or if the time limit passed.
+  std::optional<std::int64_t> copies;
+  /// The training rows that lie far from the rest, farthest first, if together they hold more than
+  /// half of the variance, and that share. They then decide the radius and the first components.
+  std::vector<std::int64_t> dominant_rows;
+  std::optional<double> dominant_share;
 };
 
 /// Dimension and volume of `train`, from one preparation of the data.

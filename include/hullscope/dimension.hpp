@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "hullscope/classes.hpp"
@@ -81,6 +82,8 @@ struct DimensionResult : RunInfo {
   std::vector<MethodEstimate> by_method;
   /// With `labels`: the result for each class alone, by ascending label.
   std::vector<ClassResult<DimensionResult>> by_class;
+  /// Why `analyze` has no estimate. `intrinsic_dimension` throws that instead.
+  std::string note;
 };
 
 /// The fields are as in `DimensionOptions`.

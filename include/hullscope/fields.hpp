@@ -29,12 +29,14 @@ struct FieldInfo {
   /// The field holds another measure's options, and this one of them needs the field's name as a
   /// prefix to tell it from another, as in `dimension_method`.
   const char* prefixed = nullptr;
+  /// The option's keyword and flag, where another member of the struct has that name.
+  const char* keyword = nullptr;
 
   /// The vector grows with the data, so JSON leaves it out.
   bool per_row = false;
   /// The vector is a row-major matrix with the result's `rows`, so Python gives it two axes.
   bool matrix = false;
-  /// An empty vector or string means that there is none: null in JSON, and None in Python.
+  /// An empty vector, string or result means that there is none: null in JSON, and None in Python.
   bool null_if_empty = false;
   /// Python gives the vector as a tuple and not as an array.
   bool as_tuple = false;

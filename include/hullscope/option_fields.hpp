@@ -62,6 +62,7 @@ inline constexpr FieldInfo rank_tolerance{
     "Flat directions vary by less than this share of the spread"};
 inline constexpr FieldInfo volume_method{"auto, exact or monte_carlo"};
 inline constexpr FieldInfo std_error{"Sample until the log volume has this standard error"};
+inline constexpr FieldInfo held_out{"Training rows that are held out to set the scale"};
 inline constexpr FieldInfo seed{"Of the random numbers"};
 }  // namespace shared_option
 
@@ -122,7 +123,13 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
 
 template <std::same_as<NoveltyOptions> T>
 constexpr void list_fields(FieldsOf<T>, auto field) {
-  field("held_out", &T::held_out, {"Training rows that are held out to set the scale"});
+  field("held_out", &T::held_out, shared_option::held_out);
+  field("metric", &T::metric, shared_option::metric);
+}
+
+template <std::same_as<ClassDistanceOptions> T>
+constexpr void list_fields(FieldsOf<T>, auto field) {
+  field("metric", &T::metric, shared_option::metric);
 }
 
 template <std::same_as<VolumeOptions> T>
@@ -143,6 +150,8 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
   field("distance_sample", &T::distance_sample, {"Test rows whose distance is measured"});
   field("labels", &T::labels);
   field("test_labels", &T::test_labels);
+  field("held_out", &T::held_out, shared_option::held_out);
+  field("with_volume", &T::with_volume, {.help = "Leave the volume out", .keyword = "volume"});
 }
 
 template <std::same_as<ScalingOptions> T>
@@ -188,7 +197,7 @@ void for_each_option(Options& options, auto visit) {
         }
       });
     } else {
-      visit(name, value, info);
+      visit(info.keyword != nullptr ? info.keyword : name, value, info);
     }
   });
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "hullscope/analysis.hpp"
@@ -22,7 +23,9 @@ class TrainingSet;
 struct NoveltyOptions {
   /// At most this many random training rows are held out to set the scale, one at a time, each with
   /// its copies and near-copies.
-  int held_out = 512;
+  int held_out = default_held_out;
+  /// With `cosine`, the rows and the queries are scaled to length 1 first.
+  Metric metric = Metric::euclidean;
 };
 
 struct NoveltyResult : RunInfo {
@@ -35,6 +38,26 @@ struct NoveltyResult : RunInfo {
   std::vector<double> held_out_distances;
   /// Queries that the time limit left with NaN.
   std::int64_t undecided = 0;
+  /// The share of the queries whose quantile is above `novel_quantile`; NaN if any is undecided.
+  double novel_share = 0;
+  Metric metric = Metric::euclidean;
+};
+
+struct ClassDistanceOptions {
+  /// With `cosine`, the rows and the queries are scaled to length 1 first.
+  Metric metric = Metric::euclidean;
+};
+
+struct ClassDistanceResult : RunInfo {
+  std::int64_t rows = 0;
+  /// The labels that occur, ascending, and their names if they have any.
+  std::vector<std::int64_t> classes;
+  std::vector<std::string> class_names;
+  /// rows x classes: each query's Euclidean distance to each class's hull, which is 0 inside it.
+  std::vector<double> distances;
+  /// Queries that the time limit left with a NaN.
+  std::int64_t undecided = 0;
+  Metric metric = Metric::euclidean;
 };
 
 /// A training set prepared once, for batch after batch of queries. Each method gives the result of
@@ -43,7 +66,8 @@ struct NoveltyResult : RunInfo {
 /// It borrows `context` and the memory of `train`: both must outlive it, the rows unchanged.
 class Reference {
  public:
-  Reference(Context& context, MatrixView train);
+  /// `labels` are for `class_distances`.
+  Reference(Context& context, MatrixView train, Labels labels = {});
   Reference(Reference&&) noexcept;
   Reference& operator=(Reference&&) noexcept;
   ~Reference();
@@ -66,8 +90,16 @@ class Reference {
   /// Each query's distance to the hull, as a quantile of held-out training rows' distances.
   NoveltyResult novelty(MatrixView queries, const NoveltyOptions& options = {});
 
+  /// Takes the `held_out_distances` that `novelty` gave for the same rows and options, as in an
+  /// earlier process, so that it need not measure them again.
+  void adopt_held_out(std::vector<double> distances, const NoveltyOptions& options = {});
+
+  /// Each query's distance to the hull of each class's training rows.
+  ClassDistanceResult class_distances(MatrixView queries, const ClassDistanceOptions& options = {});
+
  private:
   std::unique_ptr<detail::TrainingSet> train_;
+  Labels labels_;
 };
 
 }  // namespace hullscope

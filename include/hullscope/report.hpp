@@ -27,6 +27,7 @@ class Report {
   void add(const LocalDimensionResult& result);
   void add(const MembershipResult& result);
   void add(const NoveltyResult& result);
+  void add(const ClassDistanceResult& result);
   void add(const VolumeResult& result);
   void add(const AnalysisResult& result);
   void add(const DiameterResult& result);
@@ -34,7 +35,7 @@ class Report {
   void add(const ScalingResult& result);
   void add(const InterpolationResult& result);
   void add(const DeviceInfo& device);
-  /// Adds the device and the time, and why "auto" took the CPU.
+  /// Adds the device and the time, and on a machine with an NVIDIA card why "auto" took the CPU.
   void add_run(const RunInfo& run);
 
   [[nodiscard]] const std::string& text() const { return text_; }

@@ -65,6 +65,7 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
         {.per_row = true, .null_if_empty = true, .length_as = "anchors"});
   field("by_method", &T::by_method);
   field("by_class", &T::by_class);
+  field("note", &T::note, {.null_if_empty = true});
   list_fields(FieldsOf<RunInfo>(), field);
 }
 
@@ -106,6 +107,19 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
   field("distances", &T::distances, {.per_row = true});
   field("held_out_distances", &T::held_out_distances, {.per_row = true, .length_as = "held_out"});
   field("undecided", &T::undecided);
+  field("novel_share", &T::novel_share);
+  field("metric", &T::metric);
+  list_fields(FieldsOf<RunInfo>(), field);
+}
+
+template <std::same_as<ClassDistanceResult> T>
+constexpr void list_fields(FieldsOf<T>, auto field) {
+  field("rows", &T::rows);
+  field("classes", &T::classes);
+  field("class_names", &T::class_names, {.null_if_empty = true});
+  field("distances", &T::distances, {.per_row = true, .matrix = true});
+  field("undecided", &T::undecided);
+  field("metric", &T::metric);
   list_fields(FieldsOf<RunInfo>(), field);
 }
 
@@ -143,15 +157,21 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
   field("levels", &T::levels);
   field("quantiles", &T::quantiles);
   field("sample", &T::sample, {.per_row = true, .length_as = "rows"});
+  field("held_out_quantiles", &T::held_out_quantiles);
+  field("held_out_sample", &T::held_out_sample, {.per_row = true, .length_as = "held_out"});
 }
 
 template <std::same_as<AnalysisResult> T>
 constexpr void list_fields(FieldsOf<T>, auto field) {
   field("dimension", &T::dimension);
   field("membership", &T::membership);
-  field("volume", &T::volume);
+  field("volume", &T::volume, {.null_if_empty = true});
   field("probability_by_components", &T::probability_by_components);
   field("relative_distances", &T::relative_distances);
+  field("novel_share", &T::novel_share);
+  field("copies", &T::copies);
+  field("dominant_rows", &T::dominant_rows, {.as_tuple = true});
+  field("dominant_share", &T::dominant_share);
   field("by_class", &T::by_class);
   list_fields(FieldsOf<RunInfo>(), field);
 }

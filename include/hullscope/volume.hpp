@@ -60,6 +60,9 @@ struct VolumeResult : RunInfo {
   int temperatures = 0;
   /// Monte Carlo: the ray lengths that were computed, each a linear program.
   std::int64_t linear_programs = 0;
+
+  /// Whether no volume was asked for, as `analyze` allows.
+  [[nodiscard]] bool empty() const { return device.empty(); }
 };
 
 /// The volume of the convex hull of the rows of `x`.

@@ -38,6 +38,9 @@ struct Unprepared {
                  : hullscope::analyze(context, rows, more...);
   }
   auto novelty(const auto&... more) { return Reference(context, rows).novelty(more...); }
+  auto class_distances(const auto&... more) {
+    return Reference(context, rows).class_distances(more...);
+  }
   auto local_dimension(const auto&... more) {
     return Reference(context, rows).local_dimension(more...);
   }
@@ -82,6 +85,10 @@ inline void define_measures(nb::module_& module, nb::dict& defaults) {
     Keywords keywords(given);
     self.prepare(keywords);
   });
+  source.def("adopt_held_out", [](Source& self, const nb::dict& given) {
+    Keywords keywords(given);
+    self.adopt_held_out(keywords);
+  });
   define<KnnOptions>(source, defaults, "knn",
                      [](auto& train, const Rows* queries, const auto& options) {
                        return queries ? train.knn(queries->view(), options) : train.knn(options);
@@ -106,6 +113,11 @@ inline void define_measures(nb::module_& module, nb::dict& defaults) {
                          [](auto& train, const Rows* queries, const auto& options) {
                            return train.novelty(required(queries, "queries"), options);
                          });
+  define<ClassDistanceOptions>(source, defaults, "class_distances",
+                               [](auto& train, const Rows* queries, const auto& options) {
+                                 return train.class_distances(required(queries, "queries"),
+                                                              options);
+                               });
   define<LocalDimensionOptions>(source, defaults, "local_dimension",
                                 [](auto& train, const Rows* queries, const auto& options) {
                                   return train.local_dimension(required(queries, "queries"),

@@ -30,8 +30,21 @@ class Source {
 
   /// Makes later calls share one preparation of the rows.
   void prepare(Keywords& keywords) {
+    Labels labels;
+    keywords.read("labels", labels);
     reference_ = run(keywords, [&](const ReleasedGil& /*unused*/) {
-      return std::make_unique<Reference>(lease_.context(), rows_.view());
+      return std::make_unique<Reference>(lease_.context(), rows_.view(), std::move(labels));
+    });
+  }
+
+  /// Gives the prepared rows the keyword `distances`, as `Reference::adopt_held_out` does.
+  void adopt_held_out(Keywords& keywords) {
+    const auto options = keywords.read<NoveltyOptions>();
+    std::vector<double> distances;
+    keywords.read("distances", distances);
+    if (!reference_) throw InvalidInput("the rows have not been prepared");
+    run(keywords, [&](const ReleasedGil& /*unused*/) {
+      reference_->adopt_held_out(std::move(distances), options);
     });
   }
 

@@ -33,6 +33,7 @@ from ._reference import Reference
 from ._results import (
     AnalysisResult,
     Certificate,
+    ClassDistanceResult,
     DeviceInfo,
     DimensionResult,
     DistanceSummary,
@@ -55,6 +56,7 @@ __all__ = [
     "CallOptions",
     "Cancelled",
     "Certificate",
+    "ClassDistanceResult",
     "DeviceError",
     "DeviceInfo",
     "DiameterResult",

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from ._errors import warn
-from ._results import AnalysisResult, MembershipResult, NoveltyResult, RunInfo
+from ._results import AnalysisResult, ClassDistanceResult, MembershipResult, NoveltyResult, RunInfo
 from ._shape_results import ScalingResult
 
 Result = TypeVar("Result", bound=RunInfo)
@@ -46,7 +46,7 @@ def _nested_fields(kind: Any) -> list[tuple[str, type, str | None]]:
 
 def _most_undecided(result: Any) -> int:
     """The count in the part of the result that has the most."""
-    if isinstance(result, MembershipResult | NoveltyResult | ScalingResult):
+    if isinstance(result, ClassDistanceResult | MembershipResult | NoveltyResult | ScalingResult):
         return result.undecided
     if not isinstance(result, AnalysisResult):
         return 0

@@ -1,11 +1,13 @@
 """Noticing that rows which are read in place have been overwritten."""
 
 import math
+import os
+from pathlib import Path
 from typing import Any
 
 from ._arrays import is_read_in_place, on_host
 from ._options import Array
-from ._shard_list import ShardList
+from ._shard_list import ShardList, as_shards
 
 # Comparing this many values takes microseconds, which even a call with one query can afford.
 _SAMPLED_VALUES = 4096
@@ -33,6 +35,14 @@ class RowSample:
             len(array) != length or _contents(array, rows) != contents
             for array, length, rows, contents in self._samples
         )
+
+
+def file_stamps(x: Array) -> list[tuple[int, int]]:
+    """The size and the time of change of each file that holds rows of `x`."""
+    shards = as_shards(x)
+    paths = [shard for shard in shards._expanded() if isinstance(shard, bytes)] if shards else []
+    files = [Path(os.fsdecode(path)).stat() for path in paths]
+    return [(file.st_size, file.st_mtime_ns) for file in files]
 
 
 def _contents(array: Any, rows: Any) -> bytes:

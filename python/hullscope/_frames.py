@@ -20,8 +20,8 @@ _INDEX_NAME = re.compile(
     r"(?i:level_0|\.\.\.1|#|no\.?|nr|row|rownum|row_number|row\.names|"
     r"(.*[-_. ])?(ids?|idx|index|rowid))"
 )
-# A column that goes up by one is row numbers under a name that a library made up or that people give
-# to a counter. Under any other, such as "year", it is a measurement.
+# A column that goes up by one is row numbers under a name that a library made up or that people
+# give to a counter. Under any other, such as "year", it is a measurement.
 _COUNTER_NAME = re.compile(
     r"(?i:\d*|(column_?|f|v|unnamed: )\d+|"
     r"(.*[-_. ])?(ids?|idx|index|rowid|i|n|no|nr|num|number|row|line|key|sample|obs|record|item))"
@@ -148,7 +148,10 @@ def record_names(row: Any) -> tuple[str, ...]:
 
 
 def _as_table(x: Any, known: Sequence[str] = ()) -> Any:
-    """A list of named rows as a table, and anything else as it is. `known` are the training rows'."""
+    """A list of named rows as a table, and anything else as it is.
+
+    `known` has the training rows' names.
+    """
     if not (isinstance(x, list | tuple) and x and (names := record_names(x[0]))):
         return x
     rows = []

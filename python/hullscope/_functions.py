@@ -158,7 +158,8 @@ def analyze(
     """Dimension and volume of `train`, and membership of `test`, from one preparation of the data.
 
     Membership is in the full space, where wide embeddings have a probability of 0, so the result
-    also has the probability in a few principal directions and a sample's distances to the hull.
+    also has the probability in a few principal directions and a sample's distances to the hull,
+    beside those of held-out training rows. `novel_share` compares the two.
     The volume is in min(rank, 16) components. See `AnalysisOptions` and `RunOptions`.
     """
     return _measure(AnalysisResult, "analyze", locals(), "train", "test")

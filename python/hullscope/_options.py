@@ -58,6 +58,9 @@ class AnalysisOptions(CallOptions, total=False):
         default is 2, 4, 8, 16 and 32.
     distance_sample: up to this many random test rows have their distance to the hull
         measured; the default is 256.
+    held_out: up to this many training rows are held out to compare with those; the default is 512.
+        The classes divide both numbers among them, down to 100 held-out and 64 test rows each.
+    volume: False leaves the volume out.
     """
 
     k: int
@@ -80,6 +83,8 @@ class AnalysisOptions(CallOptions, total=False):
     rank_tolerance: float | None
     profile_components: Sequence[int]
     distance_sample: int
+    held_out: int
+    volume: bool
 
 
 class AnalysisRunOptions(AnalysisOptions, RunOptions):

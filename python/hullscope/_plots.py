@@ -52,17 +52,25 @@ def plot_membership(result: Result, train: Array | None, test: Array | None) -> 
 
 
 def plot_novelty(result: Result) -> Figure:
-    return draw([partial(_novelty, result)])
+    return draw(
+        [partial(_novelty, result.held_out_distances, result.distances, "distance to the hull")]
+    )
 
 
 def plot_analysis(result: Result, train: Array | None, test: Array | None) -> Figure:
-    panels = _dimension_panels(result.dimension)
+    panels = [] if result.dimension.note else _dimension_panels(result.dimension)
     if result.membership:
         panels.append(partial(_probability, result, result.membership))
     if result.relative_distances:
         label = "distance over the training rows' radius"
         panels.append(partial(_distances, result.relative_distances.sample, label))
-    return draw(panels + _hull_panels(result.membership, train, test))
+        if result.novel_share is not None:
+            summary = result.relative_distances
+            panels[-1] = partial(_novelty, summary.held_out_sample, summary.sample, label)
+    panels += _hull_panels(result.membership, train, test)
+    if not panels:
+        raise ValueError(f"there is nothing to draw: {result.dimension.note}")
+    return draw(panels)
 
 
 def plot_scaling(result: Result) -> Figure:
@@ -195,18 +203,15 @@ def _distances(distances: Any, label: str, axes: Axes) -> None:
     axes.locator_params("y", integer=True)
 
 
-def _novelty(result: Result, axes: Axes) -> None:
-    samples = {
-        "held-out training rows": result.held_out_distances,
-        "queries": result.distances[np.isfinite(result.distances)],
-    }
+def _novelty(held_out: Any, distances: Any, measure: str, axes: Axes) -> None:
+    samples = {"held-out training rows": held_out, "queries": distances[np.isfinite(distances)]}
     edges = np.histogram_bin_edges(np.concatenate(list(samples.values())), _BINS).tolist()
     for label, sample in samples.items():
         shares = np.full(sample.size, 1 / max(sample.size, 1))
         axes.hist(sample, edges, weights=shares, alpha=0.6, label=label)
-    limit = float(np.quantile(result.held_out_distances, 0.95))
+    limit = float(np.quantile(held_out, 0.95))
     axes.axvline(limit, color="k", linestyle="--", label="quantile 0.95")
-    axes.set(title="Novelty", xlabel="distance to the hull", ylabel="share of rows")
+    axes.set(title="Novelty", xlabel=measure, ylabel="share of rows")
     axes.legend()
 
 

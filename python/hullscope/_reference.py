@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any, Literal, Unpack
 
 from . import _core
-from ._changes import RowSample
+from ._arrays import encode_labels
+from ._changes import RowSample, file_stamps
 from ._inputs import as_training
 from ._options import (
     AnalysisOptions,
@@ -22,6 +23,7 @@ from ._prepared import Prepared
 from ._progress import polled
 from ._results import (
     AnalysisResult,
+    ClassDistanceResult,
     DimensionResult,
     KnnResult,
     LocalDimensionResult,
@@ -41,17 +43,34 @@ class Reference(Prepared):
 
     `device`, `threads` and `memory_limit` are fixed here. `max_seconds` and `progress` given here
     are the methods' defaults. Calls from several threads take turns.
+
+    `labels` has a class for each row, for `class_distances`. A pickle holds the rows, the labels
+    and the held-out distances that `novelty` has measured.
     """
 
-    def __init__(self, train: Array, **run: Unpack[RunOptions]) -> None:
-        self._train = train
+    def __init__(
+        self, train: Array, labels: Labels | None = None, **run: Unpack[RunOptions]
+    ) -> None:
+        self._train, self._labels = train, labels
+        # The held-out distances of `novelty`, by its `held_out` and `metric`.
+        self._calibration: dict[tuple[int, Metric], list[float]] = {}
+        self._stamps: list[tuple[int, int]] = []
         super().__init__(dict(run))
 
     def __repr__(self) -> str:
         return "Reference of {:,} rows and {:,} columns".format(*self._shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Reference, **self._placement, **self._defaults), (self._train,)
+        calibration = {} if self._is_stale() else dict(self._calibration)
+        state = {"calibration": calibration, "stamps": self._stamps}
+        make = partial(Reference, **self._placement, **self._defaults)
+        return make, (self._train, self._labels), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle has only the paths of files, which may have been written since.
+        if state["stamps"] == self._stamps:
+            self._calibration = state["calibration"]
+            self._restore_calibration(self._source)
 
     def knn(
         self,
@@ -128,15 +147,32 @@ class Reference(Prepared):
         return self._measure(AnalysisResult, "analyze", locals(), "test")
 
     def novelty(
-        self, queries: Array, held_out: int = 512, **call: Unpack[CallOptions]
+        self,
+        queries: Array,
+        held_out: int = 512,
+        metric: Metric = "euclidean",
+        **call: Unpack[CallOptions],
     ) -> NoveltyResult:
         """Each query's distance to the hull, as a quantile of held-out training rows' distances.
 
         Up to `held_out` random training rows are each measured, once, against the hull of
         the rows that are not its copies or near-copies. About 1 in 20 queries like the training
-        rows then has a quantile above 0.95.
+        rows then has a quantile above 0.95. With the "cosine" metric, the rows and the queries
+        are scaled to length 1 first.
         """
-        return self._measure(NoveltyResult, "novelty", locals(), "queries")
+        with self._lock:
+            result = self._measure(NoveltyResult, "novelty", locals(), "queries")
+            self._calibration[int(held_out), result.metric] = result.held_out_distances.tolist()
+        return result
+
+    def class_distances(
+        self, queries: Array, metric: Metric = "euclidean", **call: Unpack[CallOptions]
+    ) -> ClassDistanceResult:
+        """Each query's distance to the hull of each class in this reference's `labels`.
+
+        The nearest hull classifies a query, and the ratio of the nearest two says how surely.
+        """
+        return self._measure(ClassDistanceResult, "class_distances", locals(), "queries")
 
     def diameter(self, **call: Unpack[CallOptions]) -> DiameterResult:
         """See `hullscope.diameter`."""
@@ -151,8 +187,16 @@ class Reference(Prepared):
 
     def _prepare(self) -> _core.Source:
         rows, self._columns = as_training(self._train, "train")
-        self._shape, self._sample = rows.shape, RowSample(self._train)
+        stamps = file_stamps(self._train)
+        if self._calibration and (self._is_stale() or stamps != self._stamps):
+            self._calibration = {}
+        self._shape, self._sample, self._stamps = rows.shape, RowSample(self._train), stamps
         source = _core.Source(rows, self._placement)
-        with polled(dict(self._defaults)) as keywords:
+        with polled(encode_labels(self._defaults | {"labels": self._labels})) as keywords:
             source.prepare(keywords)
+        self._restore_calibration(source)
         return source
+
+    def _restore_calibration(self, source: _core.Source) -> None:
+        for (held_out, metric), distances in self._calibration.items():
+            source.adopt_held_out({"held_out": held_out, "metric": metric, "distances": distances})

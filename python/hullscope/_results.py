@@ -117,6 +117,8 @@ class DimensionResult(RunInfo):
     """With `labels`: the result for each class alone."""
     class_notes: dict[int | str, str] | None = None
     """Why a class is not in `by_class`, as when it has too few rows."""
+    note: str | None = None
+    """Why `analyze` has NaN here. `intrinsic_dimension` raises that instead."""
 
     def plot(self) -> Figure:
         """Dimension against k, and the histogram of local dimension."""
@@ -229,12 +231,37 @@ class NoveltyResult(RunInfo):
     held_out: int
     undecided: int
     """Queries that the time limit left with NaN."""
+    novel_share: float | None = None
+    """The share of the queries whose quantile is above 0.95; NaN if any is undecided."""
+    metric: Metric = "euclidean"
 
     def plot(self) -> Figure:
         """The queries' distances to the hull beside the held-out rows'."""
         from . import _plots
 
         return _plots.plot_novelty(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassDistanceResult(RunInfo):
+    """How far queries lie from the hull of each class."""
+
+    classes: NDArray[Any]
+    """The labels, ascending: whole numbers or strings, as they were given."""
+    distances: NDArray[np.float64]
+    """rows x classes: 0 inside a class's hull, and NaN where undecided."""
+    class_names: list[str] | None
+    """The labels, if they are strings."""
+    rows: int
+    undecided: int
+    """Queries that the time limit left with a NaN."""
+    metric: Metric
+
+    def __post_init__(self) -> None:
+        import numpy
+
+        if self.class_names:
+            object.__setattr__(self, "classes", numpy.array(self.class_names))
 
 
 @dataclass(frozen=True)
@@ -259,6 +286,10 @@ class DistanceSummary:
     """At `levels`; NaN if the time limit left any of the sample unmeasured."""
     rows: int
     sample: NDArray[np.float64] = field(repr=False)
+    held_out_quantiles: tuple[float, ...] | None = None
+    """The same for training rows, each against the hull of the rows that are not its copies."""
+    held_out: int = 0
+    held_out_sample: NDArray[np.float64] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -266,7 +297,9 @@ class AnalysisResult(RunInfo):
     """The three measures. `membership` and the two fields after it need test rows."""
 
     dimension: DimensionResult = field(metadata={"part": DimensionResult})
-    volume: VolumeResult = field(metadata={"part": VolumeResult})
+    """If the rows have no estimate, as on a lattice, its value is NaN and its `note` says why."""
+    volume: VolumeResult | None = field(metadata={"part": VolumeResult})
+    """None with `volume=False`."""
     membership: MembershipResult | None = field(metadata={"part": MembershipResult})
     probability_by_components: list[ProjectedProbability] = field(
         metadata={"part": ProjectedProbability}
@@ -276,6 +309,16 @@ class AnalysisResult(RunInfo):
     """With `labels`: each class's training rows alone, and its test rows against their hull."""
     class_notes: dict[int | str, str] | None = None
     """Why a class is not in `by_class`, as when it has too few rows."""
+    novel_share: float | None = None
+    """The share of the sampled test rows that are farther from the hull than 95% of held-out
+    training rows. It is about 0.05 for rows like the training rows."""
+    copies: int | None = None
+    """Test rows that equal a training row."""
+    dominant_rows: tuple[int, ...] = ()
+    """The training rows that lie far from the rest, farthest first, if together they hold more
+    than half of the variance."""
+    dominant_share: float | None = None
+    """Their share of the variance."""
 
     def plot(self, train: Array | None = None, test: Array | None = None) -> Figure:
         """A panel per measure, and a 2-D view of the hull if the measured rows are passed again."""

@@ -164,6 +164,31 @@ TEST_P(PreparedReference, NoveltyIsAQuantileOfLeaveOneOutDistances) {
   EXPECT_EQ(reference.novelty(queries, {.held_out = 10}).held_out_distances.size(), 10);
 }
 
+TEST_P(Analysis, CountsCopiesAndNamesADominantRowWithoutAVolume) {
+  const Matrix train = stack(random.gaussian(100, 4), Matrix(1, 4) + 100.0);
+  const Matrix test = stack(random.gaussian(30, 4), slice(train, 7, 3));
+  const AnalysisResult result = analyze(context, train, test, {.with_volume = false});
+  EXPECT_EQ(result.copies, 3);
+  EXPECT_EQ(result.dominant_rows, std::vector<std::int64_t>{100});
+  EXPECT_EQ(result.novel_share, Reference(context, train).novelty(test).novel_share);
+  EXPECT_TRUE(result.volume.empty());
+}
+
+TEST_P(PreparedReference, ClassDistancesAreThoseToEachClassAlone) {
+  const Matrix train = random.gaussian(60, 4);
+  const Matrix queries = mixed_queries(random, train, 12);
+  Labels labels{std::vector<std::int64_t>(60, 7)};
+  std::fill_n(labels.values.begin() + 40, 20, -2);
+  const ClassDistanceResult result = Reference(context, train, labels).class_distances(queries);
+  EXPECT_EQ(result.classes, (std::vector<std::int64_t>{-2, 7}));
+  std::vector<double> expected;
+  for (int q = 0; q < queries.rows; ++q) {
+    expected.push_back(distance_to_hull(slice(train, 40, 20), queries.row(q)));
+    expected.push_back(distance_to_hull(slice(train, 0, 40), queries.row(q)));
+  }
+  EXPECT_TRUE(all_near(result.distances, expected, 1e-6, 1e-6));
+}
+
 // Fresh rows are exchangeable with held-out ones, so their quantiles are uniform. The mean's noise
 // is sqrt((1 / 512 + 1 / 300) / 12) = 0.021.
 TEST_P(WideAnalysis, NoveltyOfFreshRowsIsUniform) {

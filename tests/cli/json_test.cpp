@@ -19,7 +19,8 @@ TEST(Json, DimensionHasItsSummaryAndNoRows) {
       R"({"value":0.30000000000000004,"std_error":2.5,"mean":3.5,"harmonic":4.5,"by_k":[3.0,4.0],)"
       R"("rows":5,)"
       R"("duplicates":6,"undefined":7,"k":8,"pooling":"median","duplicate_tolerance":9.5,)"
-      R"("method":"mle","metric":"euclidean","anchors":null,"by_method":[],"by_class":[],)" +
+      R"("method":"mle","metric":"euclidean","anchors":null,"by_method":[],"by_class":[],)"
+      R"("note":null,)" +
           on_gpu_fields);
 }
 
@@ -51,7 +52,8 @@ TEST(Json, NeighboursAndNoveltyHaveTheirCounts) {
   EXPECT_EQ(to_json(KnnResult{on_gpu, 3, 2}),
             R"({"rows":3,"k":2,"metric":"euclidean",)" + on_gpu_fields);
   EXPECT_EQ(to_json(NoveltyResult{on_gpu, {0, 1}, {0, 9}, {1, 2, 3}, 1}),
-            R"({"rows":2,"held_out":3,"undecided":1,)" + on_gpu_fields);
+            R"({"rows":2,"held_out":3,"undecided":1,"novel_share":0.0,"metric":"euclidean",)" +
+                on_gpu_fields);
 }
 
 TEST(Json, ACertificateHasTheWitnessOfItsStatus) {

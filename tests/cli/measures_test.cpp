@@ -174,7 +174,6 @@ TEST_F(Measures, AutoSaysWhyItTookTheCpu) {
   const Json report = run_json("volume cube.npy");
   expect_fields(report, R"({"device": "cpu"})");
   EXPECT_NE(report.at("fallback_reason").get<std::string>(), "");
-  EXPECT_THAT(run("volume cube.npy").out, HasSubstr("why not a GPU"));
   EXPECT_THAT(run("volume cube.npy --device cpu").out, testing::Not(HasSubstr("GPU")));
 }
 

@@ -22,8 +22,6 @@ COMMANDS = {
     "SimplexInterpolator": "interpolate",
     "predict": "interpolate",
     "locate": "interpolate",
-    "knn": None,
-    "novelty": None,
     "to_torch": None,
 }
 
@@ -87,9 +85,13 @@ def test_the_library_fills_every_field_of_every_result(monkeypatch):
         return build(kind, values)
 
     monkeypatch.setattr(_answers, "_build", checked)
-    reference, model = hullscope.Reference(TRAIN), hullscope.SimplexInterpolator(TRAIN, LABELS)
+    reference, model = (
+        hullscope.Reference(TRAIN, LABELS),
+        hullscope.SimplexInterpolator(TRAIN, LABELS),
+    )
     reference.analyze(TEST, all_methods=True)
     reference.knn(2)
+    reference.class_distances(TEST)
     reference.novelty(TEST, held_out=20)
     reference.local_dimension(TEST)
     reference.diameter()

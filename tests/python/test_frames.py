@@ -199,5 +199,5 @@ def test_a_list_of_named_rows_is_matched_by_name():
 def test_a_column_that_is_not_numbers_is_named(values):
     good, bad = table(TRAIN, when=RANDOM.random(200)), table(TRAIN, when=values)
     for train, test in (bad, good), (good, bad), (good, bad[["a", "when", "c", "b"]]):
-        with pytest.raises(ValueError, match="not real numbers.* in column 'when'"):
+        with pytest.raises(ValueError, match=r"not real numbers.* in column 'when'"):
             hullscope.knn(train, 1, test)

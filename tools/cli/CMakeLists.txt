@@ -9,6 +9,7 @@ add_executable(hullscope_cli
   commands/devices.cpp
   commands/interpolate.cpp
   commands/measures.cpp
+  commands/queries.cpp
   commands/theory.cpp
   commands/scaling.cpp scaling_plot.cpp
   commands/shape.cpp)
@@ -17,7 +18,7 @@ target_include_directories(hullscope_cli PRIVATE ${PROJECT_SOURCE_DIR})
 set_source_files_properties(arguments.cpp json_report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # These only declare options and format a report.
 set_source_files_properties(
-  commands/interpolate.cpp commands/scaling.cpp commands/shape.cpp scaling_plot.cpp
+  commands/interpolate.cpp commands/queries.cpp commands/scaling.cpp commands/shape.cpp scaling_plot.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(hullscope_cli PRIVATE
   hullscope::files CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "host/api/report/nvidia_card.hpp"
 #include "hullscope/option_fields.hpp"
 
 namespace hullscope {
@@ -35,6 +36,7 @@ std::vector<std::pair<std::string_view, double>> other_poolings(const DimensionR
 
 /// A result on one line, for a list of classes.
 std::string brief(const DimensionResult& result) {
+  if (!result.note.empty()) return "no dimension";
   std::string text = "dimension " + with_error(result.value, result.std_error);
   for (const auto& [name, value] : other_poolings(result)) {
     text += fmt::format(" ({} {:.2f})", name, value);
@@ -42,12 +44,68 @@ std::string brief(const DimensionResult& result) {
   return text;
 }
 
+/// Whether the probability says nothing, because no test row is inside but copies of training rows.
+bool nothing_new_inside(const AnalysisResult& result) {
+  const std::int64_t copies = result.copies.value_or(0);
+  return result.membership && result.membership->undecided == 0 &&
+         result.membership->inside_count == copies && copies < result.membership->rows;
+}
+
+/// The median of the test rows' distances beside that of the held-out rows.
+std::string medians(const DistanceSummary& summary) {
+  return fmt::format("{:.2g} radii from the hull against {:.2g} for held-out training rows",
+                     summary.quantiles[2], summary.held_out_quantiles[2]);
+}
+
 std::string brief(const AnalysisResult& result) {
-  const VolumeResult& volume = result.volume;
-  return fmt::format(
-      "{}{}, log volume {} at rank {}", brief(result.dimension),
-      result.membership ? ", " + percent(result.membership->probability) + " inside" : "",
-      with_error(volume.log_volume, volume.std_error), volume.rank);
+  std::vector<std::string> parts;
+  const bool none = nothing_new_inside(result);
+  if (none) parts.emplace_back(result.copies > 0 ? "only copies inside" : "none inside");
+  if (none && result.novel_share) {
+    parts.push_back(fmt::format("{:.0f}% novel, typically {}", 100 * *result.novel_share,
+                                medians(*result.relative_distances)));
+  }
+  parts.push_back(brief(result.dimension));
+  if (result.membership && !none)
+    parts.push_back(percent(result.membership->probability) + " inside");
+  if (const VolumeResult& volume = result.volume; !volume.empty()) {
+    parts.push_back(fmt::format("log volume {} at rank {}",
+                                with_error(volume.log_volume, volume.std_error), volume.rank));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+/// Where the probability says nothing, the report leads with what does.
+void add_summary(Report& report, const AnalysisResult& result) {
+  if (!nothing_new_inside(result)) return;
+  std::string text = "No test row is inside the training rows' hull";
+  if (result.copies > 0) {
+    text += fmt::format(", apart from {} that repeat{} a training row",
+                        fmt::group_digits(*result.copies), result.copies == 1 ? "s" : "");
+  }
+  text += '.';
+  if (result.novel_share) {
+    text += fmt::format(
+        " A typical one lies {}. {:.0f}% of them are novel: farther out than 95% of the held-out "
+        "rows. About 5% would be if they were like the training rows.",
+        medians(*result.relative_distances), 100 * *result.novel_share);
+  }
+  report.section("summary", text);
+}
+
+void add_dominant_rows(Report& report, const AnalysisResult& result) {
+  const std::vector<std::int64_t>& rows = result.dominant_rows;
+  if (!result.dominant_share) return;
+  const std::size_t shown = std::min<std::size_t>(rows.size(), 5);
+  const bool one = rows.size() == 1;
+  report.section(
+      one ? "dominant row" : "dominant rows",
+      fmt::format(
+          "training row{} {}{} (counting from 0) hold{} {} of the variance, as a language "
+          "model's first token does. The radius and the first components mostly describe {}",
+          one ? "" : "s", fmt::join(std::span(rows).first(shown), ", "),
+          shown < rows.size() ? fmt::format(" and {} more", rows.size() - shown) : "",
+          one ? "s" : "", percent(*result.dominant_share), one ? "it" : "them"));
 }
 
 template <class Result>
@@ -84,6 +142,9 @@ void add_distances(Report& report, const DistanceSummary& summary) {
   report.line(label, fmt::format("{:.2g}", fmt::join(summary.quantiles, "  ")));
   report.line("", fmt::format("(percentiles {} of {})", fmt::join(levels, ", "),
                               count(std::ssize(summary.sample), "row")));
+  if (summary.held_out_sample.empty()) return;
+  report.line("  held-out training rows",
+              fmt::format("{:.2g}", fmt::join(summary.held_out_quantiles, "  ")));
 }
 
 void add_law(Report& report, std::string_view measure, const std::optional<PowerLaw>& law,
@@ -101,6 +162,7 @@ void add_law(Report& report, std::string_view measure, const std::optional<Power
 }  // namespace
 
 void Report::add(const DimensionResult& result) {
+  if (!result.note.empty()) return section("intrinsic dimension", "none: " + result.note);
   std::string settings = fmt::format("k = {}", result.k);
   if (result.method != DimensionMethod::mle)
     settings += fmt::format(", {}", name_of(result.method));
@@ -154,13 +216,19 @@ void Report::add(const VolumeResult& result) {
 }
 
 void Report::add(const AnalysisResult& result) {
+  add_summary(*this, result);
+  add_dominant_rows(*this, result);
   add(result.dimension);
   if (result.membership) add(*result.membership);
+  if (result.copies > 0) line("  copies of training rows", count(*result.copies, "row"));
   for (const ProjectedProbability& projected : result.probability_by_components) {
     add_projected(*this, projected);
   }
   if (result.relative_distances) add_distances(*this, *result.relative_distances);
-  add(result.volume);
+  if (result.novel_share) {
+    line("  novel", percent(*result.novel_share) + " of the sample (about 5% is usual)");
+  }
+  if (!result.volume.empty()) add(result.volume);
   add_classes(*this, result.by_class);
 }
 
@@ -190,10 +258,30 @@ void Report::add(const LocalDimensionResult& result) {
 }
 
 void Report::add(const NoveltyResult& result) {
-  const auto novel = std::ranges::count_if(result.quantiles, [](double q) { return q > 0.95; });
+  const auto novel =
+      std::ranges::count_if(result.quantiles, [](double q) { return q > novel_quantile; });
   section("quantile over 0.95", fmt::format("{} of {}", fmt::group_digits(novel),
                                             count(std::ssize(result.quantiles), "row")));
   line("  held out", count(std::ssize(result.held_out_distances), "training row"));
+  if (result.metric == Metric::cosine) line("  metric", "cosine");
+  if (result.undecided > 0) line("  undecided", count(result.undecided, "row"));
+}
+
+void Report::add(const ClassDistanceResult& result) {
+  const std::size_t classes = result.classes.size();
+  std::vector<std::int64_t> nearest(classes);
+  for (std::int64_t row = 0; row < result.rows; ++row) {
+    const std::span own(&result.distances[row * classes], classes);
+    if (std::ranges::none_of(own, [](double value) { return std::isnan(value); }))
+      ++nearest[std::ranges::min_element(own) - own.begin()];
+  }
+  section("nearest class's hull", fmt::format("for {} ({}); a tie goes to the first",
+                                              count(result.rows, "row"), name_of(result.metric)));
+  for (std::size_t i = 0; i < classes; ++i) {
+    const bool named = !result.class_names.empty();
+    line("  " + (named ? result.class_names[i] : fmt::to_string(result.classes[i])) + ' ',
+         count(nearest[i], "row"));
+  }
   if (result.undecided > 0) line("  undecided", count(result.undecided, "row"));
 }
 
@@ -259,7 +347,8 @@ void Report::add(const DeviceInfo& device) {
 
 void Report::add_run(const RunInfo& run) {
   section("device", fmt::format("{} ({}), {:.2f} s", run.device, run.kernel_path, run.seconds));
-  line("  why not a GPU", run.fallback_reason);
+  static const bool has_card = detail::has_nvidia_card();
+  if (has_card) line("  why not a GPU", run.fallback_reason);
 }
 
 }  // namespace hullscope

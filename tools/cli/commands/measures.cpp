@@ -55,10 +55,11 @@ void write_rows(RowFiles& files, const AnalysisResult& result) {
 
 bool is_complete(const DimensionResult& /*result*/) { return true; }
 bool is_complete(const MembershipResult& result) { return result.undecided == 0; }
-bool is_complete(const VolumeResult& result) { return result.converged; }
+bool is_complete(const VolumeResult& result) { return result.converged || result.empty(); }
 
 bool is_complete(const AnalysisResult& result) {
-  return is_complete(result.volume) && (!result.membership || is_complete(*result.membership)) &&
+  return is_complete(result.volume) &&
+         (!result.membership || (is_complete(*result.membership) && result.copies)) &&
          std::ranges::all_of(result.probability_by_components,
                              [](const auto& projected) { return projected.undecided == 0; }) &&
          !(result.relative_distances && std::isnan(result.relative_distances->quantiles.front())) &&
