@@ -27,7 +27,8 @@ def test_analysis(rows, queries, tmp_path):
     assert list(probability.lines[0].get_xdata()) == [2, 4, 5]
     assert probability.lines[0].get_ydata()[-1] == result.membership.probability
     inside = result.membership.inside_count
-    assert bar_total(distances) == 80 - inside
+    # The test rows and the held-out rows each have shares that sum to 1.
+    assert bar_total(distances) == pytest.approx(2)
     assert [len(points.get_offsets()) for points in hull.collections] == [inside, 80 - inside]
     figure.savefig(tmp_path / "analysis.png")
     assert len(hullscope.analyze(rows).plot().axes) == len(result.dimension.plot().axes) == 2
