@@ -348,6 +348,16 @@ TEST_F(DeviceArrays, AnalysisNeverReadsThemFromTheHost) {
   EXPECT_EQ(found.membership.value().status, wanted.membership.value().status);
   expect_near(found.relative_distances.value().sample, wanted.relative_distances.value().sample,
               1e-6);
+  EXPECT_EQ(found.novel_share.value(), wanted.novel_share.value());
+  EXPECT_EQ(found.copies.value(), wanted.copies.value());
+}
+
+TEST_F(DeviceArrays, CosineClassDistancesNeverReadThemFromTheHost) {
+  Labels labels;
+  for (int row = 0; row < train.rows; ++row) labels.values.push_back(row % 3);
+  const ClassDistanceOptions cosine{Metric::cosine};
+  expect_near(Reference(mock.context, device_train, labels).class_distances(test, cosine).distances,
+              Reference(cpu, train, labels).class_distances(test, cosine).distances, 1e-6);
 }
 
 TEST_F(DeviceArrays, ThoseOfAnotherDeviceAreRefused) {

@@ -115,6 +115,23 @@ def test_volume(job, cuts, method):
     assert results[0].log_volume == pytest.approx(expected, abs=1e-6 + 4 * results[0].std_error)
 
 
+def test_analyze_has_its_findings(job):
+    rows = np.r_[ROWS, ROWS[:20], 1000 + ROWS[:1]]
+    test = np.r_[TEST, rows[::50]]
+    expected = hullscope.analyze(rows, test, volume=False)
+    options = {"volume": False, "max_seconds": 1000}
+    for found in measure(job, "analyze", shards(rows, job.size), [test] * 3, **options):
+        assert (found.copies, found.dominant_rows) == (len(rows[::50]), (len(rows) - 1,))
+        assert found.novel_share == expected.novel_share
+
+
+def test_analyze_goes_on_without_a_dimension(job):
+    corners = np.eye(60)
+    for found in measure(job, "analyze", shards(corners, job.size), [corners] * 3, volume=False):
+        assert "equally far" in found.dimension.note
+        assert found.copies == 60
+
+
 def test_analyze(job):
     expected = hullscope.analyze(ROWS, TEST, components=3)
     for found in measure(job, "analyze", shards(ROWS, job.size), [TEST] * 3, components=3):
