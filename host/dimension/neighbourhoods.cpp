@@ -73,7 +73,7 @@ bool drop_near_copies(Neighbourhoods& survey, const NeighbourSearch& search) {
   const LargeGroups large =
       find_large_groups(*survey.data, search, survey.dropped, seeds, reach, survey.k() + 1);
   for (const LargeGroup& group : large.groups) {
-    gaps.push_back({group.gap, static_cast<double>(group.gap.size)});
+    gaps.push_back({group.gap, static_cast<double>(group.gap.size), group.spread});
   }
   const CopyVerdict verdict = judge_gaps(gaps, survey.scale());
 

@@ -8,47 +8,86 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <iterator>
 
 #include "host/data/random_rows.hpp"
 #include "host/hull/distances.hpp"
 #include "host/hull/verdicts.hpp"
-#include "host/search/near_copies.hpp"
+#include "host/search/related_rows.hpp"
 
 namespace hullscope::detail {
 namespace {
 
 bool is_undecided(double distance) { return std::isnan(distance); }
 
-/// A solver can leave out one row. So each group of copies is first reduced to one of its rows,
-/// which changes the hull that the other groups see by no more than the copies' jitter.
-std::vector<double> distances_without_copies(const Hull& hull, const Dataset& asked,
-                                             const std::vector<std::int64_t>& rows,
-                                             const std::vector<std::vector<std::int64_t>>& copies) {
-  const Dataset& data = hull.data();
-  std::vector<bool> grouped(data.rows());
-  std::set<std::int64_t> representatives;
-  std::vector<std::int64_t> excluded;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const auto known = std::ranges::find_if(
-        copies[i], [&](std::int64_t row) { return representatives.contains(row); });
-    if (known != copies[i].end()) {
-      excluded.push_back(*known);
-    } else {
-      excluded.push_back(grouped[rows[i]] ? -1 : *representatives.insert(rows[i]).first);
+/// Some held-out rows, and the rows that leave the hull with them.
+struct Fold {
+  std::vector<std::int64_t> asked;
+  std::vector<bool> removed;
+};
+
+/// Takes the next fold out of `waiting`, which has places in `rows` and `groups`. Beyond its first
+/// group, a fold removes at most 1/32 of the rows, which hardly moves the hull.
+Fold next_fold(std::int64_t total, const std::vector<std::int64_t>& rows,
+               const std::vector<std::vector<std::int64_t>>& groups,
+               std::vector<std::int64_t>& waiting) {
+  Fold fold{{}, std::vector<bool>(total)};
+  const std::int64_t first = std::ssize(groups[waiting.front()]);
+  if (first == total) throw InvalidInput("novelty needs at least 2 distinct training rows");
+  std::int64_t room = first + (total - first) / 32;
+  std::vector<std::int64_t> later;
+  for (const std::int64_t i : waiting) {
+    const auto more =
+        std::ranges::count_if(groups[i], [&](std::int64_t row) { return !fold.removed[row]; });
+    if (more > room) {
+      later.push_back(i);
+      continue;
     }
-    for (const std::int64_t row : copies[i]) grouped[row] = true;
+    room -= more;
+    for (const std::int64_t row : groups[i]) fold.removed[row] = true;
+    fold.asked.push_back(rows[i]);
   }
+  waiting = std::move(later);
+  std::ranges::sort(fold.asked);
+  return fold;
+}
+
+/// The distances of a fold's rows to the hull of the rows that it leaves.
+std::vector<double> measure_fold(const Hull& hull, const Fold& fold) {
+  const Dataset& data = hull.data();
   std::vector<std::int64_t> kept;
   for (std::int64_t row = 0; row < data.rows(); ++row) {
-    if (!grouped[row] || representatives.contains(row)) kept.push_back(row);
-  }
-  if (kept.size() < 2) throw InvalidInput("novelty needs at least 2 distinct training rows");
-  for (std::int64_t& row : excluded) {
-    if (row >= 0) row = std::ranges::lower_bound(kept, row) - kept.begin();
+    if (!fold.removed[row]) kept.push_back(row);
   }
   TrainingSet fewer = hull.set().derive([&] { return subset(data, kept, data.name()); });
-  return distances_without(Hull(fewer, hull.space()), asked, excluded);
+  return distances_without(Hull(fewer, hull.space()), replica(data, fold.asked, data.name()),
+                           std::vector<std::int64_t>(fold.asked.size(), -1));
+}
+
+/// The distance of each of `rows` to the hull without its group, in no particular order. A solver
+/// can leave out one row, and larger groups leave a few at a time, as in cross-validation.
+std::vector<double> distances_without_groups(const Hull& hull,
+                                             const std::vector<std::int64_t>& rows,
+                                             const std::vector<std::vector<std::int64_t>>& groups) {
+  const Dataset& data = hull.data();
+  std::vector<std::int64_t> alone;
+  std::vector<std::int64_t> waiting;
+  // In a random order, no fold takes a whole class of rows that are stored together.
+  for (const std::int64_t i : random_rows(std::ssize(rows), std::ssize(rows), 0)) {
+    if (groups[i].size() == 1) {
+      alone.push_back(rows[i]);
+    } else {
+      waiting.push_back(i);
+    }
+  }
+  std::ranges::sort(alone);
+  std::vector<double> distances;
+  if (!alone.empty()) distances = distances_without(hull, replica(data, alone, data.name()), alone);
+  while (!waiting.empty()) {
+    std::ranges::copy(measure_fold(hull, next_fold(data.rows(), rows, groups, waiting)),
+                      std::back_inserter(distances));
+  }
+  return distances;
 }
 
 /// The distances of some random training rows to the hull of the others, ascending.
@@ -56,23 +95,17 @@ struct HeldOut {
   std::vector<double> distances;
 };
 
-/// A row leaves together with its copies and near-copies, since a new row has none in the training
-/// set.
+/// A row leaves together with its related rows, since a new row has none in the training set.
 HeldOut measure_held_out(TrainingSet& set, int count) {
   const Dataset& data = set.data();
   const std::vector<std::int64_t> rows = random_sample(data.rows(), count);
   set.monitor().begin_stage("neighbours");
-  const auto copies = [&] {
+  const auto groups = [&] {
     const CallMonitor::Interruptible interruptible(set.monitor());
     // A search for so few rows needs less preparation than one that is kept for later calls.
-    return near_copies_of(data, NeighbourSearch(data, std::ssize(rows), 20), rows);
+    return related_rows(data, NeighbourSearch(data, std::ssize(rows), 20), rows);
   }();
-  const Hull& hull = prepare_hull(set);
-  const Dataset asked = replica(data, rows, data.name());
-  const bool alone =
-      std::ranges::all_of(copies, [](const auto& group) { return group.size() == 1; });
-  std::vector<double> distances = alone ? distances_without(hull, asked, rows)
-                                        : distances_without_copies(hull, asked, rows, copies);
+  std::vector<double> distances = distances_without_groups(prepare_hull(set), rows, groups);
   // A few rows that rounding leaves undecided do not matter, but the time limit picks the hard
   // ones.
   const bool late = data.collective().any(set.monitor().out_of_time());

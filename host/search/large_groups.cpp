@@ -6,10 +6,12 @@
 #include "host/search/large_groups.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <optional>
 #include <utility>
 
+#include "host/base/statistics.hpp"
 #include "host/data/random_rows.hpp"
 
 namespace hullscope::detail {
@@ -117,6 +119,40 @@ Gap first_wide_gap(std::span<const double> distances, std::int64_t known, double
   return {};
 }
 
+/// Whether a group has few enough dimensions for its rows to resolve, and far fewer than noise in
+/// every column would have. `distances` ascends from one of its rows to the others.
+bool resolves_a_dimension(std::span<const double> distances, const Dataset& data) {
+  constexpr std::size_t fewest_rows = 48;
+  if (distances.size() + 1 < fewest_rows || distances.front() == 0) return false;
+  // The nearest rows give Levina and Bickel's estimate.
+  constexpr int nearest = 20;
+  double logs = 0;
+  for (int j = 0; j < nearest; ++j) logs += std::log(distances[nearest] / distances[j]);
+  // In a Gaussian cloud of d dimensions, squared distances from a typical row have a variance of
+  // 1.5 / d times their squared mean.
+  std::vector<double> squares;
+  for (const double distance : distances)
+    squares.push_back(std::pow(distance / distances.back(), 2));
+  const SampleMoments moments = describe(squares);
+  const double dimension =
+      std::max((nearest - 1) / logs, 1.5 * moments.mean * moments.mean / moments.variance);
+  const auto varying = std::ranges::count_if(data.columns(), &Column::deviation);
+  return dimension <= std::min(static_cast<double>(varying) / 2, 2 * std::log2(moments.count));
+}
+
+/// Whether some of a group's rows agree to five digits in most of the columns in which they differ.
+/// It is a collective.
+bool differ_by_rounding(const Dataset& data, std::span<const std::int64_t> group) {
+  std::vector<std::int64_t> rows = random_sample(std::ssize(group), 8);
+  for (std::int64_t& row : rows) row = group[row];
+  const Dataset some = replica(data, rows, data.name());
+  int excess = 0;
+  for (const Column& column : some.columns()) {
+    if (column.deviation > 0) excess += column.deviation <= 1e-5 * column.magnitude ? 1 : -1;
+  }
+  return excess >= 0;
+}
+
 /// Follows the seeds' hints with longer and longer lists.
 class GroupFinder {
  public:
@@ -217,8 +253,15 @@ class GroupFinder {
     }
     hints_[seed].reset();
     if (gap.size == 0) return;
-    found.groups.push_back({gap, {rows.begin(), rows.begin() + gap.size}});
-    std::ranges::sort(found.groups.back().rows);
+    LargeGroup group{gap, {rows.begin(), rows.begin() + gap.size}};
+    std::ranges::sort(group.rows);
+    // Reading the values costs a little, so it is done only where the verdict may depend on them.
+    const bool resolves = resolves_a_dimension(distances.subspan(1, gap.size - 1), data_);
+    if (resolves) group.spread = Spread::manifold;
+    if ((resolves || may_be_body(gap, kept_)) && differ_by_rounding(data_, group.rows)) {
+      group.spread = Spread::rounding;
+    }
+    found.groups.push_back(std::move(group));
   }
 
   const Dataset& data_;

@@ -9,13 +9,27 @@
 
 namespace hullscope::detail {
 
+/// How the rows of a group differ from each other.
+enum class Spread : std::uint8_t {
+  /// In every direction, as jitter does, or in a way that the group is too small to show.
+  noise,
+  /// By no more than rounding or embedding an item again explains.
+  rounding,
+  /// Within a few directions, so that the group resolves a dimension of its own.
+  manifold,
+};
+
 /// Rows with a gap around them.
 struct LargeGroup {
   /// As one of the rows sees it. `inner` is 0 if they are exact copies.
   Gap gap;
   /// Ascending.
   std::vector<std::int64_t> rows;
+  Spread spread = Spread::noise;
 };
+
+/// Whether a group has so many of a set's rows that it may be the body of the data.
+inline bool may_be_body(const Gap& gap, std::int64_t rows) { return 8 * gap.size >= rows; }
 
 struct LargeGroups {
   std::vector<LargeGroup> groups;

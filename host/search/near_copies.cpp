@@ -7,6 +7,9 @@
 // Real data has clumps that chance does not explain either, so a gap must also be wide: tenfold,
 // or less where it is the rule among the rows, and more around a group that is large beside the
 // number of groups. Ten tight classes of 500 rows are data, and 500 rows in ten views are not.
+// However wide its gap, a group is data if it is the body of the set, as it is beside a few fill
+// values, or if it resolves a dimension of its own. Only jitter at the level of rounding overrules
+// that.
 
 #include "host/search/near_copies.hpp"
 
@@ -16,7 +19,6 @@
 #include <cmath>
 
 #include "host/base/statistics.hpp"
-#include "host/search/large_groups.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -34,15 +36,26 @@ bool is_rare_group(const Gap& gap, double reach) {
   return gap.outer >= rare_gap_ratio * gap.inner && least_gap_ratio * gap.inner <= reach;
 }
 
-/// For each gap, whether it is wide enough for the size of its group.
-std::vector<std::uint8_t> wide_for_their_size(std::span<const WeightedGap> gaps, double rows) {
-  // By the number of bits in a group's size: the rows in such groups, and the groups.
+/// The chance of a gap in a set that has few copies, so that its dimension is known. From a remote
+/// pair, all other rows are nearly equally far, which its own list mistakes for a high dimension.
+double chance_in(const Gap& gap, const SetScale& set) {
+  const auto others = static_cast<double>(gap.size - 1);
+  return std::max(gap.chance, std::pow(gap.inner / gap.outer, others * set.dimension));
+}
+
+/// For each gap, whether its group's size and spread allow it to be one item rather than data.
+std::vector<std::uint8_t> may_be_items(std::span<const WeightedGap> gaps, const SetScale& set) {
+  const auto rows = static_cast<double>(set.rows);
+  // By the number of bits in a group's size: the rows in such groups, those of them in groups with
+  // a dimension of their own, and the groups.
   constexpr int most_bits = 64;
   std::array<double, most_bits> members{};
+  std::array<double, most_bits> resolved{};
   std::array<double, most_bits> counts{};
   const auto bits = [](const Gap& gap) { return std::bit_width(std::uint64_t(gap.size)); };
   for (const WeightedGap& gap : gaps) {
     members[bits(gap)] += gap.weight;
+    if (gap.spread == Spread::manifold) resolved[bits(gap)] += gap.weight;
     counts[bits(gap)] += gap.weight / static_cast<double>(gap.size);
   }
   // The items that merging would leave. Groups over 16 times as large are classes, within which a
@@ -57,14 +70,24 @@ std::vector<std::uint8_t> wide_for_their_size(std::span<const WeightedGap> gaps,
     }
     items[own] += single;
   }
-  std::vector<std::uint8_t> wide;
+  const auto is_body = [&](const WeightedGap& gap) {
+    const bool outnumbers = static_cast<double>(gap.size) > items[bits(gap)];
+    return gap.spread != Spread::rounding && may_be_body(gap, set.rows) &&
+           (outnumbers || 2 * gap.size >= set.rows);
+  };
+  // Beside a body, rows that share a fill value have a gap too, but lie as far apart as any others.
+  const double widest = std::ranges::any_of(gaps, is_body) ? set.reach / least_gap_ratio : infinity;
+  std::vector<std::uint8_t> allowed;
   for (const WeightedGap& gap : gaps) {
     const auto size = static_cast<double>(gap.size);
     const double groups = items[bits(gap)];
-    const bool leaves_a_set = groups >= std::min(size, 32.0);
-    wide.push_back(leaves_a_set && gap.outer >= 40 * size / groups * gap.inner ? 1 : 0);
+    const bool wide = groups >= std::min(size, 32.0) && gap.outer >= 40 * size / groups * gap.inner;
+    // One group shows its dimension only roughly, so those of like size are judged together.
+    const bool resolves =
+        gap.spread != Spread::rounding && 2 * resolved[bits(gap)] > members[bits(gap)];
+    allowed.push_back(wide && !resolves && !is_body(gap) && gap.inner <= widest ? 1 : 0);
   }
-  return wide;
+  return allowed;
 }
 
 /// Gaps that chance does not explain, and the share of the rows that they speak for.
@@ -111,20 +134,22 @@ Discoveries discover(std::vector<WeightedGap> gaps, double rows) {
 SetScale SetScale::of(std::int64_t rows, std::vector<double> reach,
                       std::vector<double> dimensions) {
   std::erase_if(dimensions, [](double value) { return !std::isfinite(value); });
-  const double dimension = dimensions.empty() ? 1 : 0.9 * quantile(dimensions, 0.5);
-  return {rows, quantile(reach, 0.5), std::clamp(dimension, 1.0, 2.0)};
+  const double dimension = dimensions.empty() ? 1 : quantile(dimensions, 0.5);
+  return {rows, quantile(reach, 0.5), std::max(dimension, 1.0)};
 }
 
 bool is_certain(const Gap& gap, const SetScale& set) {
   // One short list bounds the dimension only loosely, so the set's own may say more.
-  const double chance = std::min(gap.chance, std::pow(gap.inner / gap.outer, set.least_dimension));
+  const double least_dimension = std::clamp(0.9 * set.dimension, 1.0, 2.0);
+  const double chance =
+      std::min(chance_in(gap, set), std::pow(gap.inner / gap.outer, least_dimension));
   return is_rare_group(gap, set.reach) &&
          chance * static_cast<double>(set.rows) <= false_discovery_rate;
 }
 
 CopyVerdict judge_gaps(std::span<const WeightedGap> gaps, const SetScale& set) {
   const auto count = static_cast<double>(set.rows);
-  CopyVerdict verdict{wide_for_their_size(gaps, count)};
+  CopyVerdict verdict{may_be_items(gaps, set)};
   std::vector<WeightedGap> wide;
   for (std::size_t i = 0; i < gaps.size(); ++i) {
     if (verdict.copies[i] != 0) wide.push_back(gaps[i]);
@@ -133,6 +158,7 @@ CopyVerdict judge_gaps(std::span<const WeightedGap> gaps, const SetScale& set) {
   const bool common = found.share >= common_share;
   if (!common) {
     std::erase_if(wide, [&](const Gap& gap) { return !is_rare_group(gap, set.reach); });
+    for (Gap& gap : wide) gap.chance = chance_in(gap, set);
     found = discover(std::move(wide), count);
   }
   double jitter = 0;
@@ -152,8 +178,9 @@ CopyVerdict judge_gaps(std::span<const WeightedGap> gaps, const SetScale& set) {
   }
   for (std::size_t i = 0; i < gaps.size(); ++i) {
     const Gap& gap = gaps[i];
-    const bool typical = (common || is_rare_group(gap, set.reach)) && gap.chance <= found.level &&
-                         gap.inner <= jitter;
+    const double chance = common ? gap.chance : chance_in(gap, set);
+    const bool typical =
+        (common || is_rare_group(gap, set.reach)) && chance <= found.level && gap.inner <= jitter;
     if (!typical && !is_certain(gap, distinct)) verdict.copies[i] = 0;
   }
   return verdict;
@@ -178,7 +205,8 @@ SampledCopies find_sampled_copies(const Dataset& data, const NeighbourSearch& se
       owners.push_back(i);
     }
     if (large.of_seed[i] < 0 || large.groups[large.of_seed[i]].gap.inner == 0) continue;
-    gaps.push_back({large.groups[large.of_seed[i]].gap, weight});
+    const LargeGroup& group = large.groups[large.of_seed[i]];
+    gaps.push_back({group.gap, weight, group.spread});
     owners.push_back(i);
   }
   const CopyVerdict verdict =
@@ -208,15 +236,6 @@ SampledCopies find_sampled_copies(const Dataset& data, const NeighbourSearch& se
     std::ranges::sort(found.groups[i]);
   }
   return found;
-}
-
-std::vector<std::vector<std::int64_t>> near_copies_of(const Dataset& data,
-                                                      const NeighbourSearch& search,
-                                                      std::span<const std::int64_t> rows) {
-  if (rows.empty()) return {};
-  const auto length = static_cast<int>(std::min<std::int64_t>(48, data.rows()));
-  const HostLists nearest = search.lists_of(replica(data, rows, "the sampled rows"), length);
-  return find_sampled_copies(data, search, rows, nearest).groups;
 }
 
 }  // namespace hullscope::detail

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/kernels/list_gap.hpp"
+#include "host/search/large_groups.hpp"
 #include "host/search/search.hpp"
 
 namespace hullscope::detail {
@@ -12,6 +13,7 @@ namespace hullscope::detail {
 /// A gap around some rows, and how many of the set's rows it speaks for.
 struct WeightedGap : Gap {
   double weight = 1;
+  Spread spread = Spread::noise;
 };
 
 /// What is typical of a set's rows.
@@ -22,8 +24,8 @@ struct SetScale {
   std::int64_t rows = 0;
   /// The median radius of a neighbourhood.
   double reach = 0;
-  /// A dimension that most neighbourhoods exceed, from 1 to 2.
-  double least_dimension = 1;
+  /// The median estimate of dimension, and at least 1.
+  double dimension = 1;
 };
 
 /// What the rule makes of a set's gaps.
@@ -53,10 +55,5 @@ struct SampledCopies {
 /// result is the same on every rank, and all ranks must call this together.
 SampledCopies find_sampled_copies(const Dataset& data, const NeighbourSearch& search,
                                   std::span<const std::int64_t> rows, const HostLists& nearest);
-
-/// The `groups` of `find_sampled_copies`, at the cost of about one search of `rows`.
-std::vector<std::vector<std::int64_t>> near_copies_of(const Dataset& data,
-                                                      const NeighbourSearch& search,
-                                                      std::span<const std::int64_t> rows);
 
 }  // namespace hullscope::detail

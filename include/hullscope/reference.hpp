@@ -22,7 +22,7 @@ class TrainingSet;
 
 struct NoveltyOptions {
   /// At most this many random training rows are held out to set the scale, one at a time, each with
-  /// its copies and near-copies.
+  /// its copies, its augmented views and the nearby rows of its sequence.
   int held_out = default_held_out;
   /// With `cosine`, the rows and the queries are scaled to length 1 first.
   Metric metric = Metric::euclidean;

@@ -156,9 +156,9 @@ class Reference(Prepared):
         """Each query's distance to the hull, as a quantile of held-out training rows' distances.
 
         Up to `held_out` random training rows are each measured, once, against the hull of
-        the rows that are not its copies or near-copies. About 1 in 20 queries like the training
-        rows then has a quantile above 0.95. With the "cosine" metric, the rows and the queries
-        are scaled to length 1 first.
+        the rows that are not its copies, its views or nearby in its sequence. About 1 in 20
+        queries like the training rows then has a quantile above 0.95. With the "cosine" metric,
+        the rows and the queries are scaled to length 1 first.
         """
         with self._lock:
             result = self._measure(NoveltyResult, "novelty", locals(), "queries")

@@ -217,5 +217,28 @@ TEST_P(WideAnalysis, NoveltyAlarmsOnceInTwentyHoweverTheRowsAreArranged) {
   }
 }
 
+TEST_P(WideAnalysis, NoveltyAlarmsOnceInTwentyOnSequencesAndStrongViews) {
+  // Each sequence of 16 rows drifts away from a start of its own.
+  const auto sequences = [&](int count) {
+    Matrix x = random.gaussian(16 * count, 48);
+    for (int row = 0; row < x.rows; ++row) {
+      for (int c = 0; c < x.columns && row % 16 > 0; ++c) {
+        x(row, c) = 0.8 * x(row - 1, c) + 0.6 * x(row, c);
+      }
+    }
+    return x;
+  };
+  const Matrix items = random.gaussian(400, 48) * 0.92;
+  const auto view = [&] { return items + random.gaussian(items.rows, 48) * 0.39; };
+  // In either set, a row of a new sequence or item is a standard Gaussian.
+  const Matrix fresh = random.gaussian(600, 48);
+  for (const Matrix& train :
+       {sequences(80), random.shuffled(stack(stack(view(), view()), view()))}) {
+    const NoveltyResult result = Reference(context, train).novelty(fresh);
+    const auto alarms = std::ranges::count_if(result.quantiles, [](double q) { return q > 0.95; });
+    EXPECT_NEAR(static_cast<double>(alarms) / 600, 0.05, 0.04) << train.rows << " rows";
+  }
+}
+
 }  // namespace
 }  // namespace hullscope::test

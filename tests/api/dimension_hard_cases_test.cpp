@@ -97,6 +97,49 @@ TEST_P(NearCopies, TightClassesAndRemoteRowsAreData) {
   }
 }
 
+TEST_P(NearCopies, TheBodyOfTheDataIsNotACopyOfOneRow) {
+  for (const double share : {0.01, 0.05}) {
+    Matrix x = random.gaussian(800, 12);
+    const Matrix draws = random.uniform(800, 12);
+    for (std::size_t i = 0; i < x.values.size(); ++i) {
+      if (draws.values[i] < share) x.values[i] = 1e6;
+    }
+    const DimensionResult result = intrinsic_dimension(context, x);
+    EXPECT_EQ(result.duplicates, 0);
+    EXPECT_EQ(result.value, intrinsic_dimension(context, x, {.duplicate_tolerance = 0}).value);
+  }
+}
+
+TEST_P(NearCopies, MostRowsMayBeOneItemEmbeddedAgain) {
+  const Matrix x = random.gaussian(200, 8);
+  const DimensionResult result =
+      intrinsic_dimension(context, stack(x, jittered_views(random, slice(x, 0, 1), 900, 1e-6)));
+  EXPECT_EQ(result.duplicates, 900);
+  EXPECT_NEAR(result.value, brute_force_dimension(x, 20).harmonic, 1e-9);
+}
+
+TEST_P(NearCopies, ClustersWithADimensionOfTheirOwnAreData) {
+  const Matrix centres = jittered_views(random, random.gaussian(40, 30), 60, 0);
+  const Matrix offsets = random.gaussian(centres.rows, 3) * random.isometry(3, 30);
+  for (const double scale : {1e-2, 1e-3}) {
+    const DimensionResult result = intrinsic_dimension(context, centres + offsets * scale);
+    EXPECT_EQ(result.duplicates, 0);
+    EXPECT_NEAR(result.value, 3, 0.3);
+  }
+  EXPECT_EQ(intrinsic_dimension(context, centres + offsets * 1e-7).duplicates, 40 * 59);
+}
+
+TEST_P(NearCopies, HeavyTailsKeepTheirRows) {
+  int merged = 0;
+  for (int set = 0; set < 400; ++set) {
+    Matrix x = random.gaussian(4 + set % 60, 1 + set % 7);
+    for (double& value : x.values) value = std::exp(2 * value);
+    const DimensionOptions options{.k = std::min(20, x.rows - 1)};
+    merged += intrinsic_dimension(context, x, options).duplicates > 0 ? 1 : 0;
+  }
+  EXPECT_LE(merged, 2);
+}
+
 // The rule's false discovery rate is 1 in 1,000.
 TEST_P(NearCopies, SmallSetsKeepTheirClosePairs) {
   int merged = 0;

@@ -1,6 +1,6 @@
-// The groups that `near_copies_of` gives a sample of rows, against those that were planted.
+// The groups that `related_rows` gives a sample of rows, against those that were planted.
 
-#include "host/search/near_copies.hpp"
+#include "host/search/related_rows.hpp"
 
 #include <numeric>
 
@@ -16,7 +16,7 @@ double share_of_planted_groups(const Matrix& x, int views) {
   const detail::Dataset data(mock.device, x, "x");
   std::vector<std::int64_t> rows = detail::random_rows(x.rows, std::min(x.rows, 64), 1);
   std::ranges::sort(rows);
-  const auto groups = detail::near_copies_of(data, detail::NeighbourSearch(data, 64, 1), rows);
+  const auto groups = detail::related_rows(data, detail::NeighbourSearch(data, 64, 1), rows);
   double right = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     std::vector<std::int64_t> planted(views);
@@ -35,7 +35,7 @@ Matrix in_views(Random& random, const Matrix& x, int views, double jitter) {
 TEST(NearCopies, OfASampleAreItsViews) {
   Random random(1);
   const Matrix x = random.gaussian(200, 32);
-  for (const double jitter : {0.0, 1e-6, 0.01, 0.17}) {
+  for (const double jitter : {0.0, 1e-6, 0.01, 0.17, 0.3}) {
     EXPECT_EQ(share_of_planted_groups(in_views(random, x, 3, jitter), 3), 1) << jitter;
   }
   for (const double jitter : {0.0, 0.01}) {
@@ -50,8 +50,25 @@ TEST(NearCopies, DistinctRowsAndTightClassesHaveNone) {
   Random random(2);
   for (const Matrix& x : {random.gaussian(2, 3), random.gaussian(3, 1), random.sphere(2000, 2),
                           random.uniform(2000, 2), random.gaussian(500, 32),
-                          in_views(random, random.gaussian(10, 8), 200, 1e-4)}) {
+                          in_views(random, random.gaussian(10, 8), 200, 1e-4),
+                          in_views(random, random.gaussian(40, 32), 60, 0.5)}) {
     EXPECT_EQ(share_of_planted_groups(x, 1), 1) << x.rows << " x " << x.columns;
+  }
+}
+
+TEST(NearCopies, OfASampleMayDifferInNumber) {
+  Random random(3);
+  std::vector<int> items;
+  for (int item = 0; item < 200; ++item) items.insert(items.end(), 2 + item % 5, item);
+  const Matrix noise = random.gaussian(static_cast<int>(items.size()), 128) * 0.5;
+  const Matrix x = select(random.gaussian(200, 128), items) + noise;
+  MockContext mock({.block_rows = 4000});
+  const detail::Dataset data(mock.device, x, "x");
+  const std::vector<std::int64_t> rows = detail::random_sample(x.rows, 64);
+  const auto groups = detail::related_rows(data, detail::NeighbourSearch(data, 64, 1), rows);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    EXPECT_EQ(std::ssize(groups[i]), 2 + items[rows[i]] % 5);
+    for (const std::int64_t row : groups[i]) EXPECT_EQ(items[row], items[rows[i]]);
   }
 }
 
