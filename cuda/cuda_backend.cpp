@@ -141,13 +141,13 @@ void CudaBackend::gram(const double* a, int rows, int width, double* sum) {
 }
 
 void CudaBackend::multiply(const double* a, const double* b, int rows, int inner, int width,
-                           double* product) {
+                           double* product, Update update) {
   HULLSCOPE_ASSERT(width % dense_padding == 0);
   const CurrentDevice current(gpu_.ordinal);
-  const double one = 1;
-  const double zero = 0;
-  check(cublasDgemm(gpu_.blas, CUBLAS_OP_N, CUBLAS_OP_N, width, rows, inner, &one, b, width, a,
-                    inner, &zero, product, width),
+  const double sign = update == Update::subtract ? -1 : 1;
+  const double kept = update == Update::assign ? 0 : 1;
+  check(cublasDgemm(gpu_.blas, CUBLAS_OP_N, CUBLAS_OP_N, width, rows, inner, &sign, b, width, a,
+                    inner, &kept, product, width),
         "a change of coordinates");
 }
 

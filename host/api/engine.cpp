@@ -74,6 +74,7 @@ Backend& Engine::gpu(int ordinal) {
   if (!gpus_.contains(ordinal)) {
     std::unique_ptr<Backend> backend = open_gpu(monitor_, ordinal, options_.kernel_path);
     backend->budget().limit = options_.memory_limit;
+    backend->set_workers(make_dense_workers(monitor_, options_.threads));
     backend->use_stream(options_.cuda_stream);
     gpus_[ordinal] = std::move(backend);
   }

@@ -10,11 +10,13 @@
 #include <limits>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "host/backend/kernel_list.hpp"
 #include "host/backend/scan.hpp"
 #include "host/base/assert.hpp"
 #include "host/base/call_monitor.hpp"
+#include "host/base/dense_workers.hpp"
 #include "host/base/memory_budget.hpp"
 #include "hullscope/matrix_view.hpp"
 
@@ -62,6 +64,9 @@ class Backend {
   [[nodiscard]] const BackendTraits& traits() const { return traits_; }
   [[nodiscard]] CallMonitor& monitor() const { return monitor_; }
   [[nodiscard]] MemoryBudget& budget() { return budget_; }
+  /// The host's threads, for factorisations. Whoever opens a device sets them.
+  [[nodiscard]] const DenseWorkers& workers() const { return workers_; }
+  void set_workers(DenseWorkers workers) { workers_ = std::move(workers); }
 
   /// Uninitialised memory, aligned to 64 bytes. Throws `OutOfMemory`.
   void* allocate(std::size_t bytes) {
@@ -118,10 +123,10 @@ class Backend {
   /// Adds a'a to the lower triangle of `sum`, and may change the rest of it. `a` is rows x width,
   /// `sum` is width x width, both row-major, and width is a multiple of `dense_padding`.
   virtual void gram(const double* a, int rows, int width, double* sum) = 0;
-  /// product = a b, for row-major a (rows x inner) and b (inner x width), where width is a
-  /// multiple of `dense_padding`.
+  /// Updates `product` with a b, for row-major a (rows x inner) and b (inner x width), where width
+  /// is a multiple of `dense_padding`.
   virtual void multiply(const double* a, const double* b, int rows, int inner, int width,
-                        double* product) = 0;
+                        double* product, Update update) = 0;
   static constexpr int dense_padding = 8;
 
   virtual std::unique_ptr<Scanner> make_scanner(const ScanRows& rows) = 0;
@@ -140,6 +145,7 @@ class Backend {
 
  private:
   CallMonitor& monitor_;
+  DenseWorkers workers_;
   MemoryBudget budget_{[this] { return reachable_bytes(); }};
 };
 

@@ -24,7 +24,7 @@ class CallMonitor {
   std::function<void()> on_poll;
 
   /// While one of these lives, `poll` throws once the time limit has passed. Outside it, work that
-  /// a partial answer needs (preparation, collecting results) runs to its end.
+  /// a partial answer needs (collecting results, say) runs to its end.
   class Interruptible {
    public:
     /// With `on` false, it lifts the limit instead.
@@ -37,6 +37,23 @@ class CallMonitor {
    private:
     CallMonitor& monitor_;
     bool before_;
+  };
+
+  /// While one of these lives, `poll` throws once the work has gone on for half a second past the
+  /// time limit. A short preparation thus ends, and allows a partial answer.
+  class Preparing {
+   public:
+    explicit Preparing(CallMonitor& monitor)
+        : monitor_(monitor), before_(monitor.preparing_since_) {
+      if (!before_) monitor.preparing_since_ = monitor.seconds();
+    }
+    Preparing(const Preparing&) = delete;
+    Preparing& operator=(const Preparing&) = delete;
+    ~Preparing() { monitor_.preparing_since_ = before_; }
+
+   private:
+    CallMonitor& monitor_;
+    std::optional<double> before_;
   };
 
   /// A stage of a plan: a prefix of the stage's name, and its expected time in any unit.
@@ -85,6 +102,9 @@ class CallMonitor {
     if (interruptible_ && max_seconds && now >= *max_seconds) {
       throw TimeLimitExceeded("max_seconds passed before the neighbour search was complete");
     }
+    if (preparing_since_ && max_seconds && now >= std::max(*max_seconds, *preparing_since_) + 0.5) {
+      throw TimeLimitExceeded("max_seconds passed before the rows' covariance was factorised");
+    }
   }
 
   [[nodiscard]] bool out_of_time() const { return max_seconds && seconds() >= *max_seconds; }
@@ -117,6 +137,7 @@ class CallMonitor {
   double fraction_ = 0;
   double next_report_ = 0;
   bool interruptible_ = false;
+  std::optional<double> preparing_since_;
 };
 
 }  // namespace hullscope::detail

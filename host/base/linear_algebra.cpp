@@ -66,29 +66,18 @@ Spectrum symmetric_spectrum(const Matrix& symmetric) {
   return {solver.eigenvalues().reverse(), solver.eigenvectors().rowwise().reverse()};
 }
 
-Spectrum leading_spectrum(const Matrix& covariance, Eigen::Index count) {
-  HULLSCOPE_ASSERT(count <= covariance.rows());
-  const Eigen::Index width = covariance.rows();
-  if (2 * count >= width) {
-    const Spectrum whole = symmetric_spectrum(covariance);
-    return {whole.values.head(count), whole.vectors.leftCols(count)};
-  }
-  // Subspace iteration. Every column of the covariance is added into one of the starting vectors,
-  // so that no coordinate is missed.
-  Matrix basis = Matrix::Zero(width, count);
-  for (Eigen::Index c = 0; c < width; ++c) basis.col(c % count) += covariance.col(c);
-  Matrix image = product(covariance, basis);
-  for (int step = 0; step < 2; ++step) {
-    basis.setIdentity();
-    basis.applyOnTheLeft(Eigen::ColPivHouseholderQR<Matrix>(image).householderQ());
-    image = product(covariance, basis);
-  }
-  const Spectrum within = symmetric_spectrum(product(basis.transpose(), image));
-  return {within.values, product(basis, within.vectors)};
+bool cholesky_in_place(Eigen::Ref<Matrix> matrix) {
+  const Eigen::LLT<Matrix> factors(matrix.transpose());
+  matrix.triangularView<Eigen::Upper>() = factors.matrixU();
+  return factors.info() == Eigen::Success;
 }
 
-bool is_positive_definite(const Matrix& symmetric) {
-  return Eigen::LLT<Matrix>(symmetric).info() == Eigen::Success;
+void solve_upper(const Eigen::Ref<const Matrix>& upper, Eigen::Ref<Matrix> columns) {
+  upper.triangularView<Eigen::Upper>().solveInPlace(columns);
+}
+
+void solve_transposed_upper(const Eigen::Ref<const Matrix>& upper, Eigen::Ref<Matrix> columns) {
+  upper.transpose().triangularView<Eigen::Lower>().solveInPlace(columns);
 }
 
 Matrix cholesky_whitening(const Matrix& covariance) {
@@ -97,12 +86,10 @@ Matrix cholesky_whitening(const Matrix& covariance) {
   return whitening;
 }
 
-std::optional<Matrix> try_cholesky_whitening(const Matrix& covariance) {
-  const Eigen::LLT<Matrix> factors(covariance);
-  if (factors.info() != Eigen::Success) return std::nullopt;
-  Matrix whitening = Matrix::Identity(covariance.rows(), covariance.rows());
-  factors.matrixU().solveInPlace(whitening);
-  return whitening;
+Matrix enclosing_basis(const Matrix& columns) {
+  Matrix basis = Matrix::Identity(columns.rows(), columns.cols());
+  basis.applyOnTheLeft(Eigen::ColPivHouseholderQR<Matrix>(columns).householderQ());
+  return basis;
 }
 
 Matrix orthogonal_complement(const Matrix& columns, double negligible, Eigen::Index most) {
@@ -123,35 +110,6 @@ Matrix dual_basis(const Matrix& columns) {
   Matrix padded = Matrix::Zero(columns.rows(), count);
   padded.topRows(count) = (sorted.factors.colsPermutation() * inverse).transpose() / sorted.unit;
   return sorted.apply_q(std::move(padded));
-}
-
-// Multiplying by an orthogonal matrix on the right changes no left singular vector, and its
-// rounding error in each row is relative to that row. The Gram matrix resolves only the largest
-// singular values. Each round keeps those, projects their vectors out of the remaining columns, and
-// repeats on what is left.
-SingularVectors graded_singular_vectors(Matrix columns, Eigen::Index count) {
-  HULLSCOPE_ASSERT(count <= columns.cols());
-  SingularVectors found{Vector(count), Matrix(columns.rows(), count)};
-  for (Eigen::Index done = 0; done < count;) {
-    const Matrix scaled = columns / columns.cwiseAbs().maxCoeff();
-    const Spectrum gram = symmetric_spectrum(product(scaled.transpose(), scaled));
-    const Matrix rotated = product(columns, gram.vectors);
-    const Eigen::Index resolved = std::clamp<Eigen::Index>(
-        (gram.values.array() > 1e-6 * gram.values[0]).count(), 1, count - done);
-    for (Eigen::Index i = 0; i < resolved; ++i, ++done) {
-      found.values[done] = rotated.col(i).stableNorm();
-      found.vectors.col(done) = rotated.col(i) / found.values[done];
-    }
-    columns = rotated.rightCols(rotated.cols() - resolved);
-    // One projection removes the known vectors to about 16 digits. It is repeated until what
-    // remains of them is small beside the remaining columns.
-    const Matrix known = found.vectors.leftCols(done);
-    for (double left = 1; done < count && left > 0; left *= 1e-12) {
-      columns -= product(known, product(known.transpose(), columns));
-      if (left * found.values[0] < 1e-8 * columns.cwiseAbs().maxCoeff()) break;
-    }
-  }
-  return found;
 }
 
 // Pivoting takes the column farthest from the span of those before it, which is an extreme one.

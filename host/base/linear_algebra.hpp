@@ -1,6 +1,7 @@
 #pragma once
 
-// The host's factorisations. Eigen's solvers are slow to compile, so one file instantiates them.
+// Factorisations of small matrices, on one thread; dense_algebra.hpp has those of large ones.
+// Eigen's solvers are slow to compile, so one file instantiates them.
 
 #include <Eigen/Core>
 #include <optional>
@@ -29,15 +30,17 @@ struct Spectrum {
 
 Spectrum symmetric_spectrum(const Matrix& symmetric);
 
-/// Orthonormal columns close to the first `count` eigenvectors, and the variance along each.
-Spectrum leading_spectrum(const Matrix& covariance, Eigen::Index count);
-
-bool is_positive_definite(const Matrix& symmetric);
+/// Replaces the upper triangle by the U with U' U = matrix, unless that is not positive definite.
+bool cholesky_in_place(Eigen::Ref<Matrix> matrix);
+/// These solve U X = columns, and U' X = columns, in place. U is the upper triangle.
+void solve_upper(const Eigen::Ref<const Matrix>& upper, Eigen::Ref<Matrix> columns);
+void solve_transposed_upper(const Eigen::Ref<const Matrix>& upper, Eigen::Ref<Matrix> columns);
 
 /// The upper triangular W with W' covariance W = I.
 Matrix cholesky_whitening(const Matrix& covariance);
-/// The same, if the covariance is positive definite.
-std::optional<Matrix> try_cholesky_whitening(const Matrix& covariance);
+
+/// As many orthonormal columns as are given, whose span holds those.
+Matrix enclosing_basis(const Matrix& columns);
 
 /// Orthonormal columns that span what the given ones do not. A column adds a direction only if it
 /// is farther than `negligible` from the span of the longer ones, and at most `most` of them do.
@@ -46,16 +49,6 @@ Matrix orthogonal_complement(const Matrix& columns, double negligible,
 
 /// For independent columns A, the matrix B with the same span for which A' B = I.
 Matrix dual_basis(const Matrix& columns);
-
-/// Singular values in descending order, and their left singular vectors as columns.
-struct SingularVectors {
-  Vector values;
-  Matrix vectors;
-};
-
-/// The first `count` of them, each accurate relative to itself even if the rows' scales differ
-/// greatly. The columns are independent.
-SingularVectors graded_singular_vectors(Matrix columns, Eigen::Index count);
 
 /// Looks for a square matrix of some of the columns, such that every other column is a combination
 /// of those with weights above -tolerance. The columns must span the space.

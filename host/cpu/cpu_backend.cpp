@@ -29,6 +29,15 @@ CpuBackend::CpuBackend(CallMonitor& monitor, int threads, SimdPath path)
   budget().caps.input_copy = budget().caps.prepared / 2;
   traits_.prunes = true;
   traits_.rows_for_axes = 3000;
+  set_workers(
+      {dense_kernels(path), [this](auto count, const auto& task) { parallel(count, task); }});
+}
+
+DenseWorkers make_dense_workers(CallMonitor& monitor, int threads) {
+  return {dense_kernels(supported_simd_paths().front()),
+          [&monitor, pool = std::make_shared<ThreadPool>(threads)](auto count, const auto& task) {
+            pool->run(count, task, [&](double) { monitor.poll(); });
+          }};
 }
 
 void* CpuBackend::acquire(std::size_t bytes) {
@@ -82,27 +91,14 @@ void CpuBackend::run(const AnyKernel& kernel, const Launch& shape) {
 
 void CpuBackend::gram(const double* a, int rows, int width, double* sum) {
   HULLSCOPE_ASSERT(width % dense_padding == 0);
-  constexpr int band = 24;
-  const int bands = divide_up(width, band);
-  parallel(bands, [&](std::int64_t task) {
-    // Only the lower triangle is computed, so later bands are longer. They go first, to balance the
-    // threads.
-    const int first = (bands - 1 - static_cast<int>(task)) * band;
-    const int last = std::min(first + band, width);
-    multiply_dense(path_, {a + first, 1, width, a, sum + std::ptrdiff_t{first} * width, width,
-                           last - first, rows, last, true});
-  });
+  workers().multiply({{a, 1, width}, {a, width, 1}, sum, width, width, rows, width, Update::add},
+                     true);
 }
 
 void CpuBackend::multiply(const double* a, const double* b, int rows, int inner, int width,
-                          double* product) {
+                          double* product, Update update) {
   HULLSCOPE_ASSERT(width % dense_padding == 0);
-  const int band = std::clamp(round_up(divide_up(rows, 2 * threads()), 6), 24, 192);
-  parallel(divide_up(rows, band), [&](std::int64_t task) {
-    const std::ptrdiff_t first = task * band;
-    multiply_dense(path_, {a + first * inner, inner, 1, b, product + first * width, width,
-                           std::min(band, rows - static_cast<int>(first)), inner, width, false});
-  });
+  workers().multiply({{a, inner, 1}, {b, width, 1}, product, width, rows, inner, width, update});
 }
 
 std::unique_ptr<Scanner> CpuBackend::make_scanner(const ScanRows& rows) {

@@ -16,8 +16,8 @@ class CpuBackend : public Backend {
   void zero(void* memory, std::size_t bytes) override;
   void synchronize() override {}
   void gram(const double* a, int rows, int width, double* sum) override;
-  void multiply(const double* a, const double* b, int rows, int inner, int width,
-                double* product) override;
+  void multiply(const double* a, const double* b, int rows, int inner, int width, double* product,
+                Update update) override;
   std::unique_ptr<Scanner> make_scanner(const ScanRows& rows) override;
   [[nodiscard]] ScanError scan_error(int width) const override;
   [[nodiscard]] std::size_t scan_bytes(int width, int keep) const override;
@@ -39,5 +39,8 @@ class CpuBackend : public Backend {
   SimdPath path_;
   ScanKernels kernels_;
 };
+
+/// Threads of their own, for the factorisations of a back end that has none.
+DenseWorkers make_dense_workers(CallMonitor& monitor, int threads);
 
 }  // namespace hullscope::detail

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "host/backend/kernel_list.hpp"
+#include "host/base/dense_workers.hpp"
 #include "host/kernels/scan_lists.hpp"
 
 namespace hullscope::detail {
@@ -35,23 +36,7 @@ Pointer choose_simd(SimdPath path, Pointer avx512, Pointer avx2, Pointer baselin
 void run_items(SimdPath path, const AnyKernel& kernel, std::int64_t first, std::int64_t last,
                std::byte* scratch);
 
-/// A float64 product: out (rows x width) is, or gains, a b. Element (r, k) of a is
-/// a[r * a_row_step + k * a_inner_step]. The width is a multiple of 8.
-struct DenseProduct {
-  const double* a;
-  std::ptrdiff_t a_row_step;
-  std::ptrdiff_t a_inner_step;
-  const double* b;
-  double* out;
-  /// The distance between rows of b, and of out.
-  std::ptrdiff_t stride;
-  int rows;
-  int inner;
-  int width;
-  bool accumulate;
-};
-
-void multiply_dense(SimdPath path, const DenseProduct& product);
+DenseKernels dense_kernels(SimdPath path);
 
 /// The scan multiplies 16-bit integers, two columns to a word, and sums them exactly. Each row and
 /// query has a unit of its own, so that its error is relative to its length.

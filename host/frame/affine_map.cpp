@@ -1,6 +1,8 @@
 #include "host/frame/affine_map.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "host/data/random_rows.hpp"
 
@@ -18,6 +20,14 @@ AffineMap AffineMap::centring(const Dataset& data) {
   return map;
 }
 
+AffineMap AffineMap::left_out() const {
+  AffineMap map = *this;
+  map.residual = true;
+  map.kept = width();
+  if (outputs == 0) map.outputs = width();
+  return map;
+}
+
 Mapper::Mapper(Backend& backend, const AffineMap& map)
     : backend_(&backend),
       width_(map.width()),
@@ -27,22 +37,42 @@ Mapper::Mapper(Backend& backend, const AffineMap& map)
       kept_(map.kept),
       centre_(backend, map.centre),
       scale_(backend, map.scale) {
-  HULLSCOPE_ASSERT(map.scale.size() == map.centre.size() && map.kept <= map.outputs);
+  HULLSCOPE_ASSERT(map.scale.size() == map.centre.size());
+  HULLSCOPE_ASSERT(map.residual ? map.kept == width_ && !shifted_ : map.kept <= map.outputs);
   if (map.matrix.empty()) return;
   HULLSCOPE_ASSERT(map.matrix.size() == map.centre.size() * map.outputs);
-  std::vector<double> padded(std::size_t{1} * centred_stride_ * mapped_stride_);
-  for (std::size_t c = 0; c < map.centre.size(); ++c) {
-    std::copy_n(&map.matrix[c * map.outputs], map.outputs, &padded[c * mapped_stride_]);
-  }
-  for (std::size_t i = 0; i < map.shift.size(); ++i) {
-    padded[map.centre.size() * mapped_stride_ + i] = -map.shift[i];
-  }
-  matrix_ = Buffer<double>(backend, padded);
+  // The matrix is padded and uploaded some rows at a time, so that the host holds no third copy.
+  const auto upload = [&](int rows, int stride, const auto& fill_row) {
+    constexpr int step = 64;
+    Buffer<double> buffer(backend, std::size_t{1} * rows * stride);
+    for (int first = 0; first < rows; first += step) {
+      std::vector<double> part(std::size_t{1} * std::min(step, rows - first) * stride);
+      for (std::size_t r = 0; r * stride < part.size(); ++r) fill_row(first + r, &part[r * stride]);
+      backend.copy(buffer.data() + std::size_t{1} * first * stride, part.data(),
+                   sizeof(double) * part.size());
+    }
+    return buffer;
+  };
+  const std::size_t width = width_;
+  const std::size_t outputs = map.outputs;
+  matrix_ = upload(centred_stride_, mapped_stride_, [&](std::size_t c, double* row) {
+    if (c < width) std::copy_n(&map.matrix[c * outputs], outputs, row);
+    if (c == width) std::ranges::transform(map.shift, row, std::negate());
+  });
+  if (!map.residual) return;
+  transposed_ = upload(mapped_stride_, centred_stride_, [&](std::size_t i, double* row) {
+    for (std::size_t c = 0; c < width && i < outputs; ++c) row[c] = map.matrix[c * outputs + i];
+  });
 }
 
 int Mapper::piece_rows(int rows) const {
-  const std::size_t bytes = backend_->budget().bytes_for(Share::piece);
-  const std::size_t fit = bytes / (sizeof(double) * std::max(centred_stride_, mapped_stride_));
+  const std::size_t row_bytes = sizeof(double) * std::max(centred_stride_, mapped_stride_);
+  MemoryBudget& budget = backend_->budget();
+  // Each piece reads or updates a whole matrix, so wide rows go in pieces that are long enough to
+  // repay that.
+  const std::size_t fit =
+      std::max(budget.bytes_for(Share::piece) / row_bytes,
+               std::min<std::size_t>(budget.bytes_for(Share::batch) / 2 / row_bytes, 384));
   // Whole multiples of 128 rows, so that sums are taken in one order whatever the size.
   return static_cast<int>(std::min<std::size_t>(std::max<std::size_t>(fit / 128, 1) * 128, rows));
 }
@@ -62,16 +92,29 @@ void Mapper::centre_in_pieces(const RowBlock& rows, Use use) const {
 
 void Mapper::apply(const RowBlock& rows, const CoordinateOutputs& out) const {
   Buffer<double> mapped;
-  centre_in_pieces(rows, [&](const double* centred, int first, int count) {
-    if (matrix_.size() > 0) {
-      if (first == 0) mapped = Buffer<double>(*backend_, std::size_t{1} * count * mapped_stride_);
-      backend_->multiply(centred, matrix_.data(), count, centred_stride_, mapped_stride_,
-                         mapped.data());
+  centre_in_pieces(rows, [&](double* centred, int first, int count) {
+    StoreCoordinates store{centred, centred_stride_, centred, centred_stride_, kept_, first, out};
+    if (matrix_.size() > 0 && first == 0) {
+      mapped = Buffer<double>(*backend_, std::size_t{1} * count * mapped_stride_);
     }
-    backend_->launch(
-        StoreCoordinates{centred, centred_stride_, matrix_.size() > 0 ? mapped.data() : centred,
-                         mapped_stride_, kept_, first, out},
-        {count});
+    const auto map = [&] {
+      backend_->multiply(centred, matrix_.data(), count, centred_stride_, mapped_stride_,
+                         mapped.data(), Update::assign);
+    };
+    if (transposed_.size() > 0) {
+      // One projection leaves errors along the columns that are relative to the whole row. After a
+      // second, they are relative to the residual.
+      for (int pass = 0; pass < 2; ++pass) {
+        map();
+        backend_->multiply(mapped.data(), transposed_.data(), count, mapped_stride_,
+                           centred_stride_, centred, Update::subtract);
+      }
+    } else if (matrix_.size() > 0) {
+      map();
+      store.mapped = mapped.data();
+      store.mapped_stride = mapped_stride_;
+    }
+    backend_->launch(store, {count});
   });
 }
 
@@ -93,15 +136,24 @@ void Mapper::add_scatter(const RowBlock& rows, const Buffer<double>& sum) const 
   });
 }
 
-std::vector<double> Mapper::symmetric(const std::vector<double>& lower) const {
+std::vector<double> Mapper::symmetric(std::vector<double> lower) const {
   const std::size_t width = width_;
-  std::vector<double> full(width * width);
-  for (std::size_t r = 0; r < width; ++r) {
-    for (std::size_t c = 0; c <= r; ++c) {
-      full[r * width + c] = full[c * width + r] = lower[r * centred_stride_ + c];
-    }
+  for (std::size_t r = 1; r < width && centred_stride_ > width_; ++r) {
+    std::copy_n(&lower[r * centred_stride_], r + 1, &lower[r * width]);
   }
-  return full;
+  lower.resize(width * width);
+  // Some rows at a time, so that the transposed writes stay in the cache.
+  constexpr std::size_t step = 16;
+  for (std::size_t first = 0; first < width; first += step) {
+    const std::size_t last = std::min(first + step, width);
+    for (std::size_t c = 0; c < last; ++c) {
+      for (std::size_t r = std::max(first, c + 1); r < last; ++r) {
+        lower[c * width + r] = lower[r * width + c];
+      }
+    }
+    backend_->monitor().poll();
+  }
+  return lower;
 }
 
 std::vector<double> Mapper::scatter(const RowBlock& rows) const {

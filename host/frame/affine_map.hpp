@@ -18,11 +18,17 @@ struct AffineMap {
   int kept = 0;
   /// One value for each output, or none. It needs a matrix.
   std::vector<double> shift;
+  /// If set, the matrix has orthonormal columns, and the coordinates are instead what is left of
+  /// the scaled row after projecting those out. `kept` is then the width.
+  bool residual = false;
 
   /// Only multiplies by `scale`.
   static AffineMap identity(int width, double scale = 1);
   /// Centres on the mean and multiplies by `Dataset::scan_scale`.
   static AffineMap centring(const Dataset& data);
+
+  /// The map to what the orthonormal columns of this one's matrix leave out.
+  [[nodiscard]] AffineMap left_out() const;
 
   [[nodiscard]] int width() const { return static_cast<int>(centre.size()); }
 };
@@ -68,7 +74,7 @@ class Mapper {
   [[nodiscard]] Buffer<double> empty_sum() const;
   void add_scatter(const RowBlock& rows, const Buffer<double>& sum) const;
   /// The full matrix for a padded lower triangle.
-  [[nodiscard]] std::vector<double> symmetric(const std::vector<double>& lower) const;
+  [[nodiscard]] std::vector<double> symmetric(std::vector<double> lower) const;
 
   Backend* backend_;
   int width_;
@@ -80,6 +86,8 @@ class Mapper {
   Buffer<double> scale_;
   /// The matrix, with minus the shift as one more row if there is one.
   Buffer<double> matrix_;
+  /// For a residual, the matrix's transpose.
+  Buffer<double> transposed_;
 };
 
 /// A set's rows in a map's coordinates, as float32 or float64, whole on every rank. They are on the

@@ -9,11 +9,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
 #include "host/base/statistics.hpp"
+#include "host/base/symmetric_eigen.hpp"
 #include "host/data/longest_rows.hpp"
+#include "host/frame/thin_space.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -68,7 +71,7 @@ ColumnNoise column_noise(const Moments& moments, const std::vector<NumberFormat>
       }
       return uniform_deviation * (total > 0 ? std::sqrt(shares / total) : (format.*share)(1));
     };
-    const double spread = std::sqrt(std::abs(moments.covariance()(i, i)));
+    const double spread = std::sqrt(std::abs(moments.variances()[i]));
     const double places = uniform_deviation * format.last_place / unit;
     const double digits = format.digits > 0 ? mean_share(&NumberFormat::decimal_share) : 0;
     // A column that takes only a few decimal steps, like 0.1 and 0.2, is exact.
@@ -140,61 +143,102 @@ class RowWeights {
   Vector of_sample_;
 };
 
-/// Axes along which the noise has the covariance I.
-struct ThinAxes {
-  Matrix axes;
-  /// How many times its noise the rows' spread along them may be.
+/// How many directions are thin, and how many times its noise the rows' spread along them may be.
+struct Thinness {
+  Eigen::Index count = 0;
   double allowance = rounded_once;
 };
 
-/// The axes whose spread over all the rows is explained by the noise.
-ThinAxes thin_axes(const Moments& moments, const ColumnNoise& noise) {
-  // With the noise added to the rows, the thinnest directions are those in which the noise has the
-  // largest share of the variance, and large eigenvalues are the accurate ones.
-  const Matrix whitened = moments.whiten(noise.typical).axes;
-  const Matrix noise_along = noise.typical.asDiagonal() * whitened;
-  const Spectrum shares = symmetric_spectrum(product(noise_along.transpose(), noise_along));
-  const Vector thickness =
-      (shares.values.cwiseMax(1e-20).cwiseMin(1).cwiseInverse().array() - 1).sqrt();
-  const Eigen::Index candidates = (thickness.array() < 1e5).count();
-  const Matrix axes = product(whitened, shares.vectors.leftCols(candidates)) *
-                      shares.values.head(candidates).cwiseSqrt().cwiseInverse().asDiagonal();
+/// How many times its noise arithmetic may move a row along an axis, whose entries have these
+/// magnitudes.
+double computed_allowance(const Vector& parts, const ColumnNoise& noise) {
+  const double involved = parts.dot(noise.typical);
+  return std::max(rounded_once,
+                  computed_roundings(square(involved)) * parts.dot(noise.arithmetic) / involved);
+}
 
-  ThinAxes thin;
-  Eigen::Index count = 0;
-  double computed = rounded_once;
-  for (Eigen::Index j = 0; j < candidates; ++j) {
+/// The rank rule. `thickness` has each direction's spread over its noise, in ascending order, and
+/// computed(m) is the largest `computed_allowance` among the first m directions.
+Thinness count_thin(const Dataset& data, const Vector& thickness,
+                    const std::function<double(Eigen::Index)>& computed) {
+  Thinness thin;
+  for (Eigen::Index j = 0; j < thickness.size() && thickness[j] < 1e5; ++j) {
     const double edge =
-        1 + std::sqrt(static_cast<double>(j + 1) / static_cast<double>(moments.data().rows()));
-    const Vector parts = axes.col(j).cwiseAbs();
-    const double involved = parts.dot(noise.typical);
-    computed = std::max(
-        computed, computed_roundings(square(involved)) * parts.dot(noise.arithmetic) / involved);
+        1 + std::sqrt(static_cast<double>(j + 1) / static_cast<double>(data.rows()));
     const double next = j + 1 < thickness.size() ? thickness[j + 1] : 0;
     if (next > 0 && next < least_gap * thickness[j]) continue;
     const double allowance =
-        next > wide_gap * std::max(thickness[j], 1.0) ? computed : rounded_once;
-    if (thickness[j] > allowance * edge) continue;
-    count = j + 1;
-    thin.allowance = allowance;
+        next > wide_gap * std::max(thickness[j], 1.0) ? computed(j + 1) : rounded_once;
+    if (thickness[j] <= allowance * edge) thin = {j + 1, allowance};
   }
-  thin.axes = agreed(moments.data(), axes.leftCols(count));
-  thin.allowance = moments.data().collective().agree(thin.allowance);
   return thin;
 }
 
-/// The flat space of these axes and of the constant columns, before the rows are measured in it.
-FlatSpace flat_space(const Moments& moments, const ColumnNoise& noise, const Matrix& axes) {
+struct ThinAxes {
+  ThinSpace space;
+  double allowance = rounded_once;
+};
+
+/// The directions whose spread over all the rows is explained by the noise, from the covariance.
+ThinAxes thin_axes(const Moments& moments, const ColumnNoise& noise) {
+  // With the noise added to the rows, the thinnest directions are those in which the noise has the
+  // largest share of the variance, and large eigenvalues are the accurate ones.
+  const DenseWorkers& workers = moments.workers();
+  Matrix noise_along = moments.whiten(noise.typical).axes;
+  noise_along.array().colwise() *= noise.typical.array();
+  const SymmetricEigen shares(workers, gram(workers, noise_along));
+  const Vector thickness =
+      (shares.values().cwiseMax(1e-20).cwiseMin(1).cwiseInverse().array() - 1).sqrt();
+  Matrix axes(moments.size(), 0);
+  const auto first_axes = [&](Eigen::Index count) {
+    if (count > axes.cols()) {
+      axes = noise.typical.cwiseInverse().asDiagonal() *
+             product(workers, noise_along, shares.vectors(count)) *
+             shares.values().head(count).cwiseSqrt().cwiseInverse().asDiagonal();
+    }
+    return axes.leftCols(count);
+  };
+  const Thinness thin = count_thin(moments.data(), thickness, [&](Eigen::Index count) {
+    double computed = 0;
+    for (const auto first = first_axes(count); const auto& axis : first.colwise()) {
+      computed = std::max(computed, computed_allowance(axis.cwiseAbs(), noise));
+    }
+    return computed;
+  });
+  return {{moments, noise.typical, first_axes(thin.count)},
+          moments.data().collective().agree(thin.allowance)};
+}
+
+/// The same from few rows themselves. In units of the noise, their singular values are the
+/// thicknesses, and every direction outside their span has none.
+ThinAxes thin_axes_of_few_rows(const Moments& moments, const ColumnNoise& noise) {
+  constexpr double no_thickness = 0.01;
+  const Eigen::Index size = moments.size();
+  const SingularVectors found = graded_singular_vectors(
+      moments.workers(), noise.typical.cwiseInverse().asDiagonal() * moments.factor(),
+      std::min<Eigen::Index>(size, moments.data().rows() - 1), no_thickness);
+  Vector thickness = Vector::Zero(size);
+  thickness.tail(found.values.size()) = found.values.reverse();
+  const Thinness thin = count_thin(moments.data(), thickness, [&](Eigen::Index count) {
+    // Any axes span what the rows leave out, so a typical one stands for them all.
+    const Vector spanned = found.vectors.leftCols(size - count).cwiseAbs2().rowwise().sum();
+    const Vector parts = ((1 - spanned.array()).max(0) / static_cast<double>(count)).sqrt();
+    return computed_allowance(parts.cwiseQuotient(noise.typical), noise);
+  });
+  return {{moments, noise.typical, found.vectors.leftCols(size - thin.count)},
+          moments.data().collective().agree(thin.allowance)};
+}
+
+/// The flat space of these directions and of the constant columns, before the rows are measured in
+/// it.
+FlatSpace flat_space(const Moments& moments, const ColumnNoise& noise, const ThinSpace& thin) {
   const Dataset& data = moments.data();
   const int width = data.width();
-  const auto count = static_cast<int>(axes.cols() + width - moments.size());
-  Matrix padded = Matrix::Zero(moments.size(), count);
-  padded.leftCols(axes.cols()) = axes;
-  FlatSpace space{moments.map_along(padded), AffineMap::identity(width, 0),
-                  std::sqrt(std::max<double>(static_cast<double>(axes.cols()), 1))};
+  FlatSpace space{thin.offsets(), AffineMap::identity(width, 0),
+                  std::sqrt(std::max<double>(static_cast<double>(thin.dimension()), 1))};
   space.gains.resize(width);
   space.allowance = {std::vector(width, 0.0), std::vector(width, 0.0)};
-  const Vector gains = axes.rowwise().norm();
+  const Vector gains = thin.gains();
   for (Eigen::Index i = 0; i < moments.size(); ++i) {
     const int c = moments.varying()[i];
     const double share = gains[i] * noise.typical[i];
@@ -205,12 +249,10 @@ FlatSpace flat_space(const Moments& moments, const ColumnNoise& noise, const Mat
   }
   // A constant column has no noise to go by, so its unit is the float32 rounding of its value.
   const double least = std::max(1e-60 / data.scan_scale(), 1e-300);
-  std::size_t output = axes.cols();
   for (std::size_t c = 0; c < space.gains.size(); ++c) {
     const Column& column = data.columns()[c];
     if (column.deviation > 0) continue;
     space.offsets.scale[c] = space.gains[c] = 1 / (float32_roundoff * column.magnitude + least);
-    space.offsets.matrix[c * count + output++] = 1;
   }
   return space;
 }
@@ -242,15 +284,15 @@ FlatSpace check_each_row(const Moments& moments, const ColumnNoise& noise, ThinA
                          bool strict) {
   const Dataset& data = moments.data();
   while (true) {
-    FlatSpace space = flat_space(moments, noise, thin.axes);
-    const Eigen::Index count = thin.axes.cols();
+    FlatSpace space = flat_space(moments, noise, thin.space);
+    const Eigen::Index count = thin.space.dimension();
     if (count == 0) return space;
     // The length of `count` unit normal variables is very rarely above sqrt(count) + 4. Where few
     // columns are involved, a tighter bound is that rounding once moves each by half a step at
     // most.
     double limit = strict ? thin.allowance * (1 + 4 / std::sqrt(count)) : infinity;
     if (strict && thin.allowance == rounded_once) {
-      const double involved = thin.axes.rowwise().norm().dot(noise.typical);
+      const double involved = thin.space.gains().dot(noise.typical);
       limit = std::min(limit, 1.3 * involved / (2 * uniform_deviation) / std::sqrt(count));
     }
     const std::vector<std::int64_t> unexplained = measure_offsets(data, space, limit, count);
@@ -260,12 +302,13 @@ FlatSpace check_each_row(const Moments& moments, const ColumnNoise& noise, ThinA
         FlatSpace::Gauge(data.backend(), space)(rows.block);
     Matrix offsets =
         from_row_major(download_rows(data.backend(), rows.block, space.offsets), space.offsets.kept)
-            .leftCols(count)
             .transpose();
     for (Eigen::Index i = 0; i < offsets.cols(); ++i) {
       offsets.col(i) *= std::min(sizes[i].ratio(), 1e100) / sizes[i].length;
     }
-    thin.axes = agreed(data, product(thin.axes, orthogonal_complement(offsets, 0.9 * limit)));
+    thin.space.remove(offsets, 0.9 * limit);
+    // The rows span all that they can, so what is left of their offsets is float64's rounding.
+    if (thin.space.dimension() == count) return space;
   }
 }
 
@@ -280,14 +323,18 @@ FlatnessTest::FlatnessTest(const Moments& moments, std::vector<NumberFormat> for
   // The last term is well above what one float64 covariance resolves.
   clear_spreads_ =
       edge * (rounded_once * most.typical + computed_roundings(count) * most.arithmetic) +
-      3e-7 * std::sqrt(count) * moments.covariance().diagonal().cwiseSqrt();
+      3e-7 * std::sqrt(count) * moments.variances().cwiseSqrt();
 }
 
 FlatnessTest::Found FlatnessTest::find() const {
   const Dataset& data = moments_.data();
-  Matrix margin = moments_.covariance();
-  margin.diagonal() -= clear_spreads_.cwiseAbs2();
-  const bool clear = data.collective().agree(is_positive_definite(margin));
+  const auto has_margin = [&] {
+    Matrix margin = moments_.covariance();
+    margin.diagonal() -= clear_spreads_.cwiseAbs2();
+    return is_positive_definite(moments_.workers(), std::move(margin));
+  };
+  const bool few = moments_.has_few_rows();
+  const bool clear = !few && data.collective().agree(has_margin());
 
   // A rank tolerance is a choice to flatten, which neither weights nor single rows overrule.
   const bool strict = rank_tolerance_ == 0;
@@ -303,7 +350,9 @@ FlatnessTest::Found FlatnessTest::find() const {
   }
   const Moments& moments = weighted ? *weighted : moments_;
   const ColumnNoise noise = column_noise(moments, formats_, rank_tolerance_, sample, weights);
-  ThinAxes thin = clear ? ThinAxes{Matrix(moments.size(), 0)} : thin_axes(moments, noise);
+  ThinAxes thin = clear ? ThinAxes{{moments, noise.typical, Matrix(moments.size(), 0)}}
+                  : few ? thin_axes_of_few_rows(moments, noise)
+                        : thin_axes(moments, noise);
 
   Found found;
   FlatSpace space = check_each_row(moments, noise, thin, strict);
@@ -314,7 +363,12 @@ FlatnessTest::Found FlatnessTest::find() const {
     for (double& value : *part) value *= 4 * space.largest_ratio;
   }
   if (space.offsets.kept > 0) found.space = std::move(space);
-  found.axes = moments_.units().cwiseQuotient(moments.units()).asDiagonal() * thin.axes;
+  if (few || thin.space.dimension() > 0) {
+    found.basis =
+        thin.space.complement(moments_, column_noise(moments_, formats_, rank_tolerance_).typical);
+  }
+  found.log_basis_volume = found.basis ? thin.space.log_volume(moments_, *found.basis)
+                                       : moments_.units().array().log().sum();
   found.noise.resize(data.width());
   Vector::Map(found.noise.data(), data.width())(moments.varying()) =
       4 * noise.typical.cwiseProduct(moments.units());

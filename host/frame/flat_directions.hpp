@@ -22,9 +22,12 @@ class FlatnessTest {
   [[nodiscard]] const Vector& clear_spreads() const { return clear_spreads_; }
 
   struct Found {
-    /// The flat axes among the varying columns, in the units of the moments.
-    Matrix axes;
-    /// Unset if there are neither such axes nor constant columns.
+    /// Orthonormal axes that span the directions which are not flat, in the units of the moments.
+    /// It may be unset if those are all.
+    std::optional<Matrix> basis;
+    /// The log volume, in the caller's units, of its unit cube.
+    double log_basis_volume = 0;
+    /// Unset if there are neither flat axes nor constant columns.
     std::optional<FlatSpace> space;
     /// `Subspace::noise`.
     std::vector<double> noise;

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "host/base/limits.hpp"
+#include "host/base/symmetric_eigen.hpp"
 #include "host/frame/flat_directions.hpp"
 
 namespace hullscope::detail {
@@ -13,23 +15,35 @@ namespace hullscope::detail {
 struct Frame::State {
   Moments moments;
   std::vector<NumberFormat> formats;
-  /// Of the covariance of all the columns, in the units of `AffineMap::centring`.
-  std::optional<Spectrum> principal;
+  /// Of the covariance of the varying columns, in the units of `AffineMap::centring`. With few
+  /// rows it is of their products with each other, which have the same eigenvalues.
+  std::optional<SymmetricEigen> principal;
 
   /// Each varying column's unit, in the units of `AffineMap::centring`.
   [[nodiscard]] Vector scaled_units() const {
     return moments.units() * moments.data().scan_scale();
   }
 
-  const Spectrum& principal_axes() {
+  /// The variances along the principal axes, in descending order. Any that are left out are 0.
+  const Vector& variances() {
     if (!principal) {
       const Vector units = scaled_units();
-      Matrix covariance = Matrix::Zero(moments.data().width(), moments.data().width());
-      covariance(moments.varying(), moments.varying()) =
-          units.asDiagonal() * moments.covariance() * units.asDiagonal();
-      principal = symmetric_spectrum(covariance);
+      principal.emplace(moments.workers(),
+                        moments.has_few_rows()
+                            ? gram(moments.workers(), Matrix(units.asDiagonal() * moments.factor()))
+                            : units.asDiagonal() * moments.covariance() * units.asDiagonal());
     }
-    return *principal;
+    return principal->values();
+  }
+
+  /// The first principal axes of the varying columns. Their variances must be well above 0.
+  [[nodiscard]] Matrix principal_axes(Eigen::Index count) const {
+    Matrix vectors = principal->vectors(count);
+    if (!moments.has_few_rows()) return vectors;
+    const DenseWorkers& workers = moments.workers();
+    return orthonormalise(workers,
+                          scaled_units().asDiagonal() * product(workers, moments.factor(), vectors))
+        .columns;
   }
 };
 
@@ -51,10 +65,10 @@ Subspace with_rounding_bounds(const Dataset& data, Subspace space) {
 
 /// A matrix B for which B B' is the covariance within the affine hull, in the units of
 /// `AffineMap::centring`.
-Matrix covariance_factor(const Subspace& hull) {
+Matrix covariance_factor(const DenseWorkers& workers, const Subspace& hull) {
   const AffineMap& map = hull.whitening;
   const Vector units = hull.isometry.scale[0] / Vector::Map(map.scale.data(), map.width()).array();
-  return units.asDiagonal() * dual_basis(from_row_major(map.matrix, map.outputs));
+  return units.asDiagonal() * inverse_factor(workers, from_row_major(map.matrix, map.outputs));
 }
 
 }  // namespace
@@ -67,8 +81,7 @@ Frame Frame::measure(const Dataset& data) {
     throw InvalidInput(fmt::format("{} has {} columns; the limit for a hull is {}", data.name(),
                                    data.width(), most_hull_columns));
   }
-  require_host_memory(4 * sizeof(double) * square<double>(data.width()),
-                      "factorising the covariance");
+  const CallMonitor::Preparing preparing(data.backend().monitor());
   std::vector<NumberFormat> formats = find_number_formats(data);
   return Frame(std::make_unique<State>(State{Moments::measure(data), std::move(formats)}));
 }
@@ -76,12 +89,11 @@ Frame Frame::measure(const Dataset& data) {
 Frame::~Frame() = default;
 
 Subspace Frame::affine_hull(double rank_tolerance) const {
+  const CallMonitor::Preparing preparing(data_.backend().monitor());
   const Moments& moments = state_->moments;
   FlatnessTest::Found flat = FlatnessTest(moments, state_->formats, rank_tolerance).find();
-  std::optional<Matrix> basis;
-  if (flat.axes.cols() > 0) basis = agreed(data_, orthogonal_complement(flat.axes, 0));
   const Vector resolution = moments.resolution();
-  const Moments::Whitening whitened = moments.whiten(resolution, basis);
+  const Moments::Whitening whitened = moments.whiten(resolution, std::move(flat.basis));
 
   Subspace space;
   space.flat = std::move(flat.space);
@@ -89,11 +101,8 @@ Subspace Frame::affine_hull(double rank_tolerance) const {
   space.whitening = moments.map_along(whitened.axes);
   space.isometry = AffineMap::centring(data_);
   space.resolved = (resolution.asDiagonal() * whitened.axes).squaredNorm() < 0.25;
-  space.log_unit_volume = (basis ? log_spanned_volume(moments.units().asDiagonal() * *basis)
-                                 : moments.units().array().log().sum()) -
-                          whitened.log_determinant;
-  space.radius =
-      moments.covariance().diagonal().cwiseSqrt().cwiseProduct(moments.units()).stableNorm();
+  space.log_unit_volume = flat.log_basis_volume - whitened.log_determinant;
+  space.radius = moments.variances().cwiseSqrt().cwiseProduct(moments.units()).stableNorm();
   return with_rounding_bounds(data_, std::move(space));
 }
 
@@ -101,15 +110,21 @@ Subspace Frame::principal(int components, double rank_tolerance) {
   HULLSCOPE_ASSERT(components > 0 && components < data_.width());
   const double scale = data_.scan_scale();
   const Moments& moments = state_->moments;
-  const Spectrum& spectrum = state_->principal_axes();
-  Matrix axes = spectrum.vectors;
-  Vector spreads = spectrum.values.head(components).cwiseMax(0).cwiseSqrt();
-  const Vector clear = FlatnessTest(moments, state_->formats, rank_tolerance)
-                           .clear_spreads()
-                           .cwiseProduct(state_->scaled_units());
-  const Vector least =
-      (clear.asDiagonal() * axes(moments.varying(), Eigen::seqN(0, components))).colwise().norm();
-  const bool accurate = (spreads.array() > least.array().max(1e-4 * spreads[0])).all();
+  const CallMonitor::Preparing preparing(data_.backend().monitor());
+  const Vector& variances = state_->variances();
+  Matrix axes = Matrix::Zero(data_.width(), components);
+  Vector spreads;
+  bool accurate = components <= variances.size() && variances[components - 1] > 1e-8 * variances[0];
+  if (accurate) {
+    spreads = variances.head(components).cwiseSqrt();
+    const Matrix leading = state_->principal_axes(components);
+    axes(moments.varying(), every) = leading;
+    const Vector clear = FlatnessTest(moments, state_->formats, rank_tolerance)
+                             .clear_spreads()
+                             .cwiseProduct(state_->scaled_units());
+    const Vector least = (clear.asDiagonal() * leading).colwise().norm();
+    accurate = (spreads.array() > least.array()).all();
+  }
 
   Subspace space;
   // Eigenvalues are accurate only relative to the largest. Where a column in other units dwarfs the
@@ -118,10 +133,12 @@ Subspace Frame::principal(int components, double rank_tolerance) {
     const Subspace hull = affine_hull(rank_tolerance);
     SingularVectors leading{Vector(), Matrix(data_.width(), 0)};
     if (hull.rank() > 0) {
-      leading = graded_singular_vectors(covariance_factor(hull), std::min(components, hull.rank()));
+      leading =
+          graded_singular_vectors(moments.workers(), covariance_factor(moments.workers(), hull),
+                                  std::min(components, hull.rank()));
     }
     spreads = leading.values;
-    axes << leading.vectors, orthogonal_complement(leading.vectors, 0);
+    axes = std::move(leading.vectors);
     space.resolved = hull.resolved;
   }
   axes = agreed(data_, std::move(axes));
@@ -131,23 +148,25 @@ Subspace Frame::principal(int components, double rank_tolerance) {
   space.components = components;
   space.isometry = space.whitening = AffineMap::centring(data_);
   space.isometry.matrix = to_row_major(axes);
-  space.isometry.kept = space.whitening.kept = space.whitening.outputs = rank;
-  space.whitening.matrix = to_row_major(axes.leftCols(rank) * spreads.cwiseInverse().asDiagonal());
+  space.isometry.kept = space.isometry.outputs = space.whitening.kept = space.whitening.outputs =
+      rank;
+  space.whitening.matrix = to_row_major(axes * spreads.cwiseInverse().asDiagonal());
   space.log_unit_volume = (spreads / scale).array().log().sum();
   space.radius = spreads.norm() / scale;
   if (rank > 0) {
-    space.explained_variance = std::min(spreads.squaredNorm() / spectrum.values.sum(), 1.0);
+    space.explained_variance = std::min(spreads.squaredNorm() / variances.sum(), 1.0);
   }
   return with_rounding_bounds(data_, std::move(space));
 }
 
 SpectrumResult Frame::spectrum() {
   const double scale = data_.scan_scale();
-  const Vector& values = state_->principal_axes().values;
+  const CallMonitor::Preparing preparing(data_.backend().monitor());
+  const Vector& values = state_->variances();
   SpectrumResult result;
   result.rows = data_.rows();
   result.variances.resize(data_.width());
-  const Eigen::Index rank = (values.array() > 1e-14 * values[0]).count();
+  const Eigen::Index rank = values.size() > 0 ? (values.array() > 1e-14 * values[0]).count() : 0;
   if (rank == 0) return result;
   const Vector variances = values.head(rank);
   for (int i = 0; i < rank; ++i) result.variances[i] = variances[i] / scale / scale;

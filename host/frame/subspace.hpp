@@ -57,7 +57,7 @@ struct Subspace {
   /// Its outputs, as many as the rank, have mean 0 and covariance I. In the affine hull, the
   /// columns of its matrix span the hull's own directions, in the units of its `scale`.
   AffineMap whitening;
-  /// Keeps lengths, up to its scale. With principal directions, its other outputs span the rest.
+  /// Keeps lengths, up to its scale.
   AffineMap isometry;
   /// Set if the affine hull is measured, and is not the whole space.
   std::optional<FlatSpace> flat;

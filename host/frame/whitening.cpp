@@ -7,13 +7,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
+#include "host/base/limits.hpp"
+
 namespace hullscope::detail {
+
+bool Moments::has_few_rows() const {
+  // Narrower rows have a covariance that costs nothing to factorise.
+  constexpr int least_width = 64;
+  return data_->rows() < data_->width() && data_->width() >= least_width;
+}
 
 Moments Moments::measure(const Dataset& data) {
   Moments moments;
   moments.data_ = &data;
+  require_host_memory(4.0 * sizeof(double) * data.width() *
+                          static_cast<double>(std::min<std::int64_t>(data.rows(), data.width())),
+                      "factorising the covariance");
   AffineMap map = AffineMap::centring(data);
   for (int c = 0; c < data.width(); ++c) {
     const double deviation = data.columns()[c].deviation;
@@ -22,11 +34,54 @@ Moments Moments::measure(const Dataset& data) {
   }
   moments.centre_ = Vector::Map(map.centre.data(), data.width())(moments.varying_);
   moments.units_ = Vector::Map(map.scale.data(), data.width())(moments.varying_).cwiseInverse();
+  if (moments.has_few_rows()) {
+    moments.gather_factor();
+    return moments;
+  }
   const std::vector<double> scatter = Mapper(data.backend(), map).scatter(data);
-  moments.covariance_ =
-      Matrix::Map(scatter.data(), data.width(), data.width())(moments.varying_, moments.varying_) /
-      static_cast<double>(data.rows());
+  const auto all = Matrix::Map(scatter.data(), data.width(), data.width());
+  moments.covariance_.resize(moments.size(), moments.size());
+  for (Eigen::Index i = 0; i < moments.size(); ++i) {
+    const double* column = all.col(moments.varying_[i]).data();
+    std::ranges::transform(moments.varying_, moments.covariance_.col(i).begin(),
+                           [&](int c) { return column[c] / static_cast<double>(data.rows()); });
+    data.backend().monitor().poll();
+  }
+  moments.variances_ = moments.covariance_.diagonal();
   return moments;
+}
+
+void Moments::gather_factor() {
+  Backend& backend = data_->backend();
+  const std::int64_t rows = data_->rows();
+  factor_.resize(size(), rows);
+  Vector weights = Vector::Ones(rows);
+  const Vector scales = units_.cwiseInverse();
+  const int batch = backend.batch_size(rows, 4 * sizeof(double) * data_->width(), Share::piece);
+  // Every process must take the same rows.
+  const std::int64_t step = data_->collective().min(batch);
+  for (std::int64_t first = 0; first < rows; first += step) {
+    std::vector<std::int64_t> numbers(std::min(step, rows - first));
+    std::iota(numbers.begin(), numbers.end(), first);
+    const HeldRows part = data_->take(numbers);
+    if (weights_) std::ranges::copy(weights_(part.block), weights.begin() + first);
+    const std::vector<double> values = download_rows(backend, part.block);
+    for (std::size_t r = 0; r < numbers.size(); ++r) {
+      auto row = factor_.col(numbers[r]);
+      std::ranges::transform(varying_, row.data(),
+                             [&](int c) { return values[r * data_->width() + c]; });
+      row = (row - centre_).cwiseProduct(scales) * weights[numbers[r]];
+    }
+  }
+  const double length = weights.norm();
+  weights /= length;
+  const Vector mean = factor_ * weights / length;
+  centre_ += mean.cwiseProduct(units_);
+  variances_.setZero(size());
+  for (std::int64_t r = 0; r < rows; ++r) {
+    factor_.col(r) = factor_.col(r) * (1 / length) - weights[r] * mean;
+    variances_ += factor_.col(r).cwiseAbs2();
+  }
 }
 
 Moments Moments::reweigh(Weights weights, const Vector& centre, const Vector& units) const {
@@ -36,27 +91,33 @@ Moments Moments::reweigh(Weights weights, const Vector& centre, const Vector& un
   weighted.varying_ = varying_;
   weighted.centre_ = centre;
   weighted.units_ = units;
+  if (has_few_rows()) {
+    weighted.gather_factor();
+    return weighted;
+  }
   Measured measured = weighted.measure_along(Matrix::Identity(size(), size()));
   weighted.centre_ += measured.mean.cwiseProduct(units);
   weighted.covariance_ = std::move(measured.covariance);
+  weighted.variances_ = weighted.covariance_.diagonal();
   return weighted;
 }
 
 Vector Moments::sizes() const {
-  return (covariance_.diagonal().cwiseAbs() + centre_.cwiseQuotient(units_).cwiseAbs2())
-      .cwiseSqrt();
+  return (variances_.cwiseAbs() + centre_.cwiseQuotient(units_).cwiseAbs2()).cwiseSqrt();
 }
 
 Vector Moments::resolution() const {
-  return (0x1p-48 * covariance_.diagonal().cwiseAbs().cwiseSqrt()).cwiseMax(1e-100);
+  return (0x1p-48 * variances_.cwiseAbs().cwiseSqrt()).cwiseMax(1e-100);
 }
 
 AffineMap Moments::map_along(const Matrix& axes) const {
   AffineMap map = AffineMap::centring(*data_);
   map.outputs = map.kept = static_cast<int>(axes.cols());
   map.matrix.resize(map.centre.size() * map.outputs);
-  RowMajorMatrix::Map(map.matrix.data(), map.width(), map.outputs)(varying_, every) = axes;
+  auto matrix = RowMajorMatrix::Map(map.matrix.data(), map.width(), map.outputs);
   for (Eigen::Index i = 0; i < size(); ++i) {
+    matrix.row(varying_[i]) = axes.row(i);
+    data_->backend().monitor().poll();
     map.centre[varying_[i]] = centre_[i];
     map.scale[varying_[i]] = 1 / units_[i];
   }
@@ -68,12 +129,14 @@ Moments::Measured Moments::measure_along(const Matrix& axes) const {
   const Eigen::Index count = axes.cols();
   // One more coordinate is always 1, so that the same product gives the mean and the total weight.
   const int stride = round_up(static_cast<int>(count) + 1, Backend::dense_padding);
-  Matrix padded = Matrix::Zero(size(), stride);
-  padded.leftCols(count) = axes;
-  AffineMap map = map_along(padded);
-  map.shift.resize(stride);
-  map.shift[count] = -1;
-  const Mapper mapper(backend, map);
+  const Mapper mapper = [&] {
+    Matrix padded = Matrix::Zero(size(), stride);
+    padded.leftCols(count) = axes;
+    AffineMap map = map_along(std::exchange(padded, {}));
+    map.shift.resize(stride);
+    map.shift[count] = -1;
+    return Mapper(backend, map);
+  }();
   Buffer<double> sum(backend, square<std::size_t>(stride));
   sum.zero();
   data_->pass("covariance", 2 * sizeof(double) * stride, [&](const RowBlock& rows) {
@@ -89,42 +152,53 @@ Moments::Measured Moments::measure_along(const Matrix& axes) const {
   Matrix second = from_row_major(data_->collective().sum(sum.download()), stride);
   second /= second(count, count);
   const Vector mean = second.row(count).head(count);
-  const Matrix about_centre = second.topLeftCorner(count, count).selfadjointView<Eigen::Lower>();
-  return {mean, about_centre - product(mean, mean.transpose())};
+  Matrix covariance = second.topLeftCorner(count, count).selfadjointView<Eigen::Lower>();
+  for (Eigen::Index i = 0; i < count; ++i) covariance.col(i) -= mean[i] * mean;
+  return {mean, std::move(covariance)};
+}
+
+Matrix Moments::covariance_along(const Matrix& axes) const {
+  if (has_few_rows()) return gram(workers(), product(workers(), factor_.transpose(), axes));
+  return product(workers(), axes.transpose(), product(workers(), covariance_, axes));
 }
 
 Moments::Whitening Moments::whiten(const Vector& noise, std::optional<Matrix> basis) const {
+  HULLSCOPE_ASSERT(basis || !has_few_rows());
   constexpr int most_passes = 4;
-  Whitening found{basis.value_or(Matrix())};
-  Matrix covariance = covariance_;
+  Whitening found{basis ? std::move(*basis) : Matrix()};
+  Matrix covariance = basis ? covariance_along(found.axes) : covariance_;
   // The covariance's errors are relative to these variances.
-  Vector variances = covariance.diagonal().cwiseAbs();
-  if (basis) {
-    covariance = product(basis->transpose(), product(covariance, *basis));
-    variances = product(basis->cwiseAbs2().transpose(), variances);
-  }
+  Vector variances = variances_.cwiseAbs();
+  if (basis) variances = Vector(found.axes.cwiseAbs2().transpose().lazyProduct(variances));
   for (int pass = 0; covariance.size() > 0; ++pass) {
     const bool identity = pass == 0 && !basis;
     if (identity) {
       covariance.diagonal() += noise.cwiseAbs2();
     } else {
       const Matrix noise_along = noise.asDiagonal() * found.axes;
-      covariance += product(noise_along.transpose(), noise_along);
+      // Only the upper triangle is factorised.
+      workers().multiply(
+          product_into(covariance, noise_along.transpose(), noise_along, Update::add), true);
     }
     Vector shifts = variances.cwiseMax(covariance.diagonal()) * float64_roundoff *
                     static_cast<double>(variances.size());
     std::optional<Matrix> factor;
     while (!factor) {
       shifts *= 8;
-      factor = try_cholesky_whitening(covariance + Matrix(shifts.asDiagonal()));
+      Matrix shifted = covariance;
+      shifted.diagonal() += shifts;
+      factor = try_cholesky_whitening(workers(), std::move(shifted));
       if (!shifts.allFinite()) throw Error("the rows' covariance is not finite");
     }
+    covariance = Matrix();
     const double shifted_share = (shifts.cwiseSqrt().asDiagonal() * *factor).squaredNorm();
     found.log_determinant += factor->diagonal().array().log().sum();
-    found.axes = agreed(*data_, identity ? *factor : product(found.axes, *factor));
+    found.axes =
+        agreed(*data_, identity ? std::move(*factor) : product(workers(), found.axes, *factor));
+    factor.reset();
     if (data_->collective().agree(shifted_share) < 1e-3 || pass == most_passes) break;
-    const Measured again = measure_along(found.axes);
-    covariance = again.covariance;
+    Measured again = measure_along(found.axes);
+    covariance = std::move(again.covariance);
     variances = covariance.diagonal() + again.mean.cwiseAbs2();
     data_->backend().monitor().poll();
   }

@@ -180,7 +180,7 @@ std::vector<double> distances_without(const Hull& hull, const Dataset& queries,
 std::vector<double> subspace_residuals(const Hull& hull, const Dataset& queries) {
   const AffineMap& isometry = hull.space().isometry;
   std::vector<double> residuals =
-      Mapper(queries.backend(), isometry).collect(queries, &CoordinateOutputs::rest_norms);
+      Mapper(queries.backend(), isometry.left_out()).collect(queries, &CoordinateOutputs::norms);
   for (double& residual : residuals) residual /= isometry.scale[0];
   return residuals;
 }

@@ -59,7 +59,7 @@ class ExactSolver {
         for_distances_(for_distances),
         width_(space.components ? space.rank() : data.width()) {
     const AffineMap& map = space.isometry;
-    if (space.components) axes_ = from_row_major(map.matrix, map.outputs).leftCols(map.kept);
+    if (space.components) axes_ = RowMajorMatrix::Map(map.matrix.data(), map.width(), map.kept);
   }
 
   void run(std::vector<ExactProjection>& projections) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <numeric>
 #include <span>
 
 #include "host/hull/exact_projection.hpp"
@@ -26,10 +27,11 @@ Certificate hyperplane(const AffineMap& map, std::span<const double> direction, 
   Certificate certificate;
   certificate.normal.resize(map.width());
   for (std::size_t c = 0; c < map.centre.size(); ++c) {
-    const double* row = &map.matrix[c * map.outputs];
-    for (std::size_t i = 0; i < direction.size(); ++i)
-      certificate.normal[c] += row[i] * direction[i];
-    certificate.normal[c] *= map.scale[c];
+    // A direction among residuals is already one of the scaled columns.
+    const double along = map.residual ? direction[c]
+                                      : std::inner_product(direction.begin(), direction.end(),
+                                                           &map.matrix[c * map.outputs], 0.0);
+    certificate.normal[c] = along * map.scale[c];
   }
   const double length = length_of(certificate.normal);
   certificate.offset = offset / length;

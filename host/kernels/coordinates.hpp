@@ -76,8 +76,6 @@ struct CoordinateOutputs {
   bool append_tail = false;
   /// The length of the kept coordinates, with the tail.
   double* norms = nullptr;
-  /// The length of the mapped coordinates after the kept ones.
-  double* rest_norms = nullptr;
   /// The distance between `rounded` and `exact`.
   double* rounding = nullptr;
   /// `ScanError::linear_margin` of the row.
@@ -106,8 +104,6 @@ struct StoreCoordinates {
     const double kept_squared = team.dot(from, from, kept);
     const double* whole = centred + item * centred_stride;
     const double squared = out.append_tail ? team.dot(whole, whole, centred_stride) : kept_squared;
-    const double rest =
-        out.rest_norms != nullptr ? team.dot(from + kept, from + kept, mapped_stride - kept) : 0;
     const double peak = out.peaks != nullptr ? team.maximum(from, kept).value : 0;
     double rounding = 0;
     if (out.rounding != nullptr) {
@@ -137,7 +133,6 @@ struct StoreCoordinates {
       const double norm = std::sqrt(squared);
       if (out.norms != nullptr) out.norms[row] = norm;
       if (out.peaks != nullptr) out.peaks[row] = peak;
-      if (out.rest_norms != nullptr) out.rest_norms[row] = std::sqrt(rest);
       if (out.rounding != nullptr) out.rounding[row] = std::sqrt(rounding);
       if (out.margins != nullptr)
         out.margins[row] = float_above(out.scan_error.linear_margin(norm));

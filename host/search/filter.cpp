@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "host/base/dense_algebra.hpp"
 #include "host/base/limits.hpp"
-#include "host/base/linear_algebra.hpp"
 #include "host/data/random_rows.hpp"
 
 namespace hullscope::detail {
@@ -48,7 +48,8 @@ std::vector<Filter> candidate_filters(const Dataset& data, std::int64_t queries)
   const double participation_ratio = square(total) / scatter.squaredNorm();
   if (!(participation_ratio < std::min(0.75 * width, 64.0))) return {plain};
 
-  const Spectrum spectrum = leading_spectrum(scatter, std::min(width, widest_head + 1));
+  const Spectrum spectrum =
+      leading_spectrum(data.backend().workers(), scatter, std::min(width, widest_head + 1));
   std::vector<Filter> filters;
   for (int head = 15; head <= widest_head && 3 * (head + 1) <= 2 * width; head = 2 * head + 1) {
     // Neighbours differ along the tail far more than distant rows do, and the narrower the head,

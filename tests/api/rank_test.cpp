@@ -141,5 +141,56 @@ TEST_P(Rank, AVolumeThatFloat64CannotHoldIsRefused) {
                              near + std::log(1e3), 1e-4));
 }
 
+TEST_P(Rank, FewWideRowsKeepTheRule) {
+  const Matrix low = random.low_rank(40, 150, 5, 0);
+  const Matrix full = random.gaussian(40, 150);
+  for (const ElementType type :
+       {ElementType::float64, ElementType::float32, ElementType::bfloat16}) {
+    Matrix wild = low;
+    for (int c = 0; c < wild.columns; ++c)
+      wild = scale_column(wild, c, std::pow(10.0, c % 25 - 12));
+    EXPECT_EQ(rank_of(context, Stored(low, type)), 5);
+    EXPECT_EQ(rank_of(context, Stored(wild, type)), 5);
+    EXPECT_EQ(rank_of(context, Stored(stack(low, slice(low, 0, 1) * 1e12), type)), 5);
+    EXPECT_EQ(rank_of(context, Stored(stack(full, full), type)), 39);
+    EXPECT_EQ(rank_of(context, Stored(stack(full, Matrix(1, 150) + 1e30), type)), 40);
+  }
+  EXPECT_EQ(rank_of(context, stack(low, slice(low, 0, 1) + slice(full, 0, 1) * 1e-7)), 6);
+  EXPECT_EQ(rank_of(context, slice(full, 0, 1)), 0);
+}
+
+TEST_P(Rank, FewWideRowsHaveTheHullOfTheirOwnSpan) {
+  const Matrix box =
+      cube(4).vertices * Matrix::of({{4, 0, 0, 0}, {0, 3, 0, 0}, {0, 0, 2, 0}, {0, 0, 0, 1}});
+  // The queries have a fifth coordinate, across the rows' span.
+  const Matrix axes = random.isometry(5, 200);
+  const Matrix train = box * slice(axes, 0, 4);
+  const Matrix test = (Matrix::of({{0, 0, 0, 0, 0}, {0, 0, 0, 0, 1e-6}, {0, 0, 0, 0, 7}}) +
+                       beside(centroid(box), Matrix(1, 1))) *
+                      axes;
+  const MembershipResult result = certified_membership(context, train, test, {.distances = true});
+  EXPECT_EQ(result.rank, 4);
+  EXPECT_EQ(result.inside_count, 1);
+  EXPECT_NEAR(result.distances[1], 1e-6, 1e-12);
+  EXPECT_NEAR(result.distances[2], 7, 1e-7);
+  EXPECT_TRUE(
+      has_log_volume(hull_volume(context, train), hull_volume(context, box).log_volume, 1e-9));
+
+  const MembershipResult projected = hull_membership(context, train, test, {.components = 2});
+  EXPECT_EQ(projected.inside_count, 3);
+  EXPECT_NEAR(projected.explained_variance, 25.0 / 30, 1e-12);
+  EXPECT_NEAR(projected.residuals[1], 1e-6, 1e-12);
+  EXPECT_NEAR(spectrum(context, train).participation_ratio, 900.0 / (256 + 81 + 16 + 1), 1e-12);
+}
+
+TEST_P(Rank, OneFarValueAmongFewWideRowsKeepsItsDirection) {
+  Matrix x = random.low_rank(40, 150, 5, 0);
+  x(2, 7) = 1e20;
+  const Stored train(x, ElementType::float32);
+  const Matrix test = random.mixtures(train.values(), 4, 40);
+  EXPECT_EQ(hull_membership(context, train, test).inside_count, 4);
+  EXPECT_NEAR(hull_membership(context, train, test, {.components = 3}).explained_variance, 1, 1e-9);
+}
+
 }  // namespace
 }  // namespace hullscope::test

@@ -223,13 +223,18 @@ TEST_P(BackendContract, MultiplyReplacesItsOutputAndNothingElse) {
         const Buffer<double> right(backend, b.values);
         const Buffer<double> product(
             backend, std::vector(wanted.values.size() + width, detail::not_a_number));
-        backend.multiply(left.data(), right.data(), rows, inner, width, product.data());
+        backend.multiply(left.data(), right.data(), rows, inner, width, product.data(),
+                         detail::Update::assign);
         const std::vector<double> found = product.download();
         for (std::size_t i = 0; i < found.size(); ++i) {
           ASSERT_TRUE(i < wanted.values.size() ? std::abs(found[i] - wanted.values[i]) < 1e-11
                                                : std::isnan(found[i]))
               << "element " << i << " of " << rows << " x " << inner << " x " << width;
         }
+        backend.multiply(left.data(), right.data(), rows, inner, width, product.data(),
+                         detail::Update::subtract);
+        for (const double rest : product.download(wanted.values.size()))
+          ASSERT_NEAR(rest, 0, 1e-11);
       }
     }
   }

@@ -11,6 +11,7 @@
 
 #include "cuda/scan/staged_scanner.hpp"
 #include "host/api/engine.hpp"
+#include "host/cpu/cpu_backend.hpp"
 #include "host/cpu/simd.hpp"
 #include "tests/internal/mock/mock_scanner.hpp"
 
@@ -41,6 +42,7 @@ MockDevice::MockDevice(detail::CallMonitor& monitor, const MockOptions& options)
   budget().caps.piece = options.batch_bytes / 4;
   traits_.block_rows = options.block_rows;
   traits_.rounds_per_count = 3;
+  set_workers(detail::make_dense_workers(monitor, 1));
 }
 
 void MockDevice::begin_operation() {
@@ -119,7 +121,7 @@ void MockDevice::gram(const double* a, int rows, int width, double* sum) {
 }
 
 void MockDevice::multiply(const double* a, const double* b, int rows, int inner, int width,
-                          double* product) {
+                          double* product, detail::Update update) {
   begin_operation();
   EXPECT_EQ(width % dense_padding, 0);
   if (!require_matrix(a, rows, inner) || !require_matrix(b, inner, width) ||
@@ -131,7 +133,9 @@ void MockDevice::multiply(const double* a, const double* b, int rows, int inner,
     for (int c = 0; c < width; ++c) {
       double total = 0;
       for (int i = 0; i < inner; ++i) total += a[r * inner + i] * b[i * width + c];
-      product[r * width + c] = total;
+      double& out = product[r * width + c];
+      if (update == detail::Update::subtract) total = -total;
+      out = update == detail::Update::assign ? total : out + total;
     }
   }
 }

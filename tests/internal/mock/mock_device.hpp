@@ -77,8 +77,8 @@ class MockDevice final : public detail::Backend {
   void zero(void* memory, std::size_t bytes) override;
   void synchronize() override {}
   void gram(const double* a, int rows, int width, double* sum) override;
-  void multiply(const double* a, const double* b, int rows, int inner, int width,
-                double* product) override;
+  void multiply(const double* a, const double* b, int rows, int inner, int width, double* product,
+                detail::Update update) override;
   std::unique_ptr<detail::Scanner> make_scanner(const detail::ScanRows& rows) override;
   [[nodiscard]] detail::ScanError scan_error(int width) const override;
   [[nodiscard]] std::size_t scan_bytes(int width, int keep) const override;

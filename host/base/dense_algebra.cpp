@@ -1,0 +1,220 @@
+// Cholesky's factorisation is blocked as in LAPACK's dpotrf. Orthonormal bases come from Cholesky
+// QR, repeated (Yamamoto and others, 2015), which consists of products alone.
+
+#include "host/base/dense_algebra.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <utility>
+
+#include "host/base/assert.hpp"
+#include "host/base/portable.hpp"
+#include "host/base/symmetric_eigen.hpp"
+
+namespace hullscope::detail {
+namespace {
+
+constexpr Eigen::Index cholesky_block = 96;
+/// Householder QR has one thread and cannot be stopped, so it gets at most this many multiply-adds.
+constexpr Eigen::Index most_householder_work = 1 << 27;
+
+/// Replaces the upper triangle by the U with U' U = matrix, unless that is not positive definite.
+bool factorise_upper(const DenseWorkers& workers, Matrix& matrix) {
+  for (Eigen::Index first = 0; first < matrix.rows(); first += cholesky_block) {
+    const Eigen::Index size = std::min(cholesky_block, matrix.rows() - first);
+    const Eigen::Index rest = matrix.rows() - first - size;
+    auto corner = matrix.block(first, first, size, size);
+    if (!cholesky_in_place(corner)) return false;
+    auto panel = matrix.block(first, first + size, size, rest);
+    workers.parallel(divide_up(rest, cholesky_block), [&](std::int64_t task) {
+      const Eigen::Index column = task * cholesky_block;
+      solve_transposed_upper(corner,
+                             panel.middleCols(column, std::min(cholesky_block, rest - column)));
+    });
+    workers.multiply(product_into(matrix.bottomRightCorner(rest, rest), panel.transpose(), panel,
+                                  Update::subtract),
+                     true);
+  }
+  return true;
+}
+
+Matrix invert_upper(const DenseWorkers& workers, const Matrix& upper) {
+  const Eigen::Index size = upper.rows();
+  const Eigen::Index blocks = divide_up(size, cholesky_block);
+  Matrix inverse(size, size);
+  workers.parallel(blocks, [&](std::int64_t task) {
+    const Eigen::Index first = (blocks - 1 - task) * cholesky_block;
+    const Eigen::Index end = std::min(first + cholesky_block, size);
+    auto columns = inverse.middleCols(first, end - first);
+    columns.setZero();
+    columns.middleRows(first, end - first).setIdentity();
+    for (Eigen::Index row = first; row >= 0; row -= cholesky_block) {
+      const Eigen::Index count = std::min(cholesky_block, end - row);
+      auto solved = columns.middleRows(row, count);
+      solve_upper(upper.block(row, row, count, count), solved);
+      workers.kernels.multiply(product_into(columns.topRows(row), upper.block(0, row, row, count),
+                                            solved, Update::subtract));
+    }
+  });
+  return inverse;
+}
+
+}  // namespace
+
+// A column-major product is the row-major product of the transposes, in the other order.
+DenseProduct product_into(Eigen::Ref<Matrix> out, const Operand& a, const Operand& b,
+                          Update update) {
+  HULLSCOPE_ASSERT(a.columns == b.rows && out.rows() == a.rows && out.cols() == b.columns);
+  return {b.values.transposed(),
+          a.values.transposed(),
+          out.data(),
+          out.outerStride(),
+          b.columns,
+          a.columns,
+          a.rows,
+          update};
+}
+
+Matrix product(const DenseWorkers& workers, const Operand& a, const Operand& b) {
+  Matrix result(a.rows, b.columns);
+  workers.multiply(product_into(result, a, b));
+  return result;
+}
+
+Matrix gram(const DenseWorkers& workers, const Operand& a) {
+  Matrix result(a.columns, a.columns);
+  workers.multiply(
+      {a.values.transposed(), a.values, result.data(), a.columns, a.columns, a.rows, a.columns},
+      true);
+  for (Eigen::Index c = 1; c < a.columns; ++c) result.row(c).head(c) = result.col(c).head(c);
+  return result;
+}
+
+bool is_positive_definite(const DenseWorkers& workers, Matrix symmetric) {
+  return factorise_upper(workers, symmetric);
+}
+
+std::optional<Matrix> try_cholesky_whitening(const DenseWorkers& workers, Matrix covariance) {
+  if (!factorise_upper(workers, covariance)) return std::nullopt;
+  return invert_upper(workers, covariance);
+}
+
+Spectrum leading_spectrum(const DenseWorkers& workers, const Matrix& covariance,
+                          Eigen::Index count) {
+  HULLSCOPE_ASSERT(count <= covariance.rows());
+  const Eigen::Index width = covariance.rows();
+  if (2 * count >= width) {
+    const SymmetricEigen whole(workers, covariance);
+    return {whole.values().head(count), whole.vectors(count)};
+  }
+  // Subspace iteration. Every column of the covariance is added into one of the starting vectors,
+  // so that no coordinate is missed.
+  Matrix basis = Matrix::Zero(width, count);
+  for (Eigen::Index c = 0; c < width; ++c) basis.col(c % count) += covariance.col(c);
+  Matrix image = product(workers, covariance, basis);
+  for (int step = 0; step < 2; ++step) {
+    basis = enclosing_basis(image);
+    image = product(workers, covariance, basis);
+  }
+  const SymmetricEigen within(workers, product(workers, basis.transpose(), image));
+  return {within.values(), product(workers, basis, within.vectors(count))};
+}
+
+void project_out(const DenseWorkers& workers, const Operand& basis, Matrix& columns) {
+  Operand transposed = basis;
+  transposed.values = basis.values.transposed();
+  std::swap(transposed.rows, transposed.columns);
+  const Matrix along = product(workers, transposed, columns);
+  workers.multiply(product_into(columns, basis, along, Update::subtract));
+}
+
+// Multiplying by an orthogonal matrix on the right changes no left singular vector, and its
+// rounding error in each row is relative to that row. The Gram matrix resolves only the largest
+// singular values. Each round keeps those, projects their vectors out of the remaining columns, and
+// repeats on what is left.
+SingularVectors graded_singular_vectors(const DenseWorkers& workers, Matrix columns,
+                                        Eigen::Index count, double negligible) {
+  HULLSCOPE_ASSERT(count <= columns.cols());
+  SingularVectors found{Vector(count), Matrix(columns.rows(), count)};
+  Eigen::Index done = 0;
+  while (done < count) {
+    const double largest = columns.cwiseAbs().maxCoeff();
+    if (!(largest > 0)) break;
+    const SymmetricEigen squares(workers, gram(workers, Matrix(columns / largest)));
+    if (std::sqrt(squares.values()[0]) * largest <= negligible) break;
+    const Eigen::Index resolved = std::clamp<Eigen::Index>(
+        (squares.values().array() > 1e-6 * squares.values()[0]).count(), 1, count - done);
+    const Eigen::Index wanted = done + resolved == count ? resolved : columns.cols();
+    const Matrix rotated = product(workers, columns, squares.vectors(wanted));
+    for (Eigen::Index i = 0; i < resolved; ++i, ++done) {
+      found.values[done] = largest * (rotated.col(i) / largest).norm();
+      found.vectors.col(done) = rotated.col(i) / found.values[done];
+    }
+    columns = rotated.rightCols(wanted - resolved);
+    // One projection removes the known vectors to about 16 digits. It is repeated until what
+    // remains of them is small beside the remaining columns.
+    for (double left = 1; done < count && left > 0; left *= 1e-12) {
+      project_out(workers, found.vectors.leftCols(done), columns);
+      if (left * found.values[0] < 1e-8 * columns.cwiseAbs().maxCoeff()) break;
+    }
+  }
+  found.values.conservativeResize(done);
+  found.vectors.conservativeResize(Eigen::NoChange, done);
+  return found;
+}
+
+OrthonormalBasis orthonormalise(const DenseWorkers& workers, Matrix columns) {
+  OrthonormalBasis basis;
+  const Eigen::Index count = columns.cols();
+  for (auto column : columns.colwise()) {
+    // A power of 2 keeps the squares in range, and rounds nothing.
+    const double unit = std::ldexp(1.0, std::ilogb(std::max(column.cwiseAbs().maxCoeff(), 1e-300)));
+    column *= 1 / unit;
+    basis.log_volume += std::log(unit);
+  }
+  constexpr int most_rounds = 3;
+  for (int round = 0; round < most_rounds && count > 0; ++round) {
+    Matrix squares = gram(workers, columns);
+    const Vector lengths = squares.diagonal().cwiseSqrt();
+    const std::optional<Matrix> factor = try_cholesky_whitening(workers, std::move(squares));
+    // Cholesky QR leaves an error of about this many roundings in the angles.
+    const double growth =
+        factor ? (lengths.asDiagonal() * *factor).colwise().squaredNorm().maxCoeff() : infinity;
+    if (growth < 1e6) {
+      basis.log_volume -= factor->diagonal().array().log().sum();
+      columns = product(workers, columns, *factor);
+      if (growth < 2) break;
+    } else {
+      SingularVectors graded = graded_singular_vectors(workers, std::move(columns), count);
+      basis.log_volume += graded.values.array().log().sum();
+      columns = std::move(graded.vectors);
+    }
+  }
+  basis.columns = std::move(columns);
+  return basis;
+}
+
+Matrix orthogonal_complement(const DenseWorkers& workers, const Matrix& columns) {
+  if (columns.size() * columns.rows() < most_householder_work)
+    return orthogonal_complement(columns, 0);
+  // What random vectors have outside the columns' span spans the rest.
+  const Matrix basis = orthonormalise(workers, columns).columns;
+  std::mt19937_64 bits(columns.size());
+  Matrix rest(columns.rows(), columns.rows() - basis.cols());
+  for (double& value : rest.reshaped()) value = static_cast<double>(bits() >> 11U) - 0x1p52;
+  for (int pass = 0; pass < 2; ++pass) {
+    project_out(workers, basis, rest);
+    rest = orthonormalise(workers, std::move(rest)).columns;
+  }
+  return rest;
+}
+
+Matrix inverse_factor(const DenseWorkers& workers, Matrix columns) {
+  const Eigen::Index count = columns.cols();
+  if (columns.size() * count < most_householder_work) return dual_basis(columns);
+  const SingularVectors graded = graded_singular_vectors(workers, std::move(columns), count);
+  return graded.vectors * graded.values.cwiseInverse().asDiagonal();
+}
+
+}  // namespace hullscope::detail

@@ -1,0 +1,72 @@
+#pragma once
+
+// Products and factorisations of matrices that may be thousands wide. They work in blocks on the
+// call's own threads, so they can be stopped at any time, and no bit of a result depends on the
+// number of threads.
+
+#include <optional>
+
+#include "host/base/dense_workers.hpp"
+#include "host/base/linear_algebra.hpp"
+
+namespace hullscope::detail {
+
+/// A matrix, a block of one, or the transpose of either, without a copy.
+struct Operand {
+  template <class Dense>
+  Operand(const Dense& matrix)  // NOLINT(google-explicit-constructor)
+      : values{matrix.data(), matrix.rowStride(), matrix.colStride()},
+        rows(static_cast<int>(matrix.rows())),
+        columns(static_cast<int>(matrix.cols())) {}
+
+  Strided values;
+  int rows;
+  int columns;
+};
+
+/// The product that updates `out` with a b.
+DenseProduct product_into(Eigen::Ref<Matrix> out, const Operand& a, const Operand& b,
+                          Update update = Update::assign);
+Matrix product(const DenseWorkers& workers, const Operand& a, const Operand& b);
+/// a' a.
+Matrix gram(const DenseWorkers& workers, const Operand& a);
+
+bool is_positive_definite(const DenseWorkers& workers, Matrix symmetric);
+/// The upper triangular W with W' covariance W = I, if the covariance is positive definite.
+std::optional<Matrix> try_cholesky_whitening(const DenseWorkers& workers, Matrix covariance);
+
+/// Orthonormal columns close to the first `count` eigenvectors, and the variance along each.
+Spectrum leading_spectrum(const DenseWorkers& workers, const Matrix& covariance,
+                          Eigen::Index count);
+
+/// Singular values in descending order, and their left singular vectors as columns.
+struct SingularVectors {
+  Vector values;
+  Matrix vectors;
+};
+
+/// The first `count` of them, each accurate relative to itself even if the rows' scales differ
+/// greatly. It may stop sooner, once the remaining values are at most `negligible`.
+SingularVectors graded_singular_vectors(const DenseWorkers& workers, Matrix columns,
+                                        Eigen::Index count, double negligible = 0);
+
+struct OrthonormalBasis {
+  Matrix columns;
+  /// The log of the volume that the given columns span.
+  double log_volume = 0;
+};
+
+/// For independent columns, whose rows' scales may differ greatly. If they are nearly orthonormal
+/// already, each moves only a little.
+OrthonormalBasis orthonormalise(const DenseWorkers& workers, Matrix columns);
+
+/// Subtracts from `columns` their projection on the orthonormal columns of `basis`.
+void project_out(const DenseWorkers& workers, const Operand& basis, Matrix& columns);
+
+/// Orthonormal columns that span what the given independent ones do not.
+Matrix orthogonal_complement(const DenseWorkers& workers, const Matrix& columns);
+
+/// For independent columns A, a matrix B for which B B' is the pseudo-inverse of A A'.
+Matrix inverse_factor(const DenseWorkers& workers, Matrix columns);
+
+}  // namespace hullscope::detail
