@@ -7,6 +7,39 @@
 #include "host/data/random_rows.hpp"
 
 namespace hullscope::detail {
+namespace {
+
+/// Calls use(first, count) for parts of a long array, and polls between them. Merely touching a
+/// matrix of the widest rows for the first time takes seconds.
+template <class Use>
+void in_short_steps(Backend& backend, std::size_t size, Use use) {
+  constexpr std::size_t step = std::size_t{1} << 22U;
+  for (std::size_t first = 0; first < size; first += step) {
+    if (first > 0) backend.monitor().poll();
+    use(first, std::min(step, size - first));
+  }
+}
+
+Buffer<double> zero_matrix(Backend& backend, int width) {
+  Buffer<double> matrix(backend, square<std::size_t>(width));
+  in_short_steps(backend, matrix.size(), [&](std::size_t first, std::size_t count) {
+    backend.zero(matrix.data() + first, sizeof(double) * count);
+  });
+  return matrix;
+}
+
+std::vector<double> download_matrix(Backend& backend, Buffer<double> matrix) {
+  std::vector<double> values;
+  values.reserve(matrix.size());
+  in_short_steps(backend, matrix.size(), [&](std::size_t first, std::size_t count) {
+    values.resize(first + count);
+    backend.copy(&values[first], matrix.data() + first, sizeof(double) * count);
+  });
+  matrix = {};
+  return values;
+}
+
+}  // namespace
 
 AffineMap AffineMap::identity(int width, double scale) {
   return {std::vector(width, 0.0), std::vector(width, scale), {}, width, width};
@@ -46,6 +79,7 @@ Mapper::Mapper(Backend& backend, const AffineMap& map)
     constexpr int step = 64;
     Buffer<double> buffer(backend, std::size_t{1} * rows * stride);
     for (int first = 0; first < rows; first += step) {
+      if (first > 0) backend.monitor().poll();
       std::vector<double> part(std::size_t{1} * std::min(step, rows - first) * stride);
       for (std::size_t r = 0; r * stride < part.size(); ++r) fill_row(first + r, &part[r * stride]);
       backend.copy(buffer.data() + std::size_t{1} * first * stride, part.data(),
@@ -124,12 +158,6 @@ std::vector<double> Mapper::norms(const RowBlock& rows) const {
   return lengths.download();
 }
 
-Buffer<double> Mapper::empty_sum() const {
-  Buffer<double> sum(*backend_, square<std::size_t>(centred_stride_));
-  sum.zero();
-  return sum;
-}
-
 void Mapper::add_scatter(const RowBlock& rows, const Buffer<double>& sum) const {
   centre_in_pieces(rows, [&](const double* centred, int /*first*/, int count) {
     backend_->gram(centred, count, centred_stride_, sum.data());
@@ -157,15 +185,15 @@ std::vector<double> Mapper::symmetric(std::vector<double> lower) const {
 }
 
 std::vector<double> Mapper::scatter(const RowBlock& rows) const {
-  const Buffer<double> sum = empty_sum();
+  Buffer<double> sum = zero_matrix(*backend_, centred_stride_);
   add_scatter(rows, sum);
-  return symmetric(sum.download());
+  return symmetric(download_matrix(*backend_, std::move(sum)));
 }
 
 std::vector<double> Mapper::scatter(const Dataset& data) const {
-  const Buffer<double> sum = empty_sum();
+  Buffer<double> sum = zero_matrix(*backend_, centred_stride_);
   data.pass("covariance", 0, [&](const RowBlock& rows) { add_scatter(rows, sum); });
-  return symmetric(data.collective().sum(sum.download()));
+  return symmetric(data.collective().sum(download_matrix(*backend_, std::move(sum))));
 }
 
 Dataset mapped_rows(const Dataset& data, const AffineMap& map, ElementType type) {

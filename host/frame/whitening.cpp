@@ -113,6 +113,7 @@ Vector Moments::resolution() const {
 AffineMap Moments::map_along(const Matrix& axes) const {
   AffineMap map = AffineMap::centring(*data_);
   map.outputs = map.kept = static_cast<int>(axes.cols());
+  data_->backend().monitor().poll();
   map.matrix.resize(map.centre.size() * map.outputs);
   auto matrix = RowMajorMatrix::Map(map.matrix.data(), map.width(), map.outputs);
   for (Eigen::Index i = 0; i < size(); ++i) {
@@ -129,7 +130,7 @@ Moments::Measured Moments::measure_along(const Matrix& axes) const {
   const Eigen::Index count = axes.cols();
   // One more coordinate is always 1, so that the same product gives the mean and the total weight.
   const int stride = round_up(static_cast<int>(count) + 1, Backend::dense_padding);
-  const Mapper mapper = [&] {
+  std::optional<Mapper> mapper = [&] {
     Matrix padded = Matrix::Zero(size(), stride);
     padded.leftCols(count) = axes;
     AffineMap map = map_along(std::exchange(padded, {}));
@@ -142,15 +143,19 @@ Moments::Measured Moments::measure_along(const Matrix& axes) const {
   data_->pass("covariance", 2 * sizeof(double) * stride, [&](const RowBlock& rows) {
     const Buffer<double> weights(backend, weights_ ? weights_(rows) : std::vector<double>());
     const Buffer<double> mapped(backend, std::size_t{1} * rows.count * stride);
-    mapper.apply(rows, {.exact = mapped.data(), .weights = weights.data()});
-    const int piece = mapper.piece_rows(rows.count);
+    mapper->apply(rows, {.exact = mapped.data(), .weights = weights.data()});
+    const int piece = mapper->piece_rows(rows.count);
     for (int first = 0; first < rows.count; first += piece) {
       backend.gram(mapped.data() + std::size_t{1} * first * stride,
                    std::min(piece, rows.count - first), stride, sum.data());
     }
   });
-  Matrix second = from_row_major(data_->collective().sum(sum.download()), stride);
+  mapper.reset();
+  std::vector<double> sums = std::exchange(sum, {}).download();
+  sums = data_->collective().sum(std::move(sums));
+  auto second = RowMajorMatrix::Map(sums.data(), stride, stride);
   second /= second(count, count);
+  backend.monitor().poll();
   const Vector mean = second.row(count).head(count);
   Matrix covariance = second.topLeftCorner(count, count).selfadjointView<Eigen::Lower>();
   for (Eigen::Index i = 0; i < count; ++i) covariance.col(i) -= mean[i] * mean;
@@ -185,6 +190,7 @@ Moments::Whitening Moments::whiten(const Vector& noise, std::optional<Matrix> ba
     std::optional<Matrix> factor;
     while (!factor) {
       shifts *= 8;
+      data_->backend().monitor().poll();
       Matrix shifted = covariance;
       shifted.diagonal() += shifts;
       factor = try_cholesky_whitening(workers(), std::move(shifted));
