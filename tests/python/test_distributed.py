@@ -302,3 +302,16 @@ def test_without_a_process_group_the_error_says_what_to_do():
     with pytest.raises(hullscope.Error, match=r"torchrun.*init_process_group"):
         distributed.knn(ROWS, 1)
     assert {"k", "group"} <= inspect.signature(distributed.knn).parameters.keys()
+
+
+@pytest.mark.parametrize("cuts", ["even", "first empty"])
+def test_few_wide_rows_are_gathered(job, cuts):
+    random = np.random.default_rng(1)
+    rows = (random.normal(size=(40, 5)) @ random.normal(size=(5, 150))).astype(np.float32)
+    rows[30] *= 1000
+    test = np.concatenate([rows[:3], rows[:3] + 1])
+    alone = hullscope.hull_membership(rows, test, distances=True)
+    parts = shards(rows, job.size, cuts)
+    for result in measure(job, "hull_membership", parts, [test] * job.size, distances=True):
+        assert (result.rank, result.inside_count) == (5, 3)
+        assert_allclose(result.distances, alone.distances, rtol=1e-6)
