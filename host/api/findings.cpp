@@ -93,15 +93,17 @@ void compare_distances(const Hull& whole, const Dataset& test, const std::vector
                        const AnalysisOptions& options, AnalysisResult& result) {
   const std::vector<std::int64_t> rows = random_sample(test.rows(), options.distance_sample);
   const Dataset sample = subset(test, rows, "test");
-  std::vector<Status> verdicts;
+  std::vector<double> distances;
   if (status.empty()) {
-    verdicts = decide(whole, sample, options.membership.tolerance, false).status;
+    distances = decide_and_measure(whole, sample, options.membership.tolerance).distances;
   } else {
+    std::vector<Status> verdicts;
     for (const std::int64_t row : rows) verdicts.push_back(status[row]);
+    distances = distances_to_hull(whole, sample, verdicts);
   }
   DistanceSummary& summary = result.relative_distances.emplace();
   summary.radius = whole.space().radius;
-  summary.sample = distances_to_hull(whole, sample, verdicts);
+  summary.sample = std::move(distances);
   const bool complete =
       std::erase_if(summary.sample, [](double value) { return std::isnan(value); }) == 0;
   summary.quantiles = relative_quantiles(summary.sample, summary, complete);

@@ -16,6 +16,7 @@ using AnyKernel = std::variant<
     const struct AdmitRows*, const struct AdvanceProjection*, const struct SearchSimplices*,
     const struct SubtractSupport*, const struct SolveNonNegative*, const struct PriceDifferences*,
     const struct AdvanceParticle*, const struct AnnealOnFacet*, const struct ResamplePopulation*,
-    const struct CopyParticle*, const struct AdmitSites*, const struct LocateQuery*>;
+    const struct CopyParticle*, const struct AdmitSites*, const struct LocateQuery*,
+    const struct AdvanceWideProjection*>;
 
 }  // namespace hullscope::detail

@@ -69,8 +69,12 @@ class LinearScanner final : public Scanner {
 
   void scan(const ScanRequest& request) override {
     HULLSCOPE_ASSERT(request.lists.keep > 0);
-    const int size =
-        std::clamp(round_up(divide_up(request.count, 4 * backend_.threads()), 6), 6, 96);
+    // Several tasks for each thread even out the queries that stop early. Without those, fewer are
+    // better, because every task reads all the rows from memory.
+    const int least_tasks = (request.sufficient != nullptr ? 4 : 1) * backend_.threads();
+    const int tasks =
+        std::max(round_up(divide_up(request.count, 96), backend_.threads()), least_tasks);
+    const int size = std::max(round_up(divide_up(request.count, tasks), 6), 6);
     backend_.parallel(
         divide_up(request.count, size),
         [&](std::int64_t task) {

@@ -130,6 +130,56 @@ class SimdTeam {
     if (done == 0) squared_distances_by_sums(*this, out, count, length, row_at, point, scale);
   }
 
+  template <class RowAt, class OtherAt, class Store>
+  static void products(int count, int others, int length, RowAt row_at, OtherAt other_at,
+                       Store store) {
+    // A tile of sums must fit in the registers.
+    constexpr int together = hn::MaxLanes(Widest()) == 8 ? 4 : 2;
+    for (int i = 0; i < count; i += 4) {
+      const float* rows[8];
+      for (int r = 0; r < 8; ++r) rows[r] = row_at(std::min(i + r, count - 1));
+      const auto multiply_by = [&]<int Others>(int first) {
+        decltype(other_at(0)) columns[Others];
+        for (int j = 0; j < Others; ++j) columns[j] = other_at(first + j);
+        double totals[4][Others];
+        multiply_tile<Others>(totals, rows, columns, length);
+        for (int r = 0; r < std::min(4, count - i); ++r) {
+          for (int j = 0; j < Others; ++j) store(i + r, first + j, totals[r][j]);
+        }
+      };
+      int j = 0;
+      for (; j + together <= others; j += together) multiply_by.template operator()<together>(j);
+      for (; j < others; ++j) multiply_by.template operator()<1>(j);
+    }
+  }
+
+  template <class RowAt>
+  static void subtract_rows(double* out, int count, int length, const double* weights,
+                            RowAt row_at) {
+    const Widest tag;
+    constexpr int step = hn::MaxLanes(tag);
+    for (int i = 0; i < count; i += 4) {
+      const float* rows[4];
+      double factors[4];
+      for (int r = 0; r < 4; ++r) {
+        rows[r] = row_at(std::min(i + r, count - 1));
+        factors[r] = i + r < count ? weights[i + r] : 0;
+      }
+      int c = 0;
+      for (; c + step <= length; c += step) {
+        auto value = hn::LoadU(tag, out + c);
+#pragma GCC unroll 4
+        for (int r = 0; r < 4; ++r) {
+          value = hn::NegMulAdd(hn::Set(tag, factors[r]), widen(rows[r] + c), value);
+        }
+        hn::StoreU(value, tag, out + c);
+      }
+      for (; c < length; ++c) {
+        for (int r = 0; r < 4; ++r) out[c] -= factors[r] * rows[r][c];
+      }
+    }
+  }
+
   static void take_logs(double* values, int count) {
     const hn::CappedTag<double, vector_padding> tag;
     for (int i = 0; i < count; i += lanes) {
@@ -197,6 +247,46 @@ class SimdTeam {
   static constexpr bool fuses = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
 
   static hn::Vec<Doubles> load(const double* from) { return hn::LoadU(Doubles(), from); }
+
+  using Widest = hn::CappedTag<double, 8>;
+  static hn::Vec<Widest> widen(const double* from) { return hn::LoadU(Widest(), from); }
+  static hn::Vec<Widest> widen(const float* from) {
+    return hn::PromoteTo(Widest(), hn::LoadU(hn::Rebind<float, Widest>(), from));
+  }
+
+  /// Multiplies four rows by each of `others`, and prefetches the four rows after them.
+  template <int Others, class Other>
+  static void multiply_tile(double (*totals)[Others], const float* const* rows, const Other* others,
+                            int length) {
+    const Widest tag;
+    constexpr int step = hn::MaxLanes(tag);
+    hn::Vec<Widest> sums[4][Others];
+#pragma GCC unroll 16
+    for (int k = 0; k < 4 * Others; ++k) sums[k / Others][k % Others] = hn::Zero(tag);
+    int c = 0;
+    for (; c + step <= length; c += step) {
+      hn::Vec<Widest> factors[Others];
+#pragma GCC unroll 4
+      for (int j = 0; j < Others; ++j) factors[j] = widen(others[j] + c);
+#pragma GCC unroll 4
+      for (int r = 0; r < 4; ++r) {
+        if constexpr (Others == 1) __builtin_prefetch(rows[4 + r] + c, 0, 2);
+        const auto values = widen(rows[r] + c);
+#pragma GCC unroll 4
+        for (int j = 0; j < Others; ++j) sums[r][j] = hn::MulAdd(values, factors[j], sums[r][j]);
+      }
+    }
+#pragma GCC unroll 16
+    for (int k = 0; k < 4 * Others; ++k) {
+      totals[k / Others][k % Others] =
+          hn::GetLane(hn::SumOfLanes(tag, sums[k / Others][k % Others]));
+    }
+    for (; c < length; ++c) {
+      for (int r = 0; r < 4; ++r) {
+        for (int j = 0; j < Others; ++j) totals[r][j] += double{rows[r][c]} * others[j][c];
+      }
+    }
+  }
 
   static double add_parts(const double* p) {
     return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]));

@@ -1,11 +1,14 @@
 #include "host/hull/distances.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "host/data/distinct_numbers.hpp"
 #include "host/hull/exact_projection.hpp"
 #include "host/hull/projector.hpp"
+#include "host/hull/wide_projector.hpp"
 #include "host/kernels/subtract_support.hpp"
 
 namespace hullscope::detail {
@@ -13,6 +16,10 @@ namespace {
 
 /// Float32 coordinates are trusted for a distance that is this many times their rounding.
 constexpr double least_distance_in_roundings = 3e4;
+
+/// Which of `project_wide`, where it suits the rows, and `project` to use. The second takes the
+/// queries that the first leaves.
+enum class Solvers { wide, general, both };
 
 /// The solver finds the nearest point among float32 coordinates. Its weights are then applied to
 /// the caller's own values, and the result measured along its normal, which usually leaves an error
@@ -34,7 +41,7 @@ class HullDistances {
 
   [[nodiscard]] std::vector<ExactProjection>& doubtful() { return doubtful_; }
 
-  void measure(const RowBlock& queries, std::vector<int> picks) {
+  void measure(const RowBlock& queries, std::vector<int> picks, Solvers solvers) {
     const Buffer<double> coordinates(backend_, std::size_t{1} * queries.count * rows_.width());
     rows_.mapper().apply(queries, {.exact = coordinates.data()});
     Buffer<std::int64_t> excluded(backend_, excluded_rows_.empty() ? 0 : queries.count);
@@ -51,13 +58,20 @@ class HullDistances {
           (static_cast<double>(queries.first - share_.first) + share * queries.count) /
           static_cast<double>(share_.count));
     };
-    project(rows_, job, std::move(picks));
+    if (solvers != Solvers::general && suits_wide_projection(rows_))
+      picks = project_wide(rows_, job, least_distance(), std::move(picks));
+    if (solvers != Solvers::wide) project(rows_, job, std::move(picks));
   }
 
  private:
   static AffineMap without_centre(AffineMap map) {
     std::ranges::fill(map.centre, 0.0);
     return map;
+  }
+
+  [[nodiscard]] double least_distance() const {
+    return least_distance_in_roundings *
+           (rows_.rounding() + float64_roundoff * rows_.largest_norm());
   }
 
   /// Each query minus its nearest point of the hull, from the caller's own values.
@@ -103,7 +117,6 @@ class HullDistances {
                        {.exact = mapped.data()});
     const std::vector<double> offsets = mapped.download();
     const std::vector<double> normals = batch.normals.download();
-    const double rounding = rows_.rounding() + float64_roundoff * rows_.largest_norm();
     std::optional<Supports> supports;
     for (std::size_t i = 0; i < batch.picks.size(); ++i) {
       const Outcome outcome = batch.outcomes[i];
@@ -114,7 +127,7 @@ class HullDistances {
           outcome == Outcome::separated
               ? std::inner_product(offset, offset + kept, &normals[i * kept], 0.0)
               : 0;
-      if (distance > least_distance_in_roundings * rounding) {
+      if (distance > least_distance()) {
         distances_[query] = distance / scale_;
         continue;
       }
@@ -135,14 +148,15 @@ class HullDistances {
   std::vector<ExactProjection> doubtful_;
 };
 
+/// Fills in the NaN distances of the queries that `status` has outside. It is a collective.
 std::vector<double> measure(const Hull& hull, const Dataset& queries,
-                            const std::vector<Status>& status,
-                            std::span<const std::int64_t> excluded_rows) {
-  std::vector<double> distances(status.size());
-  std::ranges::transform(status, distances.begin(), [](Status verdict) {
-    return verdict == Status::inside ? 0 : not_a_number;
-  });
-  if (std::ranges::find(status, Status::outside) == status.end()) return distances;
+                            const std::vector<Status>& status, std::vector<double> distances,
+                            Solvers solvers, std::span<const std::int64_t> excluded_rows = {}) {
+  const auto is_wanted = [&](std::int64_t query) {
+    return status[query] == Status::outside && std::isnan(distances[query]);
+  };
+  if (std::ranges::none_of(std::views::iota(std::int64_t{0}, queries.rows()), is_wanted))
+    return distances;
   const auto rows = hull.prepare(Hull::Coordinates::euclidean);
   const Range share = hull.data().collective().share(queries.rows());
   HullDistances solver(hull, *rows, share, excluded_rows, distances);
@@ -150,11 +164,12 @@ std::vector<double> measure(const Hull& hull, const Dataset& queries,
   const auto measure_slice = [&](const RowBlock& slice) {
     std::vector<int> picks;
     for (int i = 0; i < slice.count; ++i) {
-      if (status[slice.first + i] == Status::outside) picks.push_back(i);
+      if (is_wanted(slice.first + i)) picks.push_back(i);
     }
-    solver.measure(slice, std::move(picks));
+    solver.measure(slice, std::move(picks), solvers);
   };
   queries.in_slices(projection_query_bytes(queries), measure_slice, share);
+  if (solvers == Solvers::wide) return distances;
   settle_distances(hull.data(), hull.space(), queries, solver.doubtful());
   for (const ExactProjection& projection : solver.doubtful()) {
     if (projection.status == Status::outside) distances[projection.query] = projection.distance;
@@ -165,16 +180,85 @@ std::vector<double> measure(const Hull& hull, const Dataset& queries,
   return hull.data().collective().join_shares(std::move(distances));
 }
 
+/// Whether so few queries are likely to be inside that their distances should come first.
+bool measures_first(const Hull& hull) {
+  constexpr int least_rank = 64;
+  const Dataset& data = hull.data();
+  const int width = hull.space().isometry.kept;
+  return hull.space().rank() >= least_rank && suits_wide_projection(data, width) &&
+         worth_keeping(data, scanned_row_bytes(width), Use::often);
+}
+
+/// A query that is farther than this from the hull is outside: it is several times the most by
+/// which the weights of an inside query may miss it.
+double least_clear_distance(const Hull& hull, const Dataset& queries) {
+  const WitnessTolerance tolerance(hull.data(), hull.space(), queries);
+  double length = 0;
+  for (int c = 0; c < queries.width(); ++c) {
+    const double row = hull.data().columns()[c].magnitude;
+    const double query = queries.columns()[c].magnitude;
+    length = std::hypot(length, tolerance.rows.absolute[c] + tolerance.rows.relative[c] * row +
+                                    tolerance.queries[c] * query + 0x1p-42 * (row + query));
+  }
+  return 4 * length;
+}
+
 }  // namespace
 
 std::vector<double> distances_to_hull(const Hull& hull, const Dataset& queries,
                                       const std::vector<Status>& status) {
-  return measure(hull, queries, status, {});
+  std::vector<double> distances(status.size());
+  std::ranges::transform(status, distances.begin(), [](Status verdict) {
+    return verdict == Status::inside ? 0 : not_a_number;
+  });
+  return measure(hull, queries, status, std::move(distances), Solvers::both);
+}
+
+MeasuredVerdicts decide_and_measure(const Hull& hull, const Dataset& queries,
+                                    std::optional<double> tolerance, bool certificates) {
+  if (tolerance || certificates || !measures_first(hull)) {
+    Verdicts verdicts = decide(hull, queries, tolerance, certificates);
+    std::vector<double> distances = distances_to_hull(hull, queries, verdicts.status);
+    return {std::move(verdicts), std::move(distances)};
+  }
+  const auto is_clear = [least = least_clear_distance(hull, queries)](double distance) {
+    return distance > least;
+  };
+  // Measuring an inside query is wasted work, so a few evenly spaced queries go first.
+  constexpr std::int64_t trial_size = 6;
+  std::vector<Status> tried(queries.rows(), Status::undecided);
+  const std::int64_t step = divide_up(queries.rows(), trial_size);
+  for (std::int64_t i = 0; i < queries.rows(); i += step) tried[i] = Status::outside;
+  std::vector<double> distances =
+      measure(hull, queries, tried, std::vector(queries.rows(), not_a_number), Solvers::wide);
+  const bool promising =
+      std::ranges::count_if(distances, is_clear) == std::ranges::count(tried, Status::outside);
+  if (promising) {
+    std::ranges::fill(tried, Status::outside);
+    distances = measure(hull, queries, tried, std::move(distances), Solvers::wide);
+  }
+  if (std::ranges::all_of(distances, is_clear)) {
+    // No solver has rounded whitened rows, so only the rounding of the stored values remains.
+    const Subspace& space = hull.space();
+    const double stored =
+        std::max(space.input_rounding(hull.data()), space.input_rounding(queries));
+    return {{std::vector(queries.rows(), Status::outside), {}, 2 * stored}, std::move(distances)};
+  }
+  Verdicts verdicts = decide(hull, queries, std::nullopt, false);
+  for (std::size_t i = 0; i < distances.size(); ++i) {
+    Status& status = verdicts.status[i];
+    if (status == Status::undecided && is_clear(distances[i])) status = Status::outside;
+    if (status != Status::outside) distances[i] = status == Status::inside ? 0 : not_a_number;
+  }
+  distances = measure(hull, queries, verdicts.status, std::move(distances),
+                      promising ? Solvers::general : Solvers::both);
+  return {std::move(verdicts), std::move(distances)};
 }
 
 std::vector<double> distances_without(const Hull& hull, const Dataset& queries,
                                       std::span<const std::int64_t> excluded_rows) {
-  return measure(hull, queries, std::vector(queries.rows(), Status::outside), excluded_rows);
+  return measure(hull, queries, std::vector(queries.rows(), Status::outside),
+                 std::vector(queries.rows(), not_a_number), Solvers::both, excluded_rows);
 }
 
 std::vector<double> subspace_residuals(const Hull& hull, const Dataset& queries) {

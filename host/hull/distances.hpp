@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "host/hull/hull.hpp"
+#include "host/hull/verdicts.hpp"
 #include "hullscope/membership.hpp"
 
 namespace hullscope::detail {
@@ -11,6 +13,17 @@ namespace hullscope::detail {
 /// undecided or the time limit passed.
 std::vector<double> distances_to_hull(const Hull& hull, const Dataset& queries,
                                       const std::vector<Status>& status);
+
+struct MeasuredVerdicts {
+  Verdicts verdicts;
+  std::vector<double> distances;
+};
+
+/// `decide` and `distances_to_hull` together. In a wide space it measures first, and if that proves
+/// every query outside, the rows are never whitened.
+MeasuredVerdicts decide_and_measure(const Hull& hull, const Dataset& queries,
+                                    std::optional<double> tolerance = {},
+                                    bool certificates = false);
 
 /// Each query's distance to the hull of all the rows but its own entry of `excluded_rows`.
 std::vector<double> distances_without(const Hull& hull, const Dataset& queries,

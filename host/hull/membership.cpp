@@ -69,12 +69,18 @@ MembershipResult measure_membership(TrainingSet& set, const Dataset& queries,
                                     const MembershipOptions& options) {
   check_membership_options(queries, options);
   const Hull& hull = prepare_hull(set, options.components, options.rank_tolerance);
+  if (options.distances) {
+    auto [verdicts, distances] =
+        decide_and_measure(hull, queries, options.tolerance, options.certificates);
+    return complete_membership(hull, queries, std::move(verdicts), options, std::move(distances));
+  }
   return complete_membership(
       hull, queries, decide(hull, queries, options.tolerance, options.certificates), options);
 }
 
 MembershipResult complete_membership(const Hull& hull, const Dataset& queries, Verdicts verdicts,
-                                     const MembershipOptions& options) {
+                                     const MembershipOptions& options,
+                                     std::vector<double> distances) {
   Backend& backend = queries.backend();
   MembershipResult result;
   count_verdicts(verdicts.status, result);
@@ -86,7 +92,7 @@ MembershipResult complete_membership(const Hull& hull, const Dataset& queries, V
   if (result.inside_count + result.undecided == 0) result.note = explain_none_inside(hull, queries);
   if (result.components) result.residuals = subspace_residuals(hull, queries);
   if (options.distances) {
-    std::vector<double> distances = distances_to_hull(hull, queries, verdicts.status);
+    if (distances.empty()) distances = distances_to_hull(hull, queries, verdicts.status);
     result.undecided =
         std::ranges::count_if(distances, [](double value) { return std::isnan(value); });
     result.distances = deliver(backend, std::move(distances), options.distances_out);

@@ -15,8 +15,10 @@ void check_membership_options(const Dataset& queries, const MembershipOptions& o
 void count_verdicts(const std::vector<Status>& status, MembershipResult& result);
 
 /// The result for queries that have been decided, with whatever else the options ask for.
+/// `distances` is empty unless they have been measured already.
 MembershipResult complete_membership(const Hull& hull, const Dataset& queries, Verdicts verdicts,
-                                     const MembershipOptions& options);
+                                     const MembershipOptions& options,
+                                     std::vector<double> distances = {});
 
 MembershipResult measure_membership(TrainingSet& set, const Dataset& queries,
                                     const MembershipOptions& options);

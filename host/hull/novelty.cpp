@@ -146,8 +146,7 @@ NoveltyResult measure_novelty(TrainingSet& set, MatrixView queries, const Novelt
   const std::vector<double>& held_out = prepare_held_out(set, options.held_out);
   const Hull& hull = prepare_hull(set);
   NoveltyResult result;
-  result.distances =
-      distances_to_hull(hull, asked, decide(hull, asked, std::nullopt, false).status);
+  result.distances = decide_and_measure(hull, asked).distances;
   for (const double distance : result.distances) {
     const auto nearer =
         static_cast<double>(std::ranges::lower_bound(held_out, distance) - held_out.begin());

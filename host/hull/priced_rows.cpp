@@ -123,6 +123,26 @@ PricedRows::Block PricedRows::make_block(const std::vector<std::int64_t>& rows) 
   return block;
 }
 
+const PricedRows::Sample& PricedRows::sample() const {
+  HULLSCOPE_ASSERT(pricer_ == nullptr);
+  if (sample_) return *sample_;
+  // A prime step seldom falls in with a period of the rows, such as the length of a sequence.
+  constexpr std::int64_t step = 7;
+  std::vector<std::int64_t> numbers;
+  for (std::int64_t row = 0; row < rows(); row += step) numbers.push_back(row);
+  Sample sample{make_block(numbers)};
+  std::vector<float> bias;
+  in_batches(numbers, [&](const RowBlock& part, std::size_t /*first*/) {
+    for (const double norm : mapper_.norms(part))
+      bias.push_back(static_cast<float>(-norm * norm / 2));
+  });
+  sample.bias = Buffer<float>(backend(), bias);
+  const PricedBlock& view = sample.block.view;
+  sample.nearest =
+      backend().make_scanner({view.values, view.count, width(), sample.bias.data(), nullptr});
+  return sample_.emplace(std::move(sample));
+}
+
 void PricedRows::in_batches(std::span<const std::int64_t> rows,
                             const std::function<void(const RowBlock&, std::size_t)>& use) const {
   const std::size_t size = backend().batch_size(std::ssize(rows), 4 * data_.stored_bytes());

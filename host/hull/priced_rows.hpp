@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "host/frame/affine_map.hpp"
@@ -25,6 +26,14 @@ class PricedRows {
     std::unique_ptr<Scanner> scanner;
   };
 
+  /// An evenly spaced part of the rows, which is cheap to scan for a first guess.
+  struct Sample {
+    Block block;
+    /// Minus half of each row's squared length, with which `nearest` lists the nearest rows first.
+    Buffer<float> bias;
+    std::unique_ptr<Scanner> nearest;
+  };
+
   /// `data` must outlive the result. It is a collective.
   static std::shared_ptr<PricedRows> prepare(const Dataset& data, const AffineMap& map);
   PricedRows(const PricedRows&) = delete;
@@ -44,6 +53,8 @@ class PricedRows {
 
   /// The kept rows.
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+  /// It is made when first asked for. `pricer` must be null.
+  [[nodiscard]] const Sample& sample() const;
   /// Null if `blocks` has all the rows of the data set.
   [[nodiscard]] Pricer* pricer() const { return pricer_.get(); }
   /// Whether some of this rank's rows are not kept, and no such row is longer than `streamed_norm`.
@@ -93,6 +104,7 @@ class PricedRows {
   Mapper mapper_;
   Lengths lengths_;
   std::vector<Block> blocks_;
+  mutable std::optional<Sample> sample_;
   /// If it streams, the kept rows, ascending.
   std::vector<std::int64_t> longest_;
   double streamed_norm_ = -1;

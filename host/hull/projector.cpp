@@ -59,7 +59,7 @@ class Projector {
  private:
   void deliver_proven(std::span<const int> picks, const Requests& requests,
                       const PricedCandidates& found, std::vector<int>& refuted) {
-    ProjectionBatch batch = allocate(picks.size(), 0);
+    ProjectionBatch batch = allocate_batch(rows_, job_, picks.size(), 0);
     batch.picks = picks;
     std::vector<double> offsets;
     for (std::size_t i = 0; i < picks.size(); ++i) {
@@ -95,7 +95,7 @@ class Projector {
                              : PricingLoop::batch_size(rows_, std::ssize(picks), bytes);
     PricingLoop loop(rows_, plan, layout.working, layout.states, size);
     const Buffer<int> device_picks(backend_, picks);
-    ProjectionBatch batch = allocate(size, capacity);
+    ProjectionBatch batch = allocate_batch(rows_, job_, size, capacity);
     const ProjectionGoal goal{job_.inside_radius, job_.margin, rows_.typical_norm(),
                               rows_.largest_norm(), job_.depth};
     const auto set_aside = [&](int item, const Requests& requests, std::size_t index) {
@@ -137,21 +137,6 @@ class Projector {
     return overflowed;
   }
 
-  [[nodiscard]] ProjectionBatch allocate(std::size_t size, int capacity) const {
-    ProjectionBatch batch;
-    batch.device_outcomes = Buffer<Outcome>(backend_, size);
-    if (job_.wants_normals) {
-      batch.normals = Buffer<double>(backend_, size * rows_.width());
-      batch.offsets = Buffer<double>(backend_, size);
-    }
-    if (job_.wants_support) {
-      batch.support_capacity = capacity;
-      batch.support_rows = Buffer<std::int64_t>(backend_, size * capacity);
-      batch.support_weights = Buffer<double>(backend_, size * capacity);
-    }
-    return batch;
-  }
-
   const PricedRows& rows_;
   Backend& backend_;
   const ProjectionJob& job_;
@@ -173,6 +158,23 @@ Certificate Supports::witness(std::size_t position) const {
     witness.weights.push_back(weights_[i]);
   }
   return witness;
+}
+
+ProjectionBatch allocate_batch(const PricedRows& rows, const ProjectionJob& job, std::size_t size,
+                               int capacity) {
+  Backend& backend = rows.backend();
+  ProjectionBatch batch;
+  batch.device_outcomes = Buffer<Outcome>(backend, size);
+  if (job.wants_normals) {
+    batch.normals = Buffer<double>(backend, size * rows.width());
+    batch.offsets = Buffer<double>(backend, size);
+  }
+  if (job.wants_support) {
+    batch.support_capacity = capacity;
+    batch.support_rows = Buffer<std::int64_t>(backend, size * capacity);
+    batch.support_weights = Buffer<double>(backend, size * capacity);
+  }
+  return batch;
 }
 
 void project(const PricedRows& rows, const ProjectionJob& job, std::vector<int> picks) {

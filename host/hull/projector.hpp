@@ -70,6 +70,10 @@ inline ProjectionJob nearest_point_job(const PricedRows& rows, const double* que
   return {.inside_radius = 1e-13 * rows.typical_norm(), .queries = queries, .wants_support = true};
 }
 
+/// Room for the outputs that a job wants of `size` queries, whose corrals have this capacity.
+ProjectionBatch allocate_batch(const PricedRows& rows, const ProjectionJob& job, std::size_t size,
+                               int capacity);
+
 /// Projects the picked queries onto the hull, in batches that fit in memory. When the time limit
 /// passes, the queries that have not been consumed with a final outcome are left as they are.
 void project(const PricedRows& rows, const ProjectionJob& job, std::vector<int> picks);

@@ -20,3 +20,4 @@
 #include "host/kernels/resample.hpp"
 #include "host/kernels/row_distances.hpp"
 #include "host/kernels/subtract_support.hpp"
+#include "host/kernels/wide_projection.hpp"

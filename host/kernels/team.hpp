@@ -190,6 +190,32 @@ class CooperativeTeam {
     squared_distances_by_sums(*this, out, count, length, row_at, point, scale);
   }
 
+  /// Calls store(i, j, row_at(i) . other_at(j)), summed in float64, for i below `count` and j below
+  /// `others`. The order of summation depends on the kind of team, but not on i or j.
+  template <class RowAt, class OtherAt, class Store>
+  HULLSCOPE_PORTABLE void products(int count, int others, int length, RowAt row_at,
+                                   OtherAt other_at, Store store) {
+    row_sums(
+        count * others, length,
+        [&](int pair) {
+          return [row = row_at(pair / others), other = other_at(pair % others)](int c) {
+            return Factors{row[c], other[c]};
+          };
+        },
+        [&](int pair, double total) { store(pair / others, pair % others, total); });
+  }
+
+  /// Subtracts weights[i] times the float32 row_at(i) from `out`, for each i below `count`.
+  template <class RowAt>
+  HULLSCOPE_PORTABLE void subtract_rows(double* out, int count, int length, const double* weights,
+                                        RowAt row_at) {
+    each(length, [&](int c) {
+      double value = out[c];
+      for (int i = 0; i < count; ++i) value -= weights[i] * row_at(i)[c];
+      out[c] = value;
+    });
+  }
+
   /// Replaces each value, which is not below 1, by its log. A team may process the padding.
   HULLSCOPE_PORTABLE void take_logs(double* values, int count) {
     each(count, [&](int i) { values[i] = std::log(values[i]); });

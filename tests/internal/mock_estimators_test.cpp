@@ -279,6 +279,20 @@ void check_staging_levels(Job job) {
   }
 }
 
+TEST(MockDevice, WideDistancesSurviveSmallBatchesAndFailedScans) {
+  Random random(6);
+  const Matrix train = random.gaussian(300, 70);
+  const Matrix test = stack(random.gaussian(9, 70), random.mixtures(train, 2, 3));
+  for (const double overflow_share : {0.0, 0.3}) {
+    MockContext mock(
+        {.batch_bytes = 128 << 10, .block_rows = 300, .overflow_share = overflow_share});
+    const MembershipResult found = hull_membership(mock.context, train, test, {.distances = true});
+    EXPECT_EQ(found.inside_count, 2);
+    expect_near(found.distances, oracle_distances(train, test), 1e-6);
+    EXPECT_GT(mock.device.counts().launches_of<detail::AdvanceWideProjection>(), 6);
+  }
+}
+
 TEST(MockDevice, ProjectionsAreTheSameAtEachStagingLevel) {
   Random random(5);
   const Matrix train = random.gaussian(150, 5);

@@ -29,6 +29,14 @@ void run_hull_kernels(Context& context) {
             Status::outside);
 }
 
+void run_wide_distance_kernels(Context& context) {
+  Random random(6);
+  const Matrix train = random.gaussian(130, 33);
+  const Matrix test = random.gaussian(2, 33);
+  expect_near(hull_membership(context, train, test, {.distances = true}).distances,
+              oracle_distances(train, test), 1e-6);
+}
+
 void run_interpolation_kernels(Context& context) {
   Random random(4);
   const Matrix x = random.gaussian(90, 3);
@@ -70,11 +78,15 @@ TEST_P(CooperativeKernels, AreAllRightAndFreeOfRaces) {
   const CooperativeRunner runner(mock.device, GetParam().size, GetParam().launches);
   run_neighbour_kernels(mock.context);
   run_hull_kernels(mock.context);
+  if (GetParam().fast_bytes == 0) run_wide_distance_kernels(mock.context);
   run_interpolation_kernels(mock.context);
   run_volume_kernels(mock.context);
   mock.device.budget().limit = 160 << 10;
   run_streaming_kernels(mock.context);
+  const detail::AnyKernel wide(static_cast<const detail::AdvanceWideProjection*>(nullptr));
   for (std::size_t kernel = 0; kernel < runner.items_run().size(); ++kernel) {
+    // A device with fast memory does not use this one.
+    if (kernel == wide.index() && GetParam().fast_bytes > 0) continue;
     EXPECT_GT(runner.items_run()[kernel], 0U)
         << "no job here launches alternative " << kernel << " of AnyKernel";
   }
