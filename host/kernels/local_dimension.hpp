@@ -67,9 +67,7 @@ struct EstimateLocalDimension {
     const double gap = farthest - distances[0];
     const double fine_width = tie_width(team, item, gap, farthest);
     // The width is capped, because a spread of distances above the cap is ordinary for rows of this
-    // many columns, and must not count as a tie.
-    // Distances that differ by a good share of themselves are not tied, however coarse the values
-    // are.
+    // many columns, or of eight if they are fewer, and must not count as a tie.
     const double coarse_width =
         smaller(coarse.relative * farthest + weighted_length(team, item, coarse.weights, farthest),
                 2 * farthest / larger(rows.width, 8));

@@ -216,6 +216,27 @@ TEST_P(Distributed, GivesTheSameNeighboursAndDimension) {
   }
 }
 
+// These rows need weighted passes for their rank, and float64 passes for most of their verdicts.
+TEST_P(Distributed, SettlesHeavyTailedFlatRows) {
+  const Matrix heavy = lognormal(random, 12040, 4, 5);
+  const Matrix x = beside(heavy, heavy * (Matrix(4, 1) + 1));
+  const Matrix train = slice(x, 0, 12000);
+  const Matrix test =
+      stack(slice(x, 12000, 40), slice(x, 12000, 5) - Matrix::of({{1e4, 0, 0, 0, 1e4}}));
+  const MembershipOptions options{.distances = true, .certificates = true};
+  const MembershipResult wanted = certified_membership(context, train, test, options);
+  ASSERT_EQ(wanted.rank, 4);
+  Context tight = open({.memory_limit = 256 << 10});
+  expect_same(hull_membership(tight, train, test, options), wanted);
+  for (const auto& [shares, limit] : layouts) {
+    divide(train, shares, limit, [&](Context& one, Communicator& ranks, MatrixView shard) {
+      const MembershipResult found = distributed::hull_membership(one, ranks, shard, test, options);
+      expect_same(found, wanted);
+      EXPECT_EQ(certificate_fault(train, test, found), "");
+    });
+  }
+}
+
 TEST_P(Distributed, TiesAmongManyCopiesGoToTheLowerRow) {
   Matrix x = random.gaussian(4000, 48);
   for (int row = 0; row < x.rows; row += 10) std::fill_n(&x(row, 0), x.columns, 0.0);
