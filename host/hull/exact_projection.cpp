@@ -80,10 +80,11 @@ class ExactSolver {
                         for_distances_ ? LocalForm::distance : LocalForm::backward_error});
       }
       if (data_.collective().max(open.size()) == 0) return;
-      const auto others = std::ranges::stable_partition(
-          open, [](const Search& search) { return search.form == LocalForm::inequalities; });
-      solve_in_batches({open.begin(), others.begin()});
-      solve_in_batches(others);
+      const auto others = std::stable_partition(open.begin(), open.end(), [](const Search& search) {
+        return search.form == LocalForm::inequalities;
+      });
+      solve_in_batches({open.begin(), others});
+      solve_in_batches({others, open.end()});
       price(open);
       std::erase_if(open, [](const Search& search) { return search.done; });
     }
