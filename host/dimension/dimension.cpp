@@ -38,6 +38,30 @@ Neighbourhoods survey_for(const Dataset& data, const NeighbourSearch& search,
   return survey_anchors(data, search, std::move(anchors), options.k, tolerance);
 }
 
+/// A few rows that lie together far from the rest, as those that share a fill value do, have lists
+/// that reach across the gap. No density explains such a list, and its estimate, near 0, would drag
+/// down the harmonic mean. So it has none, unless most lists are like that.
+void leave_out_stranded_rows(Neighbourhoods& survey) {
+  const auto rows = static_cast<double>(survey.data->rows());
+  const auto is_stranded = [&](const LocalEstimate& estimate) {
+    return estimate.gap.outer > 10 * estimate.gap.inner && estimate.gap.chance * rows < 0.01;
+  };
+  std::vector<LocalEstimate*> stranded;
+  for (std::size_t item = 0; item < survey.size(); ++item) {
+    if (survey.dropped[item] == 0 && is_stranded(survey.estimates[item]))
+      stranded.push_back(&survey.estimates[item]);
+  }
+  if (stranded.empty() || 2 * std::ssize(stranded) > std::ranges::count(survey.dropped, 0)) return;
+  // A close pair among the other rows has a wide gap too, but is not far from them.
+  std::erase_if(stranded, [reach = survey.scale().reach](const LocalEstimate* estimate) {
+    return estimate->gap.outer < 10 * reach;
+  });
+  for (LocalEstimate* estimate : stranded) {
+    estimate->dimension = not_a_number;
+    estimate->tie_width = infinity;
+  }
+}
+
 void require_no_fault(Distortion::Fault fault, DimensionMethod method, int k) {
   if (fault == Distortion::Fault::none) return;
   const std::string remedy =
@@ -126,7 +150,8 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   result.metric = options.metric;
   result.duplicate_tolerance = options.duplicate_tolerance.value_or(0);
 
-  const Neighbourhoods survey = survey_for(data, search, options);
+  Neighbourhoods survey = survey_for(data, search, options);
+  if (!options.duplicate_tolerance) leave_out_stranded_rows(survey);
   result.duplicates = std::ranges::count(survey.dropped, 1);
   result.anchor_rows = survey.anchors;
   Distortion distortion;

@@ -83,9 +83,14 @@ std::vector<double> squared_rounding(const Dataset& data, std::span<const std::i
     for (std::size_t c = 0; c < width; ++c) {
       const double value = row(i)[c];
       if (grids[c].lowest == grids[c].highest) continue;
+      // A value at the end of its column that the neighbour shares is a fill value or a limit, and
+      // exact.
+      const Column& column = data.columns()[c];
+      if (value == row(rows.size() + i)[c] && (value == column.lowest || value == column.highest))
+        continue;
       // The exponent's bits alone give the power of two at or below the value.
       const auto power = bits_as<double>(bits_as<std::uint64_t>(value) & 0x7ff0000000000000U);
-      const bool exact = data.columns()[c].roundoff == 0 && data.digits() >= 4;
+      const bool exact = column.roundoff == 0 && data.digits() >= 4;
       const double step = std::max(exact ? 0 : last_place * power, grids[c].step_at(value));
       squares[i] += square(step * unit) / 6;
     }

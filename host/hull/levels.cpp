@@ -73,7 +73,8 @@ void decide_levels(std::span<Level> levels, const Dataset& queries,
   std::reverse(order.begin(), first);
   std::rotate(order.begin(), first, order.end());
   // A level that solves every query anyway can only help the others.
-  std::ranges::stable_partition(order, &Level::certificates);
+  std::stable_partition(order.begin(), order.end(),
+                        [](const Level* level) { return level->certificates; });
   for (auto next = order.begin(); next != order.end(); ++next) {
     decide_open(**next, queries, tolerance);
     for (auto later = next + 1; later != order.end(); ++later) infer(**next, **later);

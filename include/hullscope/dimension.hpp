@@ -68,7 +68,7 @@ struct DimensionResult : RunInfo {
   std::int64_t rows = 0;
   /// Rows dropped as repeats; with `anchors`, among those.
   std::int64_t duplicates = 0;
-  /// Rows left out because the distances that the method compares tie.
+  /// Rows left out because the distances that the method compares tie, or reach across a gap.
   std::int64_t undefined = 0;
   int k = 0;
   Pooling pooling = Pooling::harmonic;

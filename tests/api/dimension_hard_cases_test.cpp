@@ -85,16 +85,20 @@ TEST_P(NearCopies, AFewRowsWithHundredsOfCopies) {
   }
 }
 
-TEST_P(NearCopies, TightClassesAndRemoteRowsAreData) {
+TEST_P(NearCopies, TightClassesAndRemoteRowsAreNotCopies) {
   Matrix with_sentinels = random.gaussian(600, 5);
   for (int row = 0; row < 4; ++row) with_sentinels(row, 2) = -999;
-  for (const Matrix& x :
-       {jittered_views(random, random.gaussian(10, 8), 120, 0.01),
-        jittered_views(random, random.gaussian(10, 8), 120, 1e-6), with_sentinels}) {
+  for (const Matrix& x : {jittered_views(random, random.gaussian(10, 8), 120, 0.01),
+                          jittered_views(random, random.gaussian(10, 8), 120, 1e-6)}) {
     const DimensionResult result = intrinsic_dimension(context, x);
     EXPECT_EQ(result.duplicates, 0);
     EXPECT_NEAR(result.value, brute_force_dimension(x, 20).harmonic, 1e-7);
   }
+  const DimensionResult result = intrinsic_dimension(context, with_sentinels);
+  EXPECT_EQ(result.duplicates, 0);
+  EXPECT_EQ(result.undefined, 4);
+  EXPECT_NEAR(result.value, brute_force_dimension(slice(with_sentinels, 4, 596), 20).harmonic,
+              1e-7);
 }
 
 TEST_P(NearCopies, TheBodyOfTheDataIsNotACopyOfOneRow) {
@@ -106,7 +110,21 @@ TEST_P(NearCopies, TheBodyOfTheDataIsNotACopyOfOneRow) {
     }
     const DimensionResult result = intrinsic_dimension(context, x);
     EXPECT_EQ(result.duplicates, 0);
-    EXPECT_EQ(result.value, intrinsic_dimension(context, x, {.duplicate_tolerance = 0}).value);
+  }
+}
+
+TEST_P(NearCopies, FillValuesInSomeRowsLeaveTheDimensionAlone) {
+  const Matrix clean = random.low_rank(1500, 30, 6, 0);
+  const Matrix draws = random.uniform(clean.rows, clean.columns);
+  for (const double fill : {-999.0, 1e9, 9.96921e36}) {
+    for (const double share : {0.002, 0.01}) {
+      Matrix x = clean;
+      for (std::size_t i = 0; i < x.values.size(); ++i) {
+        if (draws.values[i] < share) x.values[i] = fill;
+      }
+      EXPECT_NEAR(intrinsic_dimension(context, Stored(x, ElementType::float32)).value, 6, 0.6)
+          << fill << " in " << share;
+    }
   }
 }
 

@@ -182,8 +182,9 @@ void Report::add(const DimensionResult& result) {
   if (result.undefined > 0) {
     const bool whole_list =
         result.method == DimensionMethod::mle || result.method == DimensionMethod::mom;
-    line("  undefined", fmt::format("{} left out: {} distances tie", count(result.undefined, "row"),
-                                    whole_list ? "all k" : "their two"));
+    line("  undefined",
+         fmt::format("{} left out: {} distances tie, or they are few and far from the rest",
+                     count(result.undefined, "row"), whole_list ? "all k" : "their two"));
   }
   add_classes(*this, result.by_class);
 }
