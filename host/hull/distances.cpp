@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 #include "host/data/distinct_numbers.hpp"
 #include "host/hull/exact_projection.hpp"
@@ -155,8 +154,9 @@ std::vector<double> measure(const Hull& hull, const Dataset& queries,
   const auto is_wanted = [&](std::int64_t query) {
     return status[query] == Status::outside && std::isnan(distances[query]);
   };
-  if (std::ranges::none_of(std::views::iota(std::int64_t{0}, queries.rows()), is_wanted))
-    return distances;
+  std::int64_t first_wanted = 0;
+  while (first_wanted < queries.rows() && !is_wanted(first_wanted)) ++first_wanted;
+  if (first_wanted == queries.rows()) return distances;
   const auto rows = hull.prepare(Hull::Coordinates::euclidean);
   const Range share = hull.data().collective().share(queries.rows());
   HullDistances solver(hull, *rows, share, excluded_rows, distances);
