@@ -135,7 +135,7 @@ class ExactSolver {
     for (Eigen::Index i = 0, first = 0; Search & search : batch) {
       search.query = queries.col(i++);
       LocalProblem problem(rows.middleCols(first, search.weights.size()), search.query, tolerance_,
-                           axes_ ? &*axes_ : nullptr);
+                           space_.components ? &axes_ : nullptr);
       first += problem.rows();
       if (ends_inside(search, problem)) continue;
       const std::size_t start = columns.size();
@@ -269,7 +269,8 @@ class ExactSolver {
   bool for_distances_;
   /// Of the local problems' points.
   int width_;
-  std::optional<Matrix> axes_;
+  /// The principal directions, if the hull is measured in those.
+  Matrix axes_;
 };
 
 }  // namespace
