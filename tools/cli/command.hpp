@@ -168,7 +168,10 @@ class Command {
       return value ? describe(*value) : ValueHelp{describe(typename T::value_type()).type, ""};
     } else {
       std::string list;
-      for (const auto item : value) list += (list.empty() ? "" : ",") + describe(item).default_text;
+      for (const auto item : value) {
+        if (!list.empty()) list += ',';
+        list += describe(item).default_text;
+      }
       return {"N,...|none", list};
     }
   }
