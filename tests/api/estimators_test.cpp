@@ -214,7 +214,7 @@ TEST_P(Estimators, TiesByChanceStayInAFit) {
   Matrix x = random.gaussian(400, 6) * 30;
   for (double& value : x.values) value = std::round(value);
   // One row is certainly between two equally far ones.
-  x = stack(x, Matrix::of({{900, 0, 0, 0, 0, 0}, {950, 0, 0, 0, 0, 0}, {1000, 0, 0, 0, 0, 0}}));
+  x = stack(x, Matrix::of({{300, 0, 0, 0, 0, 0}, {350, 0, 0, 0, 0, 0}, {400, 0, 0, 0, 0, 0}}));
   const DimensionResult result = intrinsic_dimension(context, x, {.method = twonn});
   EXPECT_EQ(result.undefined, 0);
   EXPECT_NEAR(result.value, oracle_twonn(brute_force_knn(x, 2)), 1e-9);
