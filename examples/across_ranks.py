@@ -23,7 +23,7 @@ basis, inputs, test = torch.randn(4, 32), torch.randn(1001, 4), torch.randn(500,
 own = torch.randn(5000, 4, generator=torch.Generator().manual_seed(1 + rank))
 result = hullscope.distributed.analyze((own @ basis).to(device), (test @ basis).to(device))
 if rank == 0:
-    print(result)
+    print(f"{result.dimension.rows:,} training rows on all the ranks", result, sep="\n")
 
 # Under DistributedDataParallel, a monitor divides its work when every rank calls it.
 layers = nn.Sequential(nn.Linear(4, 16), nn.Tanh(), nn.Linear(16, 1))

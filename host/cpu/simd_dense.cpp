@@ -123,9 +123,10 @@ void multiply_tiles(const DenseProduct& product) {
     const bool resume = product.update != Update::assign || first > 0;
     while (part.width > 0) {
       const int vectors = part.width > 3 * lanes ? tile_vectors : part.width > lanes ? 2 : 1;
-      (vectors == 1   ? multiply_strip<1>
-       : vectors == 2 ? multiply_strip<2>
-                      : multiply_strip<tile_vectors>)(part, packed.get(), resume);
+      auto* multiply = multiply_strip<tile_vectors>;
+      if (vectors == 2) multiply = multiply_strip<2>;
+      if (vectors == 1) multiply = multiply_strip<1>;
+      multiply(part, packed.get(), resume);
       const int done = std::min(vectors * lanes, part.width);
       part.b = part.b.from(0, done);
       part.out += done;

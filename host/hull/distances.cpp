@@ -170,12 +170,19 @@ std::vector<double> measure(const Hull& hull, const Dataset& queries,
   };
   queries.in_slices(projection_query_bytes(queries), measure_slice, share);
   if (solvers == Solvers::wide) return distances;
-  settle_distances(hull.data(), hull.space(), queries, solver.doubtful());
-  for (const ExactProjection& projection : solver.doubtful()) {
+  std::vector<ExactProjection>& doubtful = solver.doubtful();
+  if (!excluded_rows.empty()) {
+    // A held-out row has had no verdict yet. It is inside by the same rule as any other query.
+    std::vector<ExactProjection> verdicts = doubtful;
+    settle_verdicts(hull.data(), hull.space(), queries, verdicts);
+    for (const ExactProjection& verdict : verdicts) {
+      if (verdict.status == Status::inside) distances[verdict.query] = 0;
+    }
+    std::erase_if(doubtful, [&](const ExactProjection& one) { return distances[one.query] == 0; });
+  }
+  settle_distances(hull.data(), hull.space(), queries, doubtful);
+  for (const ExactProjection& projection : doubtful) {
     if (projection.status == Status::outside) distances[projection.query] = projection.distance;
-    // A held-out row has had no verdict. Any other query is outside, and so is never given 0.
-    if (projection.status == Status::inside && !excluded_rows.empty())
-      distances[projection.query] = 0;
   }
   return hull.data().collective().join_shares(std::move(distances));
 }

@@ -120,7 +120,7 @@ REFUSED = {
     "complex128, not real": VALUES * 1j,
     "complex64, not real": TENSOR.to(torch.complex64),
     "not real numbers": [["a", "b"]],
-    "could not convert string": pd.DataFrame({"x": [1.0], "name": ["a"]}),
+    "such as str, in column 'name'": pd.DataFrame({"x": [1.0], "name": ["a"]}),
     "masked": np.ma.masked_greater(VALUES, 90),
     "sparse": TENSOR.to_sparse(),
     "meta": TENSOR.to("meta"),
