@@ -56,7 +56,8 @@ struct MembershipResult : RunInfo {
   std::int64_t undecided = 0;
   /// The dimension of the hull that was tested.
   int rank = 0;
-  /// In whitened units, no row that is inside is farther than this from the hull.
+  /// In whitened units, and within the affine hull, no row that is inside is farther than this from
+  /// the hull.
   double tolerance = 0;
   /// The number of principal directions, if the rows were projected.
   std::optional<int> components;

@@ -146,7 +146,8 @@ class LocalDimensionResult(RunInfo):
 class Certificate:
     """The witness of one verdict, in the caller's coordinates.
 
-    Inside: `weights @ train[indices]` is the query (with `components`, its projection).
+    Inside: `weights @ train[indices]` is the query (with `components`, its projection), to within
+    the rounding of those values, and the noise of flat rows.
     Outside: `train @ normal < offset < query @ normal`.
     """
 

@@ -121,3 +121,12 @@ def test_the_command_prints_the_text_of_str(tmp_path):
     measures, run_line = str(result).rsplit("\n\n", 1)
     assert f"\n\n{measures}\n\ndevice " in printed
     assert run_line.split()[:2] == ["device", "cpu"]
+
+
+def test_the_monitor_has_the_defaults_of_its_measures():
+    from hullscope.torch import GeometryMonitor
+
+    shown = inspect.signature(GeometryMonitor).parameters
+    assert shown["k"].default == defaults_of("intrinsic_dimension")["k"]
+    for key in ("std_error", "seed"):
+        assert shown[key].default == defaults_of("hull_volume")[key]
