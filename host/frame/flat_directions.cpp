@@ -230,15 +230,15 @@ ThinAxes thin_axes_of_few_rows(const Moments& moments, const ColumnNoise& noise)
 }
 
 /// The flat space of these directions and of the constant columns, before the rows are measured in
-/// it.
-FlatSpace flat_space(const Moments& moments, const ColumnNoise& noise, const ThinSpace& thin) {
+/// it. `gains` are those of `thin`.
+FlatSpace flat_space(const Moments& moments, const ColumnNoise& noise, const ThinSpace& thin,
+                     const Vector& gains) {
   const Dataset& data = moments.data();
   const int width = data.width();
   FlatSpace space{thin.offsets(), AffineMap::identity(width, 0),
                   std::sqrt(std::max<double>(static_cast<double>(thin.dimension()), 1))};
   space.gains.resize(width);
   space.allowance = {std::vector(width, 0.0), std::vector(width, 0.0)};
-  const Vector gains = thin.gains();
   for (Eigen::Index i = 0; i < moments.size(); ++i) {
     const int c = moments.varying()[i];
     const double share = gains[i] * noise.typical[i];
@@ -284,7 +284,8 @@ FlatSpace check_each_row(const Moments& moments, const ColumnNoise& noise, ThinA
                          bool strict) {
   const Dataset& data = moments.data();
   while (true) {
-    FlatSpace space = flat_space(moments, noise, thin.space);
+    const Vector gains = thin.space.gains();
+    FlatSpace space = flat_space(moments, noise, thin.space, gains);
     const Eigen::Index count = thin.space.dimension();
     if (count == 0) return space;
     // The length of `count` unit normal variables is very rarely above sqrt(count) + 4. Where few
@@ -292,7 +293,7 @@ FlatSpace check_each_row(const Moments& moments, const ColumnNoise& noise, ThinA
     // most.
     double limit = strict ? thin.allowance * (1 + 4 / std::sqrt(count)) : infinity;
     if (strict && thin.allowance == rounded_once) {
-      const double involved = thin.space.gains().dot(noise.typical);
+      const double involved = gains.dot(noise.typical);
       limit = std::min(limit, 1.3 * involved / (2 * uniform_deviation) / std::sqrt(count));
     }
     const std::vector<std::int64_t> unexplained = measure_offsets(data, space, limit, count);

@@ -88,10 +88,10 @@ void add_views(const HostLists& lists, std::int64_t total, Groups& groups) {
   if (largest < 2 || lists.k < 2 + witnesses) return;
   const std::size_t most = std::min(largest, lists.k - witnesses);
   const std::size_t usual = usual_views(lists, most);
-  const std::vector<std::size_t> own = own_views(lists, std::min(most, lists.k / 3));
+  const std::vector<std::size_t> views =
+      usual > 1 ? std::vector(groups.size(), usual) : own_views(lists, std::min(most, lists.k / 3));
   for (std::size_t i = 0; i < groups.size(); ++i) {
-    const std::size_t views = usual > 1 ? usual : own[i];
-    std::copy_n(&lists.rows[i * lists.k], views, std::back_inserter(groups[i]));
+    std::copy_n(&lists.rows[i * lists.k], views[i], std::back_inserter(groups[i]));
     groups[i] = DistinctNumbers(groups[i]).distinct;
   }
 }
