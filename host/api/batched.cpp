@@ -10,6 +10,7 @@
 #include "host/dimension/by_scale.hpp"
 #include "host/dimension/dimension.hpp"
 #include "host/dimension/measures.hpp"
+#include "host/dimension/method_table.hpp"
 
 namespace hullscope {
 namespace detail {
@@ -60,7 +61,7 @@ std::vector<DimensionResult> batched::intrinsic_dimension(Context& context,
     throw InvalidInput("labels and local_out are not available for many clouds");
   }
   return detail::measure_clouds(
-      context, clouds, options.k,
+      context, clouds, detail::k_of(options),
       [&](detail::TrainingSet& set) { return measure_dimension(set, options); },
       [&](std::int64_t rows, const char* note) {
         return detail::unmeasured_dimension(rows, options, note);

@@ -9,6 +9,7 @@
 #include "host/backend/output.hpp"
 #include "host/base/limits.hpp"
 #include "host/data/random_rows.hpp"
+#include "host/dimension/method_table.hpp"
 #include "host/dimension/methods.hpp"
 #include "host/search/knn.hpp"
 #include "hullscope/json.hpp"
@@ -20,11 +21,11 @@ Neighbourhoods survey_for(const Dataset& data, const NeighbourSearch& search,
                           const DimensionOptions& options) {
   const std::optional<double> tolerance = options.duplicate_tolerance;
   if (!options.anchors || *options.anchors >= data.rows()) {
-    return survey_rows(data, search, options.k, tolerance);
+    return survey_rows(data, search, k_of(options), tolerance);
   }
   std::vector<std::int64_t> anchors = random_rows(data.rows(), *options.anchors, options.seed);
   std::ranges::sort(anchors);
-  return survey_anchors(data, search, std::move(anchors), options.k, tolerance);
+  return survey_anchors(data, search, std::move(anchors), k_of(options), tolerance);
 }
 
 void require_no_fault(Distortion::Fault fault, DimensionMethod method, int k) {
@@ -64,6 +65,17 @@ void require_no_fault(Distortion::Fault fault, DimensionMethod method, int k) {
       method, result.undefined, two ? 1 : result.k / 2, two ? 2 : result.k));
 }
 
+/// The estimate of a method that has a `Method::fit`.
+Estimators::Estimate fit_to_lists(const Surveyed& given, const Distortion& distortion) {
+  const Method method = method_of(given.options.method);
+  if (method.fit == nullptr) {
+    throw InvalidInput(fmt::format("{} is not available", name_of(given.options.method)));
+  }
+  Estimators::Estimate estimate{.fault = distortion.fault(method.distorted_as)};
+  if (estimate.fault == Distortion::Fault::none) estimate.pooled = method.fit(given);
+  return estimate;
+}
+
 /// The items' estimates, by row.
 std::vector<double> by_row(const Neighbourhoods& survey, std::vector<double> local) {
   for (const auto& [row, twin] : survey.twins) local[row] = local[twin];
@@ -90,8 +102,8 @@ void remove_bias(DimensionResult& result) {
 DimensionResult blank_result(std::int64_t rows, const DimensionOptions& options) {
   DimensionResult result;
   result.rows = rows;
-  result.k = options.k;
-  result.pooling = options.pooling;
+  result.k = k_of(options);
+  result.pooling = pooling_of(options);
   result.method = options.method;
   result.metric = options.metric;
   result.unbiased = options.unbiased;
@@ -112,14 +124,20 @@ void check_neighbourhoods(int k, std::optional<double> duplicate_tolerance) {
 }
 
 void check_dimension_options(const DimensionOptions& options) {
-  if (options.unbiased && (options.method != DimensionMethod::mle || options.k < 3)) {
+  if (options.unbiased && (options.method != DimensionMethod::mle || k_of(options) < 3)) {
     throw InvalidInput(fmt::format("unbiased needs mle and a k of at least 3, not {} and {}",
-                                   name_of(options.method), options.k));
+                                   name_of(options.method), k_of(options)));
   }
-  check_neighbourhoods(options.k, options.duplicate_tolerance);
-  if (!is_local(options.method) && options.pooling == Pooling::median) {
+  if (method_of(options.method).k > 0) {
+    check_neighbourhoods(k_of(options), options.duplicate_tolerance);
+  } else if (options.k || options.anchors || options.duplicate_tolerance) {
+    throw InvalidInput(
+        fmt::format("{} uses no neighbours, so it takes no k, anchors or duplicate_tolerance",
+                    name_of(options.method)));
+  }
+  if (!is_pooled(options.method) && pooling_of(options) == Pooling::median) {
     throw InvalidInput(fmt::format("{} fits one value to all the rows, so it has no {} pooling",
-                                   name_of(options.method), name_of(options.pooling)));
+                                   name_of(options.method), name_of(pooling_of(options))));
   }
   constexpr int least_anchors = 10;
   if (options.anchors && *options.anchors < least_anchors) {
@@ -129,13 +147,13 @@ void check_dimension_options(const DimensionOptions& options) {
 }
 
 void check_dimension_options(const Dataset& data, const DimensionOptions& options) {
-  if (options.method == DimensionMethod::twonn && options.k >= data.rows() && data.rows() > 2) {
+  if (options.method == DimensionMethod::twonn && k_of(options) >= data.rows() && data.rows() > 2) {
     throw InvalidInput(fmt::format(
         "k = {} is too large for {} rows: lower k to {} or less. twonn fits two neighbours, but "
         "uses k of them to find repeats and ties, and for its standard error",
-        options.k, data.rows(), data.rows() - 1));
+        k_of(options), data.rows(), data.rows() - 1));
   }
-  require_more_rows(options.k, data.rows(), "rows");
+  require_more_rows(k_of(options), data.rows(), "rows");
   check_dimension_options(options);
   check_output(data.backend(), options.local_out, data.rows(), "local_out");
 }
@@ -144,7 +162,7 @@ void check_dimension_options(const Dataset& data, const Dataset& queries,
                              const LocalDimensionOptions& options) {
   require_more_rows(options.k, data.rows(), "rows");
   check_neighbourhoods(options.k, options.duplicate_tolerance);
-  if (!is_local(options.method)) {
+  if (!is_pooled(options.method) || !uses_distances_alone(options.method)) {
     throw InvalidInput(fmt::format("{} has no estimate for a single row; use mle, mom or mada",
                                    name_of(options.method)));
   }
@@ -161,14 +179,17 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   Distortion distortion;
   distortion.measure(survey, search);
   Estimators estimators(survey, distortion);
-  const auto [requested, undefined, fault] = estimators.estimate(options.method, options.pooling);
-  require_no_fault(fault, options.method, options.k);
+  const auto [requested, undefined, fault] =
+      uses_distances_alone(options.method)
+          ? estimators.estimate(options.method, pooling_of(options))
+          : fit_to_lists({survey, search, options}, distortion);
+  require_no_fault(fault, options.method, k_of(options));
   result.undefined = undefined;
   if (!requested) report_no_estimate(result);
   result.value = requested->value;
   result.std_error = requested->std_error;
 
-  const DimensionMethod local = is_local(options.method) ? options.method : DimensionMethod::mle;
+  const DimensionMethod local = is_pooled(options.method) ? options.method : DimensionMethod::mle;
   const Pooled means =
       local == options.method
           ? *requested
@@ -176,19 +197,33 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
                 .pooled.value_or(Pooled{.mean = not_a_number, .harmonic = not_a_number});
   result.mean = means.mean;
   result.harmonic = means.harmonic;
-  result.by_k = pool_by_k(survey, options.pooling);
-  for (int k = 2; k <= options.k; ++k) result.by_k[k - 2] /= distortion.correction(k);
+  result.by_k = pool_by_k(survey, pooling_of(options));
+  for (int k = 2; k <= k_of(options); ++k) result.by_k[k - 2] /= distortion.correction(k);
   result.local = by_row(survey, estimators.local(local));
   if (options.unbiased) remove_bias(result);
   result.local = deliver(data.backend(), std::move(result.local), options.local_out);
   if (!options.all_methods) return result;
   using enum DimensionMethod;
   for (const DimensionMethod method : {mle, twonn, gride, mom, mada}) {
-    const Pooled found = estimators.estimate(method, options.pooling)
+    const Pooled found = estimators.estimate(method, pooling_of(options))
                              .pooled.value_or(Pooled{not_a_number, not_a_number});
-    const double factor = options.unbiased && method == mle ? unbiased_factor(options.k) : 1;
+    const double factor = options.unbiased && method == mle ? unbiased_factor(k_of(options)) : 1;
     result.by_method.push_back({method, factor * found.value, factor * found.std_error});
   }
+  if (!uses_distances_alone(options.method)) {
+    result.by_method.push_back({options.method, result.value, result.std_error});
+  }
+  return result;
+}
+
+DimensionResult estimate_without_neighbours(TrainingSet& set, const DimensionOptions& options) {
+  const auto measure = method_of(options.method).without_neighbours;
+  if (measure == nullptr) {
+    throw InvalidInput(fmt::format("{} is not available", name_of(options.method)));
+  }
+  DimensionResult result = unmeasured_dimension(set.data().rows(), options, "");
+  measure(set, options, result);
+  result.local = deliver(set.data().backend(), std::move(result.local), options.local_out);
   return result;
 }
 
@@ -197,7 +232,7 @@ DimensionResult unmeasured_dimension(std::int64_t rows, const DimensionOptions& 
   DimensionResult result = blank_result(rows, options);
   result.value = result.std_error = result.mean = result.harmonic = not_a_number;
   result.local.assign(rows, not_a_number);
-  result.by_k.assign(options.k - 1, not_a_number);
+  result.by_k.assign(std::max(result.k - 1, 0), not_a_number);
   result.note = std::move(note);
   return result;
 }

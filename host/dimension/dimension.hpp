@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/data/training_set.hpp"
 #include "host/dimension/queries.hpp"
 #include "hullscope/dimension.hpp"
 
@@ -16,6 +17,9 @@ void check_dimension_options(const Dataset& data, const Dataset& queries,
 /// Everything in the result but its `RunInfo` and its classes.
 DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& search,
                                    const DimensionOptions& options);
+
+/// The same for a method that needs no search.
+DimensionResult estimate_without_neighbours(TrainingSet& set, const DimensionOptions& options);
 
 /// The result for rows that have no estimate: NaN, and why.
 DimensionResult unmeasured_dimension(std::int64_t rows, const DimensionOptions& options,

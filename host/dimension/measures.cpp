@@ -6,24 +6,35 @@
 #include "host/data/classes.hpp"
 #include "host/data/repeats.hpp"
 #include "host/dimension/dimension.hpp"
+#include "host/dimension/method_table.hpp"
 #include "host/search/knn.hpp"
 
 namespace hullscope::detail {
 namespace {
+
+/// The dimension of the rows as they are given.
+DimensionResult estimate(TrainingSet& set, const DimensionOptions& options) {
+  const Dataset& data = set.prepare_rows(options.metric);
+  if (const int k = k_of(options); k > 0) {
+    const std::int64_t items = options.anchors.value_or(data.rows());
+    return estimate_dimension(data, *prepare_search(set, options.metric, items, k), options);
+  }
+  DimensionResult result = estimate_without_neighbours(set, options);
+  if (options.all_methods) {
+    result.by_method = estimate(set, {.metric = options.metric, .all_methods = true}).by_method;
+    result.by_method.push_back({options.method, result.value, result.std_error});
+  }
+  return result;
+}
 
 /// Leaves out `options.labels`.
 DimensionResult dimension_of_all(TrainingSet& set, const DimensionOptions& options) {
   const Dataset& data = set.prepare_rows(options.metric);
   const std::optional<Repeats> repeats =
       options.anchors ? std::nullopt : find_many_repeats(set.data());
-  if (!repeats) {
-    return estimate_dimension(
-        data,
-        *prepare_search(set, options.metric, options.anchors.value_or(data.rows()), options.k),
-        options);
-  }
+  if (!repeats) return estimate(set, options);
   // The estimate leaves repeats out, so they need not be searched.
-  require_more_rows(options.k, std::ssize(repeats->originals), "distinct rows");
+  require_more_rows(k_of(options), std::ssize(repeats->originals), "distinct rows");
   TrainingSet fewer =
       set.derive([&] { return subset(set.data(), repeats->originals, data.name()); });
   DimensionOptions in_memory = options;

@@ -147,7 +147,7 @@ std::vector<double> Estimators::log_ratios(DimensionMethod method) {
 }
 
 Estimators::Estimate Estimators::estimate(DimensionMethod method, Pooling pooling) {
-  std::vector<double> values = is_local(method) ? local(method) : log_ratios(method);
+  std::vector<double> values = is_pooled(method) ? local(method) : log_ratios(method);
   Estimate estimate;
   std::size_t defined = 0;
   for (std::size_t item = 0; item < values.size(); ++item) {
@@ -165,7 +165,7 @@ Estimators::Estimate Estimators::estimate(DimensionMethod method, Pooling poolin
   if (estimate.fault != Distortion::Fault::none) return estimate;
   const int k = survey_.k();
   const Noise noise = noise_of(method, k);
-  if (is_local(method)) {
+  if (is_pooled(method)) {
     if (defined == 0) return estimate;
     Pooled& pooled = estimate.pooled.emplace(pool(survey_, std::move(values), pooling, noise));
     pooled.std_error = std::hypot(pooled.std_error, distortion_.doubt() * pooled.value);

@@ -8,18 +8,18 @@
 
 namespace hullscope::detail {
 
-/// Whether the method has an estimate for each item, rather than one fit to all of them.
-constexpr bool is_local(DimensionMethod method) {
-  return method != DimensionMethod::twonn && method != DimensionMethod::gride;
+/// Whether the method is one of those that `Estimators` has.
+constexpr bool uses_distances_alone(DimensionMethod method) {
+  return method <= DimensionMethod::mada;
 }
 
-/// The estimators of dimension, on one set of neighbourhoods.
+/// The estimators that need only a few sums of each list's distances, on one set of neighbourhoods.
 class Estimators {
  public:
   Estimators(const Neighbourhoods& survey, const Distortion& distortion)
       : survey_(survey), distortion_(distortion) {}
 
-  /// Each item's estimate, dropped or not; NaN where its distances tie. The method `is_local`.
+  /// Each item's estimate, dropped or not; NaN where its distances tie. The method `is_pooled`.
   std::vector<double> local(DimensionMethod method);
 
   struct Estimate {

@@ -16,14 +16,36 @@ namespace hullscope {
 /// by (k - 1) / (k - 2), and which one isolated row can dominate. `harmonic` has neither fault.
 enum class Pooling { mean, harmonic, median };
 
-/// `mle`, `mom` and `mada` pool an estimate for each row. `twonn` and `gride` fit one value to all
-/// the rows, so for them the pooling applies to `by_k` alone. docs/estimators.md has the formulas.
-enum class DimensionMethod { mle, twonn, gride, mom, mada };
+/// docs/estimators.md has the formulas, and says which to choose.
+enum class DimensionMethod {
+  mle,
+  twonn,
+  gride,
+  mom,
+  mada,
+  tle,
+  ess,
+  mind_ml,
+  corr_int,
+  danco,
+  fisher_s,
+  lpca,
+  ph
+};
+
+/// Whether the method pools an estimate for each row. The others fit one value to all the rows, so
+/// for them the pooling applies to `by_k` alone.
+constexpr bool is_pooled(DimensionMethod method) {
+  using enum DimensionMethod;
+  return method == mle || method == mom || method == mada || method == tle || method == ess;
+}
 
 struct DimensionOptions {
-  /// Neighbours per row; at least 2.
-  int k = 20;
-  Pooling pooling = Pooling::harmonic;
+  /// Neighbours per row; at least 2. By default 20, but 100 for `ess` and 10 for `danco`.
+  /// `fisher_s` and `lpca` use none.
+  std::optional<int> k;
+  /// By default `harmonic`, but `mean` for `tle` and `ess`.
+  std::optional<Pooling> pooling;
   /// A row is dropped when an earlier one is within this share of the median k-th distance.
   /// 0 drops exact repeats only. By default copies and near-copies are dropped, which a gap sets
   /// apart from the other rows.
@@ -57,13 +79,15 @@ struct DimensionResult : RunInfo {
   /// The estimate of the requested method and pooling.
   double value = 0;
   /// The sampling noise of `value`. It leaves out bias: the value grows with the number of rows.
+  /// It is NaN for a method that has no tested error.
   double std_error = 0;
   /// The mean of the rows' estimates (the paper's Eq. 7), whatever `pooling` and `unbiased` are.
   double mean = 0;
   /// Their harmonic mean.
   double harmonic = 0;
-  /// Each input row's estimate; for `twonn` and `gride`, which have none, that of `mle`. A dropped
-  /// row has its twin's value. A row with no defined estimate, or that is not an anchor, has NaN.
+  /// Each input row's estimate; for a fit to the neighbours, which has none, that of `mle`. A
+  /// dropped row has its twin's value. A row with no defined estimate, or that is not an anchor,
+  /// has NaN.
   std::vector<double> local;
   /// Entry i is the `mle` estimate from i + 2 neighbours, up to k: harmonic if that was requested,
   /// and otherwise the mean. It is NaN where every row's distances tie.
@@ -81,7 +105,8 @@ struct DimensionResult : RunInfo {
   Metric metric = Metric::euclidean;
   /// The anchors, ascending; empty if every row was one.
   std::vector<std::int64_t> anchor_rows;
-  /// With `all_methods`: every method's estimate, from the same neighbours.
+  /// With `all_methods`: the estimates of `mle`, `twonn`, `gride`, `mom` and `mada`, from the same
+  /// neighbours, and of the requested method.
   std::vector<MethodEstimate> by_method;
   /// With `labels`: the result for each class alone, by ascending label.
   std::vector<ClassResult<DimensionResult>> by_class;

@@ -25,7 +25,8 @@ constexpr auto value_names(Status) { return std::array{"outside", "inside", "und
 constexpr auto value_names(Outside) { return std::array{"nan", "project"}; }
 constexpr auto value_names(RepeatPolicy) { return std::array{"error", "mean"}; }
 constexpr auto value_names(DimensionMethod) {
-  return std::array{"mle", "twonn", "gride", "mom", "mada"};
+  return std::array{"mle",     "twonn",    "gride", "mom",      "mada", "tle", "ess",
+                    "mind_ml", "corr_int", "danco", "fisher_s", "lpca", "ph"};
 }
 
 template <class T>
@@ -90,15 +91,16 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
 
 template <std::same_as<DimensionOptions> T>
 constexpr void list_fields(FieldsOf<T>, auto field) {
-  field("k", &T::k, shared_option::k);
-  field("pooling", &T::pooling, {"harmonic, mean (the paper's) or median"});
+  field("k", &T::k, {"Neighbours per row (default: 20, or the method's own)"});
+  field("pooling", &T::pooling, {"harmonic, mean (the paper's) or median (default: by method)"});
   field("duplicate_tolerance", &T::duplicate_tolerance, shared_option::duplicate_tolerance);
   field("local_out", &T::local_out);
-  field("method", &T::method, {"mle, twonn, gride, mom or mada"});
+  field("method", &T::method,
+        {"mle, twonn, gride, mom, mada, tle, ess, mind_ml, corr_int, danco, fisher_s, lpca or ph"});
   field("metric", &T::metric, shared_option::metric);
   field("anchors", &T::anchors, {"Search only N random rows, against all the rows"});
   field("seed", &T::seed, shared_option::seed);
-  field("all_methods", &T::all_methods, {"Also give every method's estimate"});
+  field("all_methods", &T::all_methods, {"Also give mle, twonn, gride, mom and mada"});
   field("labels", &T::labels);
   field("unbiased", &T::unbiased, {"For mle, take k - 2 for k - 1"});
 }

@@ -81,9 +81,9 @@ def knn(
 
 def intrinsic_dimension(
     x: Array,
-    k: int = 20,
+    k: int | None = None,
     method: DimensionMethod = "mle",
-    pooling: Pooling = "harmonic",
+    pooling: Pooling | None = None,
     metric: Metric = "euclidean",
     anchors: int | None = None,
     duplicate_tolerance: float | None = None,
@@ -98,19 +98,22 @@ def intrinsic_dimension(
 
     Args:
         x: the rows.
-        k: neighbours per row; at least 2.
-        method: "mle", "mom" and "mada" pool an estimate for each row. "twonn" and "gride" fit one
-            value to all the rows, so for them the pooling applies to `by_k` alone.
+        k: neighbours per row; at least 2. By default 20, but 100 for "ess" and 10 for "danco".
+            "fisher_s" and "lpca" use none.
+        method: "mle", "mom", "mada", "tle" and "ess" pool an estimate for each row. "twonn",
+            "gride", "mind_ml", "corr_int", "danco", "fisher_s", "lpca" and "ph" fit one value to
+            all the rows, so for them the pooling applies to `by_k` alone.
         pooling: how the rows' estimates become one. "mean" is the paper's Eq. 7, which is biased
             upwards by (k - 1) / (k - 2), and which one isolated row can dominate. "harmonic" has
-            neither fault. The result has both, as `mean` and `harmonic`.
+            neither fault, and is the default but for "tle" and "ess", which take "mean". The result
+            has both, as `mean` and `harmonic`.
         metric: with "cosine", distances are those between the rows scaled to length 1.
         anchors: estimate from this many random rows, each searched against all the rows.
         duplicate_tolerance: a row is dropped when an earlier one is within this share of the median
             k-th distance. 0 drops exact repeats only. By default copies and near-copies are
             dropped, which a gap sets apart from the other rows.
         seed: for the choice of anchors.
-        all_methods: also give every method's estimate from the same neighbours, in `by_method`.
+        all_methods: also give "mle", "twonn", "gride", "mom" and "mada", in `by_method`.
         unbiased: for "mle", take k - 2 for k - 1, as Pope and others do. That removes the bias of
             the rows' estimates and of "mean" pooling. The result's `mean` is still Eq. 7.
         labels: a class for each row. Each class is then also measured alone, in `by_class`.

@@ -9,7 +9,21 @@ Array: TypeAlias = Any
 """Rows: anything that NumPy can read or that has `__dlpack__`, a table or a column of vectors, an
 array that can be sliced by rows, a path as the command line takes it, or `Shards`."""
 Components: TypeAlias = int | Literal["all"] | None
-DimensionMethod: TypeAlias = Literal["mle", "twonn", "gride", "mom", "mada"]
+DimensionMethod: TypeAlias = Literal[
+    "mle",
+    "twonn",
+    "gride",
+    "mom",
+    "mada",
+    "tle",
+    "ess",
+    "mind_ml",
+    "corr_int",
+    "danco",
+    "fisher_s",
+    "lpca",
+    "ph",
+]
 Labels: TypeAlias = Any
 """A class for each row: whole numbers or strings, in a list, an array, a series or a file."""
 Metric: TypeAlias = Literal["euclidean", "cosine"]
@@ -65,9 +79,9 @@ class AnalysisOptions(CallOptions, total=False):
     volume: False leaves the volume out.
     """
 
-    k: int
+    k: int | None
     dimension_method: DimensionMethod
-    pooling: Pooling
+    pooling: Pooling | None
     metric: Metric
     anchors: int | None
     all_methods: bool

@@ -84,9 +84,9 @@ class Reference(Prepared):
 
     def intrinsic_dimension(
         self,
-        k: int = 20,
+        k: int | None = None,
         method: DimensionMethod = "mle",
-        pooling: Pooling = "harmonic",
+        pooling: Pooling | None = None,
         metric: Metric = "euclidean",
         anchors: int | None = None,
         duplicate_tolerance: float | None = None,

@@ -58,9 +58,9 @@ def _measure(kind: type[Result], name: str, arguments: dict[str, Any]) -> list[R
 
 def intrinsic_dimension(
     clouds: Array | Iterable[Array],
-    k: int = 20,
+    k: int | None = None,
     method: DimensionMethod = "mle",
-    pooling: Pooling = "harmonic",
+    pooling: Pooling | None = None,
     metric: Metric = "euclidean",
     anchors: int | None = None,
     duplicate_tolerance: float | None = None,

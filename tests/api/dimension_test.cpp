@@ -19,7 +19,7 @@ Matrix cloud(Random& random, int rows) { return random.low_rank(rows, 24, 7, 0.0
 void expect_repeats_dropped(Context& context, const Matrix& distinct, const Matrix& repeats,
                             const DimensionOptions& options = {}) {
   const DimensionResult result = intrinsic_dimension(context, stack(distinct, repeats), options);
-  DimensionEstimate expected = brute_force_dimension(distinct, options.k);
+  DimensionEstimate expected = brute_force_dimension(distinct, options.k.value_or(20));
   for (const std::int64_t twin : brute_force_knn(distinct, repeats, 1).indices) {
     expected.local.push_back(expected.local[twin]);
   }

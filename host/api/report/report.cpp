@@ -21,15 +21,10 @@ using formatting::count;
 using formatting::percent;
 using formatting::with_error;
 
-/// Whether the method fits one value to all the rows, and so has no pooling.
-bool is_fitted(const DimensionResult& result) {
-  return result.method == DimensionMethod::twonn || result.method == DimensionMethod::gride;
-}
-
 /// Of the harmonic mean and the paper's mean, those that are not the result's own value.
 std::vector<std::pair<std::string_view, double>> other_poolings(const DimensionResult& result) {
   std::vector<std::pair<std::string_view, double>> others;
-  if (is_fitted(result)) return others;
+  if (!is_pooled(result.method)) return others;
   if (result.pooling != Pooling::mean) others.emplace_back("mean", result.mean);
   if (result.pooling != Pooling::harmonic) others.emplace_back("harmonic", result.harmonic);
   return others;
@@ -164,10 +159,10 @@ void add_law(Report& report, std::string_view measure, const std::optional<Power
 
 void Report::add(const DimensionResult& result) {
   if (!result.note.empty()) return section("intrinsic dimension", "none: " + result.note);
-  std::string settings = fmt::format("k = {}", result.k);
+  std::string settings = result.k > 0 ? fmt::format("k = {}", result.k) : "";
   if (result.method != DimensionMethod::mle)
-    settings += fmt::format(", {}", name_of(result.method));
-  if (!is_fitted(result)) settings += fmt::format(", {} pooling", name_of(result.pooling));
+    settings += fmt::format("{}{}", settings.empty() ? "" : ", ", name_of(result.method));
+  if (is_pooled(result.method)) settings += fmt::format(", {} pooling", name_of(result.pooling));
   if (result.unbiased) settings += ", unbiased";
   if (result.metric == Metric::cosine) settings += ", cosine";
   section("intrinsic dimension",
@@ -182,11 +177,11 @@ void Report::add(const DimensionResult& result) {
   if (!result.anchor_rows.empty()) line("  anchors", count(std::ssize(result.anchor_rows), "row"));
   if (result.duplicates > 0) line("  duplicates", count(result.duplicates, "row") + " dropped");
   if (result.undefined > 0) {
-    const bool whole_list =
-        result.method == DimensionMethod::mle || result.method == DimensionMethod::mom;
+    using enum DimensionMethod;
+    const bool two = result.method == twonn || result.method == gride || result.method == mada;
     line("  undefined",
          fmt::format("{} left out: {} distances tie, or they are few and far from the rest",
-                     count(result.undefined, "row"), whole_list ? "all k" : "their two"));
+                     count(result.undefined, "row"), two ? "their two" : "all k"));
   }
   add_classes(*this, result.by_class);
 }

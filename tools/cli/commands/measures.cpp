@@ -68,6 +68,12 @@ bool is_complete(const AnalysisResult& result) {
          });
 }
 
+/// The report's options have the values that the method chose by default.
+void record_defaults(DimensionOptions& options, const DimensionResult& result) {
+  if (result.k > 0) options.k = result.k;
+  options.pooling = result.pooling;
+}
+
 template <class Options, class Result>
 Outcome finish(Job& job, const Options& options, const Result& result) {
   write_rows(job.files(), result);
@@ -97,9 +103,10 @@ void declare_analyze(Command& command) {
     const std::vector<MatrixView>& x = job.inputs();
     options.labels = job.labels().value_or(Labels{});
     options.test_labels = job.test_labels().value_or(Labels{});
-    return finish(job, options,
-                  x.size() == 1 ? analyze(job.context(), x[0], options)
-                                : analyze(job.context(), x[0], x[1], options));
+    const AnalysisResult result = x.size() == 1 ? analyze(job.context(), x[0], options)
+                                                : analyze(job.context(), x[0], x[1], options);
+    record_defaults(options.dimension, result.dimension);
+    return finish(job, options, result);
   };
 }
 
@@ -110,7 +117,9 @@ void declare_dimension(Command& command) {
   command.run_options();
   command.run = [&options](Job& job) {
     options.labels = job.labels().value_or(Labels{});
-    return finish(job, options, intrinsic_dimension(job.context(), job.inputs()[0], options));
+    const DimensionResult result = intrinsic_dimension(job.context(), job.inputs()[0], options);
+    record_defaults(options, result);
+    return finish(job, options, result);
   };
 }
 

@@ -1,0 +1,43 @@
+#include "host/dimension/method_table.hpp"
+
+namespace hullscope::detail {
+
+// The defaults from `tle` on are those of scikit-dimension 0.5.
+Method method_of(DimensionMethod method) {
+  using enum DimensionMethod;
+  switch (method) {
+    case mle:
+    case twonn:
+    case gride:
+    case mom:
+    case mada:
+      return {.distorted_as = method};
+    case tle:
+      return {.pooling = Pooling::mean};
+    case ess:
+      return {.k = 100, .pooling = Pooling::mean};
+    case mind_ml:
+      return {};
+    case corr_int:
+      return {.distorted_as = gride};
+    case danco:
+      return {.k = 10};
+    case fisher_s:
+      return {.k = 0};
+    case lpca:
+      return {.k = 0};
+    case ph:
+      return {};
+  }
+  throw InvalidInput("method is not one of DimensionMethod's values");
+}
+
+int k_of(const DimensionOptions& options) {
+  return options.k.value_or(method_of(options.method).k);
+}
+
+Pooling pooling_of(const DimensionOptions& options) {
+  return options.pooling.value_or(method_of(options.method).pooling);
+}
+
+}  // namespace hullscope::detail

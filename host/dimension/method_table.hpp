@@ -1,0 +1,45 @@
+#pragma once
+
+// What the rest of the folder needs to know of each method of `intrinsic_dimension`. A method in a
+// file of its own plugs in through its row of the table in method_table.cpp.
+
+#include "host/data/training_set.hpp"
+#include "host/dimension/pooling.hpp"
+
+namespace hullscope::detail {
+
+/// What a method that starts from the shared neighbour lists is given.
+struct Surveyed {
+  /// The lists of all the rows or of the anchors, with `dropped` marking the repeats. Its `data`
+  /// has the rows as the metric compares them.
+  const Neighbourhoods& survey;
+  /// A search of all the rows. `survey.distinct`, if it is set, is one without the repeats.
+  const NeighbourSearch& search;
+  const DimensionOptions& options;
+};
+
+/// The five methods that need only a few of each list's distances are in methods.hpp, and have none
+/// of these functions. Every other method has one. Each is a collective, and throws `InvalidInput`
+/// if the rows leave it no estimate.
+struct Method {
+  /// The defaults of the options. The k is 0 for a method that uses no neighbours.
+  int k = 20;
+  Pooling pooling = Pooling::harmonic;
+  /// The method that rounded values and grids move in the same way, whose limits this one takes.
+  DimensionMethod distorted_as = DimensionMethod::mle;
+  /// Fits one value to the lists. `Pooled::std_error` is NaN unless its coverage was measured.
+  Pooled (*fit)(const Surveyed&) = nullptr;
+  /// Measures the rows with no search. They are `set.prepare_rows(options.metric)`, and have lost
+  /// their exact repeats if those were many. `result` comes with what the options say, with NaN in
+  /// every estimate, and with a NaN in `local` for each row.
+  void (*without_neighbours)(TrainingSet& set, const DimensionOptions& options,
+                             DimensionResult& result) = nullptr;
+};
+
+Method method_of(DimensionMethod method);
+
+/// The option if it was given, and otherwise the method's default.
+int k_of(const DimensionOptions& options);
+Pooling pooling_of(const DimensionOptions& options);
+
+}  // namespace hullscope::detail
