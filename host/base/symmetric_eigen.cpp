@@ -93,12 +93,17 @@ double largest_element(const DenseWorkers& workers, const Matrix& symmetric, con
   return std::max(largest.maxCoeff(), 1e-300);
 }
 
-/// A tridiagonal matrix's eigenvalues, in descending order. The last of `subdiagonal` is 0.
-Vector bisect(const DenseWorkers& workers, const Vector& diagonal, const Vector& subdiagonal) {
+/// By Gershgorin's theorem no eigenvalue of a tridiagonal matrix is larger than this.
+double reach_of(const Vector& diagonal, const Vector& subdiagonal) {
+  return diagonal.cwiseAbs().maxCoeff() + 2 * subdiagonal.cwiseAbs().maxCoeff();
+}
+
+/// A tridiagonal matrix's eigenvalues, in descending order. The last of `subdiagonal` is 0. The
+/// errors are a few roundings of `reach`, and a value that exceeds `reach` may come out too low.
+Vector bisect(const DenseWorkers& workers, const Vector& diagonal, const Vector& subdiagonal,
+              double reach) {
   const Index size = diagonal.size();
-  // By Gershgorin's theorem no eigenvalue is larger than this.
-  const double reach = diagonal.cwiseAbs().maxCoeff() + 2 * subdiagonal.cwiseAbs().maxCoeff();
-  if (!(reach > 0)) return diagonal;
+  if (!(reach > 0)) return Vector::Zero(size);
   const double unit = std::ldexp(2.0, std::ilogb(reach));
   const Vector scaled = diagonal / unit;
   Vector couplings = Vector::Ones(size);
@@ -114,6 +119,12 @@ Vector bisect(const DenseWorkers& workers, const Vector& diagonal, const Vector&
   // Rounding can leave nearly equal values out of order.
   std::sort(values.begin(), values.end(), std::greater());
   return unit * values;
+}
+
+Vector with_first(double first, const Vector& rest) {
+  Vector whole(rest.size() + 1);
+  whole << first, rest;
+  return whole;
 }
 
 /// Calls undo(strip, first, end) on every strip for ranges of `sweeps`, from the last to the first.
@@ -151,6 +162,26 @@ SymmetricEigen::SymmetricEigen(const DenseWorkers& workers, const Matrix& symmet
   solve_on_host();
 }
 
+SymmetricEigen::SymmetricEigen(const DenseWorkers& workers, Matrix symmetric, const Change& change)
+    : workers_(&workers), wanted_(Wanted::values) {
+  const Index size = symmetric.rows();
+  if (!solve_on_device(symmetric, Vector::Ones(size))) {
+    reflections_ = std::move(symmetric);
+    solve_on_host(change);
+    return;
+  }
+  // A device does not give out its tridiagonal matrix, so it solves the changed one afresh.
+  if (change.border) {
+    Matrix bordered = Matrix::Zero(size + 1, size + 1);
+    bordered.bottomRightCorner(size, size) = symmetric;
+    bordered(0, 1) = bordered(1, 0) = *change.border;
+    symmetric = std::move(bordered);
+  }
+  symmetric(0, 0) += change.corner;
+  const SymmetricEigen changed(workers, std::move(symmetric), Wanted::values);
+  changed_values_ = changed.values().tail(changed.values().size() - 1);
+}
+
 bool SymmetricEigen::solve_on_device(const Matrix& symmetric, const Vector& scales) {
   HULLSCOPE_ASSERT(symmetric.rows() == symmetric.cols() && scales.size() == symmetric.rows());
   const Index size = symmetric.rows();
@@ -168,7 +199,7 @@ bool SymmetricEigen::solve_on_device(const Matrix& symmetric, const Vector& scal
   return true;
 }
 
-void SymmetricEigen::solve_on_host() {
+void SymmetricEigen::solve_on_host(const std::optional<Change>& change) {
   if (reflections_.size() == 0) return;
   const Index size = reflections_.rows();
   const double unit =
@@ -180,7 +211,19 @@ void SymmetricEigen::solve_on_host() {
   Vector subdiagonal = reduce_to_tridiagonal();
   if (wanted_ == Wanted::values) {
     reflections_ = Matrix();
-    values_ = unit * bisect(*workers_, values_, subdiagonal);
+    Vector diagonal = std::move(values_);
+    const double reach = reach_of(diagonal, subdiagonal);
+    values_ = unit * bisect(*workers_, diagonal, subdiagonal, reach);
+    if (!change) return;
+    // No reflection has touched the first axis, so the change is the same here. The old values
+    // interlace the new ones, of which only the largest can therefore be out of reach.
+    if (change->border) {
+      diagonal = with_first(0, diagonal);
+      subdiagonal = with_first(*change->border / unit, subdiagonal);
+    }
+    diagonal[0] += change->corner / unit;
+    changed_values_ =
+        unit * bisect(*workers_, diagonal, subdiagonal, reach).tail(diagonal.size() - 1);
     return;
   }
   diagonalise(std::move(subdiagonal));

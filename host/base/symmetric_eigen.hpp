@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "host/base/dense_algebra.hpp"
@@ -14,14 +15,27 @@ class SymmetricEigen {
   /// Keeping what `vectors` needs takes time and memory.
   enum class Wanted { values, vectors };
 
+  /// A change that leaves a tridiagonal matrix tridiagonal, and so needs no second reduction.
+  struct Change {
+    /// This is added to the first element. It must not be negative.
+    double corner = 0;
+    /// If set, the matrix first gains a row and a column in front, which are zero but for this
+    /// element beside the corner.
+    std::optional<double> border;
+  };
+
   /// `workers` must outlive this.
   SymmetricEigen(const DenseWorkers& workers, Matrix symmetric, Wanted wanted = Wanted::vectors);
   /// Of D symmetric D, where D has the diagonal `scales`.
   SymmetricEigen(const DenseWorkers& workers, const Matrix& symmetric, const Vector& scales,
                  Wanted wanted = Wanted::vectors);
+  /// Finds no vectors, but also `changed_values`.
+  SymmetricEigen(const DenseWorkers& workers, Matrix symmetric, const Change& change);
 
   /// In descending order.
   [[nodiscard]] const Vector& values() const { return values_; }
+  /// The eigenvalues after the change, in descending order, without the largest.
+  [[nodiscard]] const Vector& changed_values() const { return changed_values_; }
   /// The first `count` eigenvectors, as columns. Each costs a few products of the matrix and a
   /// vector, and its bits do not depend on `count`.
   [[nodiscard]] Matrix vectors(Eigen::Index count) const;
@@ -30,7 +44,7 @@ class SymmetricEigen {
   /// Returns false, having done nothing, unless the matrix suits the workers' device.
   bool solve_on_device(const Matrix& symmetric, const Vector& scales);
   /// Works on `reflections_`.
-  void solve_on_host();
+  void solve_on_host(const std::optional<Change>& change = {});
   void reduce_to_band();
   /// Sets `values_` to the diagonal, and returns the subdiagonal.
   Vector reduce_to_tridiagonal();
@@ -58,6 +72,7 @@ class SymmetricEigen {
   std::vector<Matrix> triangles_;
   std::vector<Sweep> sweeps_;
   Vector values_;
+  Vector changed_values_;
   /// Where on the diagonal each value was found.
   std::vector<Eigen::Index> places_;
 };

@@ -9,6 +9,7 @@
 #include "host/base/limits.hpp"
 #include "host/base/symmetric_eigen.hpp"
 #include "host/frame/flat_directions.hpp"
+#include "host/frame/spectrum.hpp"
 
 namespace hullscope::detail {
 
@@ -19,9 +20,10 @@ struct Frame::State {
   Moments moments;
   /// Empty until a subspace is wanted.
   std::vector<NumberFormat> formats;
-  /// The values of `decompose`. The spectrum has its own, because they differ in their last bits
-  /// when the vectors are wanted too, and no result may depend on the calls before it.
-  std::optional<Vector> spectrum;
+  /// The spectrum has its own variances, because they differ in their last bits when the vectors
+  /// are wanted too, and no result may depend on the calls before it.
+  std::optional<SpectrumResult> spectrum;
+  /// The values of `decompose`.
   Vector variances;
   /// Its first vectors, and what gives more of them unless that is too large to keep.
   Matrix leading;
@@ -53,12 +55,12 @@ struct Frame::State {
   /// The eigenvalues are the variances along the principal axes, in the units of
   /// `AffineMap::centring`, and any that are left out are 0. Few rows' products with each other
   /// have the same eigenvalues as their covariance.
-  [[nodiscard]] SymmetricEigen decompose(SymmetricEigen::Wanted wanted) {
+  [[nodiscard]] SymmetricEigen decompose() {
     restore();
     const DenseWorkers& workers = moments.workers();
     const Vector units = scaled_units();
-    if (!moments.has_few_rows()) return {workers, moments.covariance(), units, wanted};
-    return {workers, gram(workers, scale_rows(workers, units, moments.factor())), wanted};
+    if (!moments.has_few_rows()) return {workers, moments.covariance(), units};
+    return {workers, gram(workers, scale_rows(workers, units, moments.factor()))};
   }
 
   /// Sets `variances`, and at least `count` of `leading` if there are as many.
@@ -66,7 +68,7 @@ struct Frame::State {
     // This many cost no more than one does.
     constexpr Eigen::Index least_count = 32;
     if (variances.size() > 0 && leading.cols() >= std::min(count, variances.size())) return;
-    if (!principal) principal = decompose(SymmetricEigen::Wanted::vectors);
+    if (!principal) principal = decompose();
     const Eigen::Index size = principal->values().size();
     leading =
         principal->vectors(std::min(std::max({count, least_count, 2 * leading.cols()}), size));
@@ -202,23 +204,13 @@ Subspace Frame::principal(int components, double rank_tolerance) {
 }
 
 SpectrumResult Frame::spectrum() {
-  const double scale = data_.scan_scale();
   const CallMonitor::Preparing preparing(data_.backend().monitor());
-  if (!state_->spectrum)
-    state_->spectrum = state_->decompose(SymmetricEigen::Wanted::values).values();
+  if (!state_->spectrum) {
+    state_->restore();
+    state_->spectrum = measure_spectrum(state_->moments);
+  }
   state_->trim();
-  const Vector& values = *state_->spectrum;
-  SpectrumResult result;
-  result.rows = data_.rows();
-  result.variances.resize(data_.width());
-  const Eigen::Index rank = values.size() > 0 ? (values.array() > 1e-14 * values[0]).count() : 0;
-  if (rank == 0) return result;
-  const Vector variances = values.head(rank);
-  for (int i = 0; i < rank; ++i) result.variances[i] = variances[i] / scale / scale;
-  result.participation_ratio = square(variances.sum()) / variances.squaredNorm();
-  const Vector shares = variances.cwiseSqrt() / variances.cwiseSqrt().sum();
-  result.effective_rank = std::exp(-(shares.array() * shares.array().log()).sum());
-  return result;
+  return *state_->spectrum;
 }
 
 Frame& prepare_frame(TrainingSet& set) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "hullscope/context.hpp"
@@ -19,8 +20,8 @@ struct DiameterResult : RunInfo {
 /// The exact diameter of the rows of `x`: that of a float64 search over all pairs.
 DiameterResult diameter(Context& context, MatrixView x);
 
-/// Two counts of the linear directions that the rows use. Both are d if d variances are equal
-/// and the rest are 0, and both are 0 if the rows are all the same.
+/// Counts of the linear directions that the rows use. The first two are d if d variances are equal
+/// and the rest are 0, and are 0 if the rows are all the same.
 struct SpectrumResult : RunInfo {
   /// (sum of the variances)^2 / (sum of their squares).
   double participation_ratio = 0;
@@ -31,6 +32,11 @@ struct SpectrumResult : RunInfo {
   /// Those below 1e-14 of the first are rounding, and are set to 0.
   std::vector<double> variances;
   std::int64_t rows = 0;
+  /// RankMe: `effective_rank`'s formula for the singular values of the rows as they are, uncentred.
+  double rankme = 0;
+  /// The exponent with which variance i falls as i^-alpha: a line through the logs of all variances
+  /// above 0, by least squares with the weights 1 / i. It is NaN if there are fewer than two.
+  double alpha = std::numeric_limits<double>::quiet_NaN();
 };
 
 /// The principal variances of the rows of `x`.

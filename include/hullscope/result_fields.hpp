@@ -236,6 +236,8 @@ template <std::same_as<SpectrumResult> T>
 constexpr void list_fields(FieldsOf<T>, auto field) {
   field("participation_ratio", &T::participation_ratio);
   field("effective_rank", &T::effective_rank);
+  field("rankme", &T::rankme);
+  field("alpha", &T::alpha);
   field("variances", &T::variances);
   field("rows", &T::rows);
   list_fields(FieldsOf<RunInfo>(), field);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -26,7 +27,7 @@ class DiameterResult(RunInfo):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SpectrumResult(RunInfo):
-    """The principal variances, and two counts of the linear directions that the rows use."""
+    """The principal variances, and counts of the linear directions that the rows use."""
 
     participation_ratio: float
     """(sum of the variances)^2 / (sum of their squares)."""
@@ -37,6 +38,12 @@ class SpectrumResult(RunInfo):
     the first are set to 0.
     """
     rows: int
+    rankme: float = math.nan
+    """RankMe: `effective_rank`'s formula for the singular values of the uncentred rows."""
+    alpha: float = math.nan
+    """The exponent with which variance i falls as i ** -alpha: a line through the logs of all
+    variances above 0, by least squares with the weights 1 / i. NaN if there are fewer than two.
+    """
 
 
 @dataclass(frozen=True, eq=False, repr=False)

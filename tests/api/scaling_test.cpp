@@ -62,6 +62,24 @@ TEST_P(Extent, SpectrumOfARotatedBox) {
   EXPECT_EQ(spectrum(context, Matrix(4, 2)).participation_ratio, 0);
 }
 
+TEST_P(Extent, RankMeAndAlphaOfABox) {
+  // The variances are 36, 9 and 4, which is 36 / i^2. A mean of 4 in a fourth direction makes the
+  // singular values 6, 4, 3 and 2.
+  Matrix box = scale_column(scale_column(scale_column(cube(4).vertices, 0, 6), 1, 3), 2, 2);
+  for (std::int64_t r = 0; r < box.rows; ++r) box(r, 3) = 4;
+  double entropy = 0;
+  for (const double value : {6, 4, 3, 2}) entropy -= value / 15 * std::log(value / 15);
+  for (const int width : {0, 7, 600}) {
+    const SpectrumResult found =
+        spectrum(context, width == 0 ? box : box * random.isometry(4, width));
+    EXPECT_NEAR(found.rankme, std::exp(entropy), 1e-9) << width;
+    EXPECT_NEAR(found.alpha, 2, 1e-9) << width;
+  }
+  EXPECT_EQ(spectrum(context, Matrix(4, 2)).rankme, 0);
+  EXPECT_EQ(spectrum(context, Matrix(4, 2) + 3.0).rankme, 1);
+  EXPECT_TRUE(std::isnan(spectrum(context, Matrix(4, 2)).alpha));
+}
+
 // A new point of a line is inside the hull of n others with the probability (n - 1) / (n + 1).
 TEST_P(Scaling, ProbabilityOnALine) {
   const ScalingResult found = scaling(context, random.gaussian(3000, 1), random.gaussian(3000, 1),

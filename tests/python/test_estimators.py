@@ -91,6 +91,27 @@ def test_diameter_and_spectrum(rows, command):
     ratio = (singular**2).sum() ** 2 / (singular**4).sum()
     assert f"{ratio:.3f}" in repr(spectrum)
     assert f"{ratio:.3f}" in command("spectrum train.npy")
+    assert command("spectrum train.npy --json")["rankme"] == spectrum.rankme
+
+
+@pytest.mark.parametrize("shape", [(300, 1), (300, 40), (900, 600), (30, 40), (40, 300), (2, 80)])
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1), (1, 1e-90), (1e3, 1e90), (1e7, 1)])
+def test_rankme_and_alpha(shape, offset, unit):
+    random = np.random.default_rng(5)
+    x = random.normal(size=shape) / np.arange(1, shape[1] + 1) + offset * random.random(shape[1])
+    x[:, 5:7] = offset
+    result = hullscope.spectrum(x * unit)
+    shares = np.linalg.svd(x, compute_uv=False)
+    shares = shares[shares > 0] / shares.sum()
+    assert np.log(result.rankme) == pytest.approx(-shares @ np.log(shares), rel=1e-6, abs=1e-11)
+    singular = np.linalg.svd(x - x.mean(axis=0), compute_uv=False)
+    singular = singular[singular > 1e-7 * singular[0]]
+    if (count := len(singular)) < 2:
+        assert np.isnan(result.alpha)
+    else:
+        i = np.arange(1, count + 1)
+        slope = np.polyfit(np.log(i), 2 * np.log(singular), 1, w=i**-0.5)[0]
+        assert result.alpha == pytest.approx(-slope, rel=1e-6)
 
 
 @pytest.mark.parametrize("kind", [list, np.array, torch.tensor, pd.Series, np.float32])

@@ -307,6 +307,8 @@ void Report::add(const SpectrumResult& result) {
   const std::size_t shown = std::min<std::size_t>(result.variances.size(), 5);
   section("participation ratio", fmt::format("{:.3f}", result.participation_ratio));
   line("effective rank", fmt::format("{:.3f}", result.effective_rank));
+  line("RankMe", fmt::format("{:.3f}", result.rankme));
+  if (!std::isnan(result.alpha)) line("decay exponent alpha", fmt::format("{:.3f}", result.alpha));
   line("largest variances",
        fmt::format("{:.4g}", fmt::join(std::span(result.variances).first(shown), "  ")));
 }

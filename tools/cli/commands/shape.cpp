@@ -41,7 +41,8 @@ void declare_diameter(Command& command) {
 void add_shape(Command& program) {
   declare_local_dimension(
       program.subcommand("local-dimension", "The training rows' dimension around each query"));
-  declare_spectrum(program.subcommand("spectrum", "The participation ratio and effective rank"));
+  declare_spectrum(
+      program.subcommand("spectrum", "The effective rank, RankMe and the variances' decay"));
   declare_diameter(program.subcommand("diameter", "The largest distance between two rows"));
 }
 
