@@ -49,6 +49,6 @@ set_target_properties(hullscope PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map INSTALL_RPATH "$ORIGIN")
 compile_in_groups(hullscope 8)
-# Highway includes the first four once for each instruction set, and the others are slow by themselves.
-set_source_files_properties(cpu/simd_dense.cpp cpu/simd_eigen.cpp cpu/simd_scan.cpp cpu/simd_team.cpp
-  base/linear_algebra.cpp base/dense_algebra.cpp base/symmetric_eigen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes the first five once for each instruction set, and the others are slow by themselves.
+set_source_files_properties(cpu/simd_dense.cpp cpu/simd_eigen.cpp cpu/simd_pairs.cpp cpu/simd_scan.cpp
+  cpu/simd_team.cpp base/linear_algebra.cpp base/dense_algebra.cpp base/symmetric_eigen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

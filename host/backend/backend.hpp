@@ -188,6 +188,13 @@ class Backend {
   [[nodiscard]] virtual ScanError scan_error(int width) const = 0;
   /// The working memory that a scan takes for each query, beside its lists.
   [[nodiscard]] virtual std::size_t scan_bytes(int width, int keep) const = 0;
+  /// Where measuring every pair is faster than a scan, it fills the lists of all the job's queries,
+  /// which hold nothing yet, with the bits that the kernel gives. It returns whether it did. In a
+  /// `self_join` the queries are the rows.
+  virtual bool rank_all_pairs(const RankNeighbours& /*job*/, bool /*self_join*/,
+                              const std::function<void(double)>& /*progress*/) {
+    return false;
+  }
 
  protected:
   virtual void* acquire(std::size_t bytes) = 0;

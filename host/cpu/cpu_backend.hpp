@@ -23,6 +23,9 @@ class CpuBackend : public Backend {
   std::unique_ptr<Scanner> make_scanner(const ScanRows& rows) override;
   [[nodiscard]] ScanError scan_error(int width) const override;
   [[nodiscard]] std::size_t scan_bytes(int width, int keep) const override;
+  /// It is in all_pairs.cpp.
+  bool rank_all_pairs(const RankNeighbours& job, bool self_join,
+                      const std::function<void(double)>& progress) override;
 
   /// Runs tasks on the pool. Between them it tells `progress`, if set, and polls the monitor.
   void parallel(std::int64_t count, const std::function<void(std::int64_t)>& task,

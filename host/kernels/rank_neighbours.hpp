@@ -117,13 +117,21 @@ struct RankNeighbours {
         merge(team, search, nullptr, first, smaller(candidates.keep, rows.count - first));
       }
     }
+    write_list(team, pick, search.best, search.size);
+  }
+
+  /// Replaces the list of query `pick` by the first `size` of `best`.
+  template <class Team>
+  HULLSCOPE_PORTABLE void write_list(Team& team, std::int64_t pick, const KeyedRow* best,
+                                     int size) const {
+    const std::int64_t list = (queries.first + pick - lists.first) * lists.k;
     if (lists.bare_rows != nullptr) {
-      return team.each(k, [&](int i) {
-        lists.bare_rows[list + i] = i < search.size ? static_cast<int>(search.best[i].row) : -1;
+      return team.each(lists.k, [&](int i) {
+        lists.bare_rows[list + i] = i < size ? static_cast<int>(best[i].row) : -1;
       });
     }
-    team.each(k, [&](int i) {
-      const KeyedRow entry = i < search.size ? search.best[i] : KeyedRow{infinity, no_row};
+    team.each(lists.k, [&](int i) {
+      const KeyedRow entry = i < size ? best[i] : KeyedRow{infinity, no_row};
       lists.distances[list + i] = entry.key;
       lists.rows[list + i] = entry.row;
     });

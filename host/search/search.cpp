@@ -237,10 +237,12 @@ NeighbourSearch::Pending NeighbourSearch::attempt(const Pass& pass, const Pendin
     return retry;
   }
 
-  // A whole block in one scan needs no copy, and lets a self-join use its symmetry.
-  const std::size_t bytes = ListBuffers::bytes_per_query(backend_, width, keep);
   const bool self_join = &pass.queries == pass.target.block.get();
   const bool everyone = pending.count == pass.queries.rows().count && pending.repeated.size() == 0;
+  if (everyone && pass.first_block && backend_.rank_all_pairs(rank, self_join, pass.progress))
+    return retry;
+  // A whole block in one scan needs no copy, and lets a self-join use its symmetry.
+  const std::size_t bytes = ListBuffers::bytes_per_query(backend_, width, keep);
   const bool whole = everyone && backend_.budget().fits(Share::whole, bytes * pending.count) &&
                      (backend_.budget().fits(Share::batch, bytes * pending.count) ||
                       (self_join && pass.target.scanner->wants_whole_join(keep)));
