@@ -5,7 +5,6 @@
 #include <span>
 #include <utility>
 
-#include "host/base/linear_algebra.hpp"
 #include "host/kernels/known_simplices.hpp"
 
 namespace hullscope::detail {
@@ -19,11 +18,21 @@ struct CandidateSimplex {
 
 }  // namespace
 
-void KnownSimplices::add(const ProjectionBatch& batch) {
+void KnownSimplices::add(const ProjectionBatch& batch, double margin) {
   const std::vector<std::int64_t> supports = batch.support_rows.download();
   const int corners = rows_.width() + 1;
   // More than this at once would cost a query more than solving it.
   constexpr std::size_t most_fresh = 256;
+  const std::vector<double> normals = batch.normals.download();
+  const std::vector<double> offsets = batch.offsets.download();
+  for (std::size_t i = 0; i < batch.picks.size() && half_spaces_.size() < most_fresh; ++i) {
+    if (batch.outcomes[i] != Outcome::separated) continue;
+    // The hyperplane lies midway between its query and the rows, so at least half the margin from
+    // them.
+    Vector plane(corners);
+    plane << Vector::Map(&normals[i * rows_.width()], rows_.width()), -offsets[i] - margin / 2;
+    half_spaces_.emplace_back(plane.transpose().replicate(corners, 1));
+  }
   if (batch.support_capacity < corners) return;
   for (std::size_t i = 0; i < batch.picks.size() && known_.size() - searched_ < most_fresh; ++i) {
     const auto support = std::span(supports).subspan(i * batch.support_capacity, corners);
@@ -34,8 +43,8 @@ void KnownSimplices::add(const ProjectionBatch& batch) {
   }
 }
 
-std::vector<int> KnownSimplices::settle(const double* queries, double depth,
-                                        std::vector<int>& picks) {
+std::vector<int> KnownSimplices::take_inside(const double* queries, double depth,
+                                             std::vector<int>& picks) {
   const auto fresh = std::span(known_).subspan(std::exchange(searched_, known_.size()));
   if (fresh.empty() || picks.empty()) return {};
   std::vector<std::int64_t> used;
@@ -59,16 +68,31 @@ std::vector<int> KnownSimplices::settle(const double* queries, double depth,
   }
   std::ranges::sort(simplices, std::greater(), &CandidateSimplex::volume);
 
+  std::vector<Matrix> maps;
+  for (const CandidateSimplex& simplex : simplices) {
+    Matrix& map = maps.emplace_back(inverse(simplex.corners));
+    // Each facet moves inwards by the depth.
+    map.col(width) -= depth * map.leftCols(width).rowwise().norm();
+  }
+  return take_within(maps, queries, picks);
+}
+
+std::vector<int> KnownSimplices::take_outside(const double* queries, std::vector<int>& picks) {
+  return take_within(std::exchange(half_spaces_, {}), queries, picks);
+}
+
+std::vector<int> KnownSimplices::take_within(const std::vector<Matrix>& maps, const double* queries,
+                                             std::vector<int>& picks) const {
+  if (maps.empty() || picks.empty()) return {};
+  const int width = rows_.width();
+  const int corners = width + 1;
   constexpr std::size_t group = SearchSimplices::group;
-  const std::size_t groups = divide_up(simplices.size(), group);
+  const std::size_t groups = divide_up(maps.size(), group);
   std::vector<float> weight_maps(groups * corners * corners * group);
   std::vector<double> exact_maps;
   for (std::size_t s = 0; s < groups * group; ++s) {
     // The last group is filled with copies.
-    const Matrix& matrix = simplices[std::min(s, simplices.size() - 1)].corners;
-    Matrix map = inverse(matrix);
-    // Each facet moves inwards by the depth.
-    map.col(width) -= depth * map.leftCols(width).rowwise().norm();
+    const Matrix& map = maps[std::min(s, maps.size() - 1)];
     for (int j = 0; j < corners; ++j) {
       for (int c = 0; c < corners; ++c) {
         exact_maps.push_back(map(j, c));

@@ -214,15 +214,17 @@ class VerdictFilter {
     for (std::size_t i = 0; i < all.size(); ++i) all[i].offset = offsets[i];
   }
 
-  /// Projects some of the picks, and settles the others that their simplices hold, for as long as
-  /// that pays. A simplex depends on the other queries, so this is not for certificates.
+  /// Projects some of the picks, and settles the others that their witnesses serve too, for as long
+  /// as that pays. Which witness that is depends on the other queries, so this is not for
+  /// certificates.
   void share_simplices(const RowBlock& queries, std::vector<int>& picks) {
     KnownSimplices known(rows_);
     ProjectionJob job = job_;
+    job.wants_normals = true;
     job.progress = [&](double) { job_.progress(0); };
     job.consume = [&](const ProjectionBatch& batch) {
       record(batch, queries.first);
-      known.add(batch);
+      known.add(batch, job.margin);
     };
     constexpr std::size_t most_simplices = 256;
     std::size_t size = backend_.traits().least_batch;
@@ -235,9 +237,11 @@ class VerdictFilter {
         (i % step == 0 ? solved : rest).push_back(picks[i]);
       picks = std::move(rest);
       project(rows_, job, solved);
-      const std::vector<int> inside = known.settle(job.queries, job.depth, picks);
+      const std::vector<int> inside = known.take_inside(job.queries, job.depth, picks);
       for (const int pick : inside) verdicts_.status[queries.first + pick] = Status::inside;
-      if (inside.size() < picks.size() / 8) return;
+      const std::vector<int> outside = known.take_outside(job.queries, picks);
+      for (const int pick : outside) verdicts_.status[queries.first + pick] = Status::outside;
+      if (inside.size() + outside.size() < picks.size() / 8) return;
       size = std::max(size, std::min(size * 3 / 2, most_simplices));
     }
   }
