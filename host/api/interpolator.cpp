@@ -5,6 +5,19 @@
 #include "host/interpolation/interpolant.hpp"
 
 namespace hullscope {
+namespace {
+
+auto timed_call(detail::Interpolant& model, MatrixView queries, auto call) {
+  model.monitor().start();
+  decltype(call()) result;
+  detail::guarded([&] {
+    detail::run_on(*model.placement().backend, detail::value_bytes(queries),
+                   [&] { result = call(); });
+  });
+  return result;
+}
+
+}  // namespace
 
 SimplexInterpolator::SimplexInterpolator(Context& context, MatrixView x, MatrixView y,
                                          const InterpolatorOptions& options) {
@@ -26,9 +39,8 @@ SimplexInterpolator::~SimplexInterpolator() = default;
 int SimplexInterpolator::rank() const { return interpolant_->sites().rank(); }
 
 PredictResult SimplexInterpolator::predict(MatrixView queries, const QueryOptions& options) {
-  PredictResult result = predict(locate(queries, options));
-  result.seconds = interpolant_->monitor().seconds();
-  return result;
+  return timed_call(*interpolant_, queries,
+                    [&] { return interpolant_->predict(queries, options); });
 }
 
 PredictResult SimplexInterpolator::predict(const LocateResult& located) const {
@@ -36,13 +48,7 @@ PredictResult SimplexInterpolator::predict(const LocateResult& located) const {
 }
 
 LocateResult SimplexInterpolator::locate(MatrixView queries, const QueryOptions& options) {
-  interpolant_->monitor().start();
-  LocateResult result;
-  detail::guarded([&] {
-    detail::run_on(*interpolant_->placement().backend, detail::value_bytes(queries),
-                   [&] { result = interpolant_->locate(queries, options); });
-  });
-  return result;
+  return timed_call(*interpolant_, queries, [&] { return interpolant_->locate(queries, options); });
 }
 
 Network SimplexInterpolator::to_network(const NetworkOptions& options) const {

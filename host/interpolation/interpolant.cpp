@@ -7,7 +7,6 @@
 
 #include "host/hull/verdicts.hpp"
 #include "host/interpolation/nearest_points.hpp"
-#include "host/interpolation/simplex_reuse.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -41,6 +40,7 @@ class Interpolant::Search {
 
   Points run() {
     result_.status.assign(queries_.rows(), Status::undecided);
+    if (result_.outside == Outside::project) result_.distances.assign(queries_.rows(), 0);
     std::vector<std::int64_t> open(queries_.rows());
     std::iota(open.begin(), open.end(), 0);
     try {
@@ -188,8 +188,6 @@ class Interpolant::Search {
         result_.distances[query] = status == Status::inside ? 0 : not_a_number;
       }
     }
-    result_.inside_count = std::ranges::count(result_.status, Status::inside);
-    result_.undecided = std::ranges::count(result_.status, Status::undecided);
   }
 
   Interpolant& model_;
@@ -217,22 +215,110 @@ Interpolant::Interpolant(Placement placement, MatrixView x, MatrixView y,
   if (sites_.rank() > 0) locator_.emplace(backend_, sites_);
 }
 
-Points Interpolant::answer(MatrixView queries, const QueryOptions& options,
-                           InterpolationResult& result) {
+Dataset Interpolant::load(MatrixView queries) const {
   if (queries.columns != data_.width()) {
     throw InvalidInput(fmt::format(
         "the widths differ: x has {} columns, but queries has {}{}", data_.width(), queries.columns,
         queries.columns == 1 && queries.rows == data_.width() ? "; a single query must be a row"
                                                               : ""));
   }
-  const Dataset asked(backend_, queries, "queries");
+  Dataset asked(backend_, queries, "queries");
   require_within_reach(asked, data_);
-  result.rows = asked.rows();
+  return asked;
+}
+
+std::vector<std::int64_t> Interpolant::sample_to_solve(const Dataset& queries) const {
+  const std::int64_t sites = sites_.count();
+  const int rank = sites_.rank();
+  // A sample of this size leaves about one query in a hundred without its simplex.
+  const std::int64_t step = queries.rows() / (sites << (rank + 2));
+  if (rank != queries.width() || rank > 3 || step < 3) return {};
+  std::vector<std::int64_t> sample(queries.rows() / step);
+  // One query of every `step` is taken, at a scrambled place, in case they come in a grid's order.
+  for (std::int64_t i = 0; std::int64_t & query : sample) {
+    query = i * step + static_cast<std::int64_t>((i * 0x9e3779b97f4a7c15ULL >> 24U) % step);
+    ++i;
+  }
+  return sample;
+}
+
+void Interpolant::answer(const Dataset& queries, const QueryOptions& options,
+                         InterpolationResult& result, const SimplexConsumer& consume) {
+  result.rows = queries.rows();
   result.rank = sites_.rank();
   result.outputs = outputs_;
   result.outside = options.outside;
-  if (options.outside == Outside::project) result.distances.resize(asked.rows());
-  return Search(*this, asked, result).run();
+  if (const std::vector<std::int64_t> sample = sample_to_solve(queries); sample.empty()) {
+    hand_on(Search(*this, queries, result).run(), {}, consume);
+  } else {
+    InterpolationResult part;
+    const Points solved = Search(*this, subset_for_search(queries, sample), part).run();
+    const std::vector<std::int64_t> rest = answer_from_sample(sites_, solved, queries, consume);
+    result.status.assign(queries.rows(), Status::inside);
+    if (options.outside == Outside::project) result.distances.resize(queries.rows());
+    part.outside = options.outside;
+    if (!rest.empty())
+      hand_on(Search(*this, subset_for_search(queries, rest), part).run(), rest, consume);
+    for (std::size_t i = 0; i < rest.size(); ++i) {
+      result.status[rest[i]] = part.status[i];
+      if (options.outside == Outside::project) result.distances[rest[i]] = part.distances[i];
+    }
+  }
+  result.inside_count = std::ranges::count(result.status, Status::inside);
+  result.undecided = std::ranges::count(result.status, Status::undecided);
+  placement_.describe(result);
+}
+
+void Interpolant::hand_on(Points points, std::span<const std::int64_t> queries,
+                          const SimplexConsumer& consume) const {
+  const std::size_t corners = sites_.rank() + 1;
+  const auto hand_on_range = [&](std::int64_t first, std::int64_t count) {
+    std::vector<std::int64_t> rows(corners);
+    for (std::int64_t point = first; point < first + count; ++point) {
+      int* sites = &points.vertices[point * corners];
+      const std::span weights(&points.weights[point * corners], corners);
+      if (points.outcomes[point] != Location::found) {
+        std::fill_n(sites, corners, -1);
+        std::ranges::fill(weights, not_a_number);
+      }
+      // An insertion sort puts the corners in ascending order, with a face's padding of -1 last.
+      for (std::size_t i = 1; i < corners; ++i) {
+        for (std::size_t j = i;
+             j > 0 && static_cast<unsigned>(sites[j]) < static_cast<unsigned>(sites[j - 1]); --j) {
+          std::swap(sites[j], sites[j - 1]);
+          std::swap(weights[j], weights[j - 1]);
+        }
+      }
+      for (std::size_t i = 0; i < corners; ++i) rows[i] = sites[i] < 0 ? -1 : sites_.rows[sites[i]];
+      consume(queries.empty() ? point : queries[point], rows, weights);
+    }
+  };
+  backend_.workers().in_ranges(std::ssize(points.outcomes), 8 * (sites_.rank() + outputs_),
+                               hand_on_range);
+}
+
+// It is not inlined, so that every caller gets the same bits.
+[[gnu::noinline]] void Interpolant::blend(std::span<const std::int64_t> rows,
+                                          std::span<const double> weights, double* values) const {
+  const std::size_t corners = sites_.rank() + 1;
+  const std::size_t outputs = outputs_;
+  // A query with no answer has NaN weights.
+  const auto known = [y = y_.values.data(), rows, outputs](std::size_t i) {
+    return y + std::max<std::int64_t>(rows[i], 0) * outputs;
+  };
+  for (std::size_t first = 0; first < rows.size(); first += corners, values += outputs) {
+    if (outputs == 1) {
+      double value = 0;
+      for (std::size_t i = first; i < first + corners; ++i) value += weights[i] * *known(i);
+      *values = value;
+      continue;
+    }
+    std::fill_n(values, outputs, 0);
+    for (std::size_t i = first; i < first + corners; ++i) {
+      const double* row = known(i);
+      for (std::size_t c = 0; c < outputs; ++c) values[c] += weights[i] * row[c];
+    }
+  }
 }
 
 PredictResult Interpolant::predict(const LocateResult& located) const {
@@ -243,47 +329,30 @@ PredictResult Interpolant::predict(const LocateResult& located) const {
       !std::ranges::all_of(located.indices, is_row)) {
     throw InvalidInput("these simplices are not from this interpolator's locate");
   }
-  PredictResult result{located, std::vector<double>(located.rows * outputs_)};
-  const std::size_t outputs = outputs_;
-  for (std::size_t query = 0, i = 0; i < located.indices.size(); ++query) {
-    double* value = &result.values[query * outputs];
-    for (; i < (query + 1) * corners; ++i) {
-      // A query with no answer has NaN weights.
-      const double* known = y_.row(std::max<std::int64_t>(located.indices[i], 0));
-      for (std::size_t c = 0; c < outputs; ++c) value[c] += located.weights[i] * known[c];
-    }
-  }
+  PredictResult result{located, large_vector<double>(located.rows * outputs_)};
+  blend(located.indices, located.weights, result.values.data());
+  return result;
+}
+
+PredictResult Interpolant::predict(MatrixView queries, const QueryOptions& options) {
+  const Dataset asked = load(queries);
+  PredictResult result{{}, large_vector<double>(asked.rows() * outputs_)};
+  answer(asked, options, result, [&](std::int64_t first, auto rows, auto weights) {
+    blend(rows, weights, &result.values[first * outputs_]);
+  });
   return result;
 }
 
 LocateResult Interpolant::locate(MatrixView queries, const QueryOptions& options) {
-  LocateResult result;
-  Points points = answer(queries, options, result);
+  const Dataset asked = load(queries);
   const std::size_t corners = sites_.rank() + 1;
-  result.indices.reserve(points.vertices.size());
-  prefer_huge_pages(result.indices.data(), sizeof(std::int64_t) * points.vertices.size());
-  result.indices.assign(points.vertices.size(), -1);
-  result.weights = std::move(points.weights);
-  for (std::size_t query = 0; query < points.outcomes.size(); ++query) {
-    int* sites = &points.vertices[query * corners];
-    double* weights = &result.weights[query * corners];
-    if (points.outcomes[query] != Location::found) {
-      std::fill_n(weights, corners, not_a_number);
-      continue;
-    }
-    // An insertion sort puts the corners in ascending order, with a face's padding of -1 last.
-    for (std::size_t i = 1; i < corners; ++i) {
-      for (std::size_t j = i;
-           j > 0 && static_cast<unsigned>(sites[j]) < static_cast<unsigned>(sites[j - 1]); --j) {
-        std::swap(sites[j], sites[j - 1]);
-        std::swap(weights[j], weights[j - 1]);
-      }
-    }
-    for (std::size_t i = 0; i < corners && sites[i] >= 0; ++i) {
-      result.indices[query * corners + i] = sites_.rows[sites[i]];
-    }
-  }
-  placement_.describe(result);
+  LocateResult result{{},
+                      large_vector<std::int64_t>(asked.rows() * corners),
+                      large_vector<double>(asked.rows() * corners)};
+  answer(asked, options, result, [&](std::int64_t first, auto rows, auto weights) {
+    std::ranges::copy(rows, &result.indices[first * corners]);
+    std::ranges::copy(weights, &result.weights[first * corners]);
+  });
   return result;
 }
 

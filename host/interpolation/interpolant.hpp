@@ -6,6 +6,7 @@
 #include "host/hull/hull.hpp"
 #include "host/interpolation/locator.hpp"
 #include "host/interpolation/repeated_rows.hpp"
+#include "host/interpolation/simplex_reuse.hpp"
 #include "hullscope/interpolation.hpp"
 
 namespace hullscope::detail {
@@ -23,13 +24,26 @@ class Interpolant {
   [[nodiscard]] const double* value_at(int site) const { return y_.row(sites_.rows[site]); }
 
   [[nodiscard]] PredictResult predict(const LocateResult& located) const;
+  PredictResult predict(MatrixView queries, const QueryOptions& options);
   LocateResult locate(MatrixView queries, const QueryOptions& options);
 
  private:
   class Search;
 
-  /// Fills in all of `result` but its `RunInfo`.
-  Points answer(MatrixView queries, const QueryOptions& options, InterpolationResult& result);
+  /// The queries, once they have been checked.
+  [[nodiscard]] Dataset load(MatrixView queries) const;
+  /// Some queries whose simplices are likely to hold nearly all the others, or none if the queries
+  /// are too few for that.
+  [[nodiscard]] std::vector<std::int64_t> sample_to_solve(const Dataset& queries) const;
+  /// Fills in `result`, and gives `consume` the queries' simplices. A query's last one counts.
+  void answer(const Dataset& queries, const QueryOptions& options, InterpolationResult& result,
+              const SimplexConsumer& consume);
+  /// Gives `consume` the points' simplices. Point i is queries[i], or query i if that is empty.
+  void hand_on(Points points, std::span<const std::int64_t> queries,
+               const SimplexConsumer& consume) const;
+  /// Writes the values of consecutive queries, from their simplices.
+  void blend(std::span<const std::int64_t> rows, std::span<const double> weights,
+             double* values) const;
 
   Placement placement_;
   Backend& backend_;

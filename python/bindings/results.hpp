@@ -69,7 +69,9 @@ nb::object to_python(T& value) {
         nb::make_tuple(name_of(Status{0}), name_of(Status{1}), name_of(Status{2})));
     // The statuses are copied, because `certificates_of` reads them too.
     std::vector<Status> codes = value;
-    return names[to_array(codes, std::type_identity<std::uint8_t>())];
+    // `_results.py` calls this when the names are first read.
+    return nb::module_::import_("functools")
+        .attr("partial")(names.attr("take"), to_array(codes, std::type_identity<std::uint8_t>()));
   } else if constexpr (std::same_as<T, std::vector<std::uint8_t>>) {
     return to_array(value, std::type_identity<bool>());
   } else if constexpr (detail::is_instance<T, std::vector> &&

@@ -91,7 +91,9 @@ class SimplexInterpolator(Prepared):
         if result.undecided:
             message = f"{result.undecided:,} queries are undecided and have NaN; see .status"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
-        return Prediction(replace(result, values=result.values[:, 0]) if self._scalar else result)
+        if self._scalar:
+            vars(result).update(values=result.values[:, 0])
+        return Prediction(result)
 
     def locate(
         self, queries: Array, outside: Outside = "nan", **call: Unpack[CallOptions]

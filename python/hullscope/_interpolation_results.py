@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ._options import Outside
-from ._results import RunInfo
+from ._results import RunInfo, with_lazy_status
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
 
+@with_lazy_status
 @dataclass(frozen=True, eq=False, repr=False)
 class InterpolationResult(RunInfo):
     """What `predict` and `locate` both report."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 if TYPE_CHECKING:
     import numpy as np
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ._options import Array, DimensionMethod, Metric, Pooling
+
+_Result = TypeVar("_Result", bound="RunInfo")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +41,9 @@ class RunInfo:
     def __repr__(self) -> str:
         return self._report.rstrip("\n")
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in vars(self)}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if "_report" not in state:
@@ -46,6 +51,21 @@ class RunInfo:
             summary = state["_summary"]
             report = "\n".join(_listed(summary))
             vars(self).update(_summary=json.dumps(summary), _report=report)
+
+
+def _status_of(result: RunInfo) -> Any:
+    if callable(status := vars(result)["status"]):
+        status = vars(result)["status"] = status()
+    return status
+
+
+def with_lazy_status(kind: type[_Result]) -> type[_Result]:
+    """Lets a result's `status` be given as a function, which is called when it is first read. The
+    names take 36 bytes a row, and making them can take longer than the verdicts did.
+    """
+    lazy = property(_status_of, lambda result, status: vars(result).update(status=status))
+    type.__setattr__(kind, "status", lazy)
+    return kind
 
 
 def _listed(summary: dict[str, Any], indent: str = "") -> Iterator[str]:
@@ -159,6 +179,7 @@ class Certificate:
     offset: float | None = None
 
 
+@with_lazy_status
 @dataclass(frozen=True, eq=False, repr=False)
 class MembershipResult(RunInfo):
     """Which test rows lie in the training rows' convex hull."""
