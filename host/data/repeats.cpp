@@ -57,17 +57,23 @@ bool sample_has_repeats(const Dataset& data, const Matcher& match) {
   return hashes.end() - std::unique(hashes.begin(), hashes.end()) >= 3;
 }
 
-/// For each row, the first row that is found to equal it. It is a collective.
-std::vector<int> first_copies(const Dataset& data, const Matcher& match) {
-  Backend& backend = data.backend();
+/// Each row's hash and number, in ascending order. It is a collective.
+std::vector<std::pair<double, std::int64_t>> sorted_hashes(const Dataset& data, const Matcher& match) {
   std::vector<double> hashes;
   data.in_slices(sizeof(double), [&](const RowBlock& rows) {
     std::ranges::copy(match(rows), std::back_inserter(hashes));
   });
   hashes = data.collective().concatenate(std::move(hashes));
-  std::vector<std::pair<double, int>> keyed(hashes.size());
-  for (int row = 0; row < std::ssize(hashes); ++row) keyed[row] = {hashes[row], row};
+  std::vector<std::pair<double, std::int64_t>> keyed(hashes.size());
+  for (std::int64_t row = 0; row < std::ssize(hashes); ++row) keyed[row] = {hashes[row], row};
   std::ranges::sort(keyed);
+  return keyed;
+}
+
+/// For each row, the first row that is found to equal it. It is a collective.
+std::vector<int> first_copies(const Dataset& data, const Matcher& match) {
+  Backend& backend = data.backend();
+  const auto keyed = sorted_hashes(data, match);
   std::vector<std::int64_t> likely(keyed.size());
   for (std::size_t i = 0; i < keyed.size(); ++i) {
     const bool same = i > 0 && keyed[i].first == keyed[i - 1].first;
@@ -102,6 +108,37 @@ std::optional<Repeats> find_many_repeats(const Dataset& data) {
   }
   if (rows - std::ssize(repeats.originals) < rows / 8) return std::nullopt;
   return repeats;
+}
+
+std::vector<bool> find_copies(const Dataset& data, const Dataset& queries) {
+  std::vector<bool> copies(queries.rows());
+  if (queries.type() != data.type()) return copies;
+  Backend& backend = data.backend();
+  const Matcher match(data);
+  const auto keyed = sorted_hashes(data, match);
+  std::vector<std::int64_t> asked;
+  std::vector<std::int64_t> likely;
+  queries.in_slices(sizeof(double), [&](const RowBlock& rows) {
+    for (std::int64_t query = rows.first; const double hash : match(rows)) {
+      const auto found = std::ranges::lower_bound(keyed, hash, {}, [](auto one) { return one.first; });
+      if (found != keyed.end() && found->first == hash) {
+        asked.push_back(query);
+        likely.push_back(found->second);
+      }
+      ++query;
+    }
+  });
+  const std::size_t size = data.collective().min(
+      backend.batch_size(std::ssize(asked), data.stored_bytes() + queries.stored_bytes() + 16));
+  for (std::size_t first = 0; first < asked.size(); first += size) {
+    const std::size_t count = std::min(size, asked.size() - first);
+    const DistinctNumbers others({&likely[first], count});
+    const std::vector<double> differences =
+        match(queries.take({&asked[first], count}).block, data.take(others.distinct).block,
+              Buffer<int>(backend, others.places));
+    for (std::size_t i = 0; i < count; ++i) copies[asked[first + i]] = differences[i] == 0;
+  }
+  return copies;
 }
 
 }  // namespace hullscope::detail

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/data/distinct_numbers.hpp"
+#include "host/data/repeats.hpp"
 #include "host/hull/exact_projection.hpp"
 #include "host/hull/projector.hpp"
 #include "host/hull/wide_projector.hpp"
@@ -242,21 +243,25 @@ MeasuredVerdicts decide_and_measure(const Hull& hull, const Dataset& queries,
   const auto is_clear = [least = least_clear_distance(hull, queries)](double distance) {
     return distance > least;
   };
-  // Measuring an inside query is wasted work, so a few evenly spaced queries go first.
-  constexpr std::int64_t trial_size = 6;
-  std::vector<Status> tried(queries.rows(), Status::undecided);
-  const std::int64_t step = divide_up(queries.rows(), trial_size);
-  for (std::int64_t i = 0; i < queries.rows(); i += step) tried[i] = Status::outside;
-  std::vector<double> distances =
-      measure(hull, queries, tried, std::vector(queries.rows(), not_a_number), Solvers::wide);
-  const bool promising =
-      std::ranges::count_if(distances, is_clear) == std::ranges::count(tried, Status::outside);
-  if (promising) {
-    std::ranges::fill(tried, Status::outside);
+  // In a wide layer, the only queries that are inside are usually copies of rows.
+  const std::vector<bool> copies = find_copies(hull.data(), queries);
+  std::vector<Status> likely;
+  for (const bool copy : copies) likely.push_back(copy ? Status::inside : Status::outside);
+  std::vector<double> distances(queries.rows(), not_a_number);
+  const auto proves_outside = [&](const std::vector<Status>& tried) {
     distances = measure(hull, queries, tried, std::move(distances), Solvers::wide);
+    return std::ranges::count_if(distances, is_clear) == std::ranges::count(tried, Status::outside);
+  };
+  // Measuring any other inside query is wasted work, so a few evenly spaced queries go first.
+  constexpr std::int64_t trial_size = 6;
+  std::vector<Status> trial(queries.rows(), Status::undecided);
+  const std::int64_t step = divide_up(queries.rows(), trial_size);
+  for (std::int64_t i = 0; i < queries.rows(); i += step) trial[i] = likely[i];
+  const bool promising = proves_outside(trial);
+  if (promising && proves_outside(likely)) {
+    for (std::size_t i = 0; i < copies.size(); ++i) distances[i] = copies[i] ? 0 : distances[i];
+    return {known_verdicts(hull, queries, std::move(likely)), std::move(distances)};
   }
-  if (std::ranges::all_of(distances, is_clear))
-    return {all_far_outside(hull, queries), std::move(distances)};
   Verdicts verdicts = decide(hull, queries, std::nullopt, false);
   for (std::size_t i = 0; i < distances.size(); ++i) {
     Status& status = verdicts.status[i];

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/data/repeats.hpp"
+
 namespace hullscope::detail {
 namespace {
 
@@ -33,10 +35,16 @@ void decide_open(Level& level, const Dataset& queries, std::optional<double> tol
     return;
   }
   if (open.empty() && !level.in_full) return;
-  if (level.hull->space().rank() >= least_rank_to_spare_whitening && !tolerance &&
-      std::ranges::count(status, Status::outside) == queries.rows()) {
-    level.verdicts = all_far_outside(*level.hull, queries);
-    return;
+  if (level.hull->space().rank() >= least_rank_to_spare_whitening && !tolerance) {
+    if (!open.empty()) {
+      const std::vector<bool> copies = find_copies(level.hull->data(), queries);
+      for (const std::int64_t row : open) status[row] = copies[row] ? Status::inside : status[row];
+      std::erase_if(open, [&](std::int64_t row) { return copies[row]; });
+    }
+    if (open.empty()) {
+      level.verdicts = known_verdicts(*level.hull, queries, std::move(status));
+      return;
+    }
   }
   // The tolerance comes with a verdict, so one query is solved even if none is open.
   if (open.empty()) open.push_back(0);

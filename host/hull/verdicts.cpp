@@ -324,9 +324,9 @@ Verdicts decide(const Hull& hull, const Dataset& queries, std::optional<double> 
   return filter_and_settle(hull, queries, tolerance, certificates, false);
 }
 
-Verdicts all_far_outside(const Hull& hull, const Dataset& queries) {
+Verdicts known_verdicts(const Hull& hull, const Dataset& queries, std::vector<Status> status) {
   const double stored = hull.space().input_rounding(hull.data(), queries);
-  return {std::vector(queries.rows(), Status::outside), {}, 2 * stored};
+  return {std::move(status), {}, 2 * stored};
 }
 
 Verdicts decide_roughly(const Hull& hull, const Dataset& queries) {

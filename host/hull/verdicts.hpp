@@ -22,11 +22,11 @@ Verdicts decide(const Hull& hull, const Dataset& queries, std::optional<double> 
 Verdicts decide_roughly(const Hull& hull, const Dataset& queries);
 
 /// From this rank up, whitening the rows costs so much that it is spared if every query is known to
-/// be outside.
+/// be outside, or is a copy of a row.
 inline constexpr int least_rank_to_spare_whitening = 64;
 
 /// The verdicts in that case. No solver has rounded whitened rows, so the tolerance is only the
 /// rounding of the stored values.
-Verdicts all_far_outside(const Hull& hull, const Dataset& queries);
+Verdicts known_verdicts(const Hull& hull, const Dataset& queries, std::vector<Status> status);
 
 }  // namespace hullscope::detail
