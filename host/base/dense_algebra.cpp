@@ -135,6 +135,18 @@ Matrix product(const DenseWorkers& workers, const Operand& a, const Operand& b) 
   return result;
 }
 
+// Blocks of the result's columns leave out the terms that are known to be zero.
+Matrix product_with_upper(const DenseWorkers& workers, const Matrix& a, const Matrix& upper) {
+  Matrix result = large_matrix(a.rows(), upper.cols());
+  const Eigen::Index step = std::max(cholesky_block, round_up<Eigen::Index>(upper.cols() / 8, 24));
+  for (Eigen::Index first = 0; first < upper.cols(); first += step) {
+    const Eigen::Index count = std::min(step, upper.cols() - first);
+    workers.multiply(product_into(result.middleCols(first, count), a.leftCols(first + count),
+                                  upper.block(0, first, first + count, count)));
+  }
+  return result;
+}
+
 Matrix scale_rows(const DenseWorkers& workers, const Vector& scales, const Matrix& matrix) {
   Matrix scaled = large_matrix(matrix.rows(), matrix.cols());
   workers.in_ranges(matrix.cols(), matrix.rows(), [&](Eigen::Index first, Eigen::Index count) {
@@ -266,8 +278,8 @@ OrthonormalBasis orthonormalise(const DenseWorkers& workers, Matrix columns, boo
         factor ? (lengths.asDiagonal() * *factor).colwise().squaredNorm().maxCoeff() : infinity;
     if (growth < 1e6) {
       basis.log_volume -= factor->diagonal().array().log().sum();
-      if (growth < 2 && !wants_columns) break;
-      columns = product(workers, columns, *factor);
+      if (growth < 1e3 && !wants_columns) break;
+      columns = product_with_upper(workers, columns, *factor);
       if (growth < 2) break;
     } else {
       SingularVectors graded = graded_singular_vectors(workers, std::move(columns), count);

@@ -33,6 +33,8 @@ void mirror_upper(const DenseWorkers& workers, Matrix& matrix);
 DenseProduct product_into(Eigen::Ref<Matrix> out, const Operand& a, const Operand& b,
                           Update update = Update::assign);
 Matrix product(const DenseWorkers& workers, const Operand& a, const Operand& b);
+/// The same for an upper triangular right factor, in about half the time.
+Matrix product_with_upper(const DenseWorkers& workers, const Matrix& a, const Matrix& upper);
 /// Each row times its entry of `scales`.
 Matrix scale_rows(const DenseWorkers& workers, const Vector& scales, const Matrix& matrix);
 /// a' a.

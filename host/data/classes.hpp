@@ -52,6 +52,10 @@ std::vector<ClassResult<Result>> measure_classes(TrainingSet& set, const ClassRo
       part.result->seconds -= start;
     } catch (const InvalidInput& error) {
       part.note = error.what();
+    } catch (const TimeLimitExceeded& error) {
+      // What has been measured is kept, unless other ranks may have gone on with this class.
+      if (set.data().source()->is_divided()) throw;
+      part.note = error.what();
     }
   }
   return results;

@@ -58,7 +58,8 @@ bool sample_has_repeats(const Dataset& data, const Matcher& match) {
 }
 
 /// Each row's hash and number, in ascending order. It is a collective.
-std::vector<std::pair<double, std::int64_t>> sorted_hashes(const Dataset& data, const Matcher& match) {
+std::vector<std::pair<double, std::int64_t>> sorted_hashes(const Dataset& data,
+                                                           const Matcher& match) {
   std::vector<double> hashes;
   data.in_slices(sizeof(double), [&](const RowBlock& rows) {
     std::ranges::copy(match(rows), std::back_inserter(hashes));
@@ -120,7 +121,8 @@ std::vector<bool> find_copies(const Dataset& data, const Dataset& queries) {
   std::vector<std::int64_t> likely;
   queries.in_slices(sizeof(double), [&](const RowBlock& rows) {
     for (std::int64_t query = rows.first; const double hash : match(rows)) {
-      const auto found = std::ranges::lower_bound(keyed, hash, {}, [](auto one) { return one.first; });
+      const auto found =
+          std::ranges::lower_bound(keyed, hash, {}, [](auto one) { return one.first; });
       if (found != keyed.end() && found->first == hash) {
         asked.push_back(query);
         likely.push_back(found->second);

@@ -21,7 +21,8 @@ struct Repeats {
 std::optional<Repeats> find_many_repeats(const Dataset& data);
 
 /// Marks queries that equal a row of `data`, without a search. It misses those that are stored in
-/// another type, and may miss one whose row differs from another only in its last bits. It is a collective.
+/// another type, and may miss one whose row differs from another only in its last bits. It is a
+/// collective.
 std::vector<bool> find_copies(const Dataset& data, const Dataset& queries);
 
 }  // namespace hullscope::detail

@@ -365,12 +365,20 @@ FlatnessTest::FlatnessTest(const Moments& moments, std::vector<NumberFormat> for
 
 FlatnessTest::Found FlatnessTest::find() const {
   const Dataset& data = moments_.data();
-  const auto has_margin = [&] {
-    return is_positive_definite(moments_.workers(), moments_.covariance(),
-                                -clear_spreads_.cwiseAbs2());
-  };
+  const DenseWorkers& workers = moments_.workers();
   const bool few = moments_.has_few_rows();
-  const bool clear = !few && data.collective().agree(has_margin());
+  // Few rows are clear of their rounding if they are so in every direction that they could span.
+  Matrix spanning = few ? moments_.reduced_factor() : Matrix();
+  const auto has_margin = [&] {
+    if (!few)
+      return is_positive_definite(workers, moments_.covariance(), -clear_spreads_.cwiseAbs2());
+    return spanning.cols() > 0 && spanning.cols() < spanning.rows() &&
+           is_positive_definite(
+               workers, gram(workers, scale_rows(workers, clear_spreads_.cwiseInverse(), spanning)),
+               Vector::Constant(spanning.cols(), -1));
+  };
+  const bool clear = data.collective().agree(has_margin());
+  if (!clear) spanning = Matrix();
 
   // A rank tolerance is a choice to flatten, which neither weights nor single rows overrule.
   const bool strict = rank_tolerance_ == 0;
@@ -389,7 +397,12 @@ FlatnessTest::Found FlatnessTest::find() const {
   const auto whitening = [&] {
     return weighted ? weighted->whiten_in_place(noise.typical) : moments.whiten(noise.typical);
   };
-  ThinAxes thin = clear ? ThinAxes{{moments, noise.typical, Matrix(moments.size(), 0)}}
+  const auto clear_columns = [&] {
+    if (!few) return Matrix(moments.size(), 0);
+    spanning.array().colwise() /= noise.typical.array();
+    return orthonormalise(workers, std::move(spanning)).columns;
+  };
+  ThinAxes thin = clear ? ThinAxes{{moments, noise.typical, clear_columns()}}
                   : few ? thin_axes_of_few_rows(moments, noise)
                         : thin_axes(moments, noise, whitening().axes);
 

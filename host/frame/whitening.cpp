@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -18,14 +19,15 @@ namespace hullscope::detail {
 bool Moments::has_few_rows() const {
   // Narrower rows have a covariance that costs nothing to factorise.
   constexpr int least_width = 64;
-  return data_->rows() < data_->width() && data_->width() >= least_width;
+  // Nearly square rows are as large as their covariance, and take several times longer to resolve.
+  return 8 * data_->rows() < 7 * data_->width() && data_->width() >= least_width;
 }
 
 Moments Moments::measure(const Dataset& data) {
   Moments moments;
   moments.data_ = &data;
-  require_host_memory(4.0 * sizeof(double) * data.width() *
-                          static_cast<double>(std::min<std::int64_t>(data.rows(), data.width())),
+  const std::int64_t height = moments.has_few_rows() ? data.rows() : data.width();
+  require_host_memory(4.0 * sizeof(double) * data.width() * static_cast<double>(height),
                       "factorising the covariance");
   AffineMap map = AffineMap::centring(data);
   for (int c = 0; c < data.width(); ++c) {
@@ -96,6 +98,27 @@ Moments Moments::reweigh(Weights weights, const Vector& centre, const Vector& un
   weighted.covariance_ = std::move(measured.covariance);
   weighted.variances_ = weighted.covariance_.diagonal();
   return weighted;
+}
+
+// A repeated row becomes one longer column. The columns, weighted by the roots of their counts,
+// then sum to zero, and a Householder reflection turns that combination into the last, which is
+// dropped.
+Matrix Moments::reduced_factor() const {
+  HULLSCOPE_ASSERT(has_few_rows() && !weights_);
+  const auto precedes = [this](Eigen::Index a, Eigen::Index b) {
+    return std::ranges::lexicographical_compare(factor_.col(a), factor_.col(b));
+  };
+  std::map<Eigen::Index, int, decltype(precedes)> counts(precedes);
+  for (Eigen::Index row = 0; row < factor_.cols(); ++row) ++counts[row];
+  const auto [last, last_count] = *counts.begin();
+  counts.erase(counts.begin());
+  const auto total = static_cast<double>(factor_.cols());
+  const double root = std::sqrt(last_count / total);
+  const Vector shift = factor_.col(last) * (root / (1 + root));
+  Matrix reduced = large_matrix(size(), std::ssize(counts));
+  for (Eigen::Index i = 0; const auto& [row, count] : counts)
+    reduced.col(i++) = std::sqrt(count) * (factor_.col(row) - shift);
+  return reduced;
 }
 
 Vector Moments::sizes() const {
@@ -238,8 +261,8 @@ Moments::Whitening Moments::whiten_from(const Vector& noise, std::optional<Matri
     covariance = Matrix();
     const double shifted_share = (shifts.cwiseSqrt().asDiagonal() * *factor).squaredNorm();
     found.log_determinant += factor->diagonal().array().log().sum();
-    found.axes =
-        agreed(*data_, identity ? std::move(*factor) : product(workers(), found.axes, *factor));
+    found.axes = agreed(
+        *data_, identity ? std::move(*factor) : product_with_upper(workers(), found.axes, *factor));
     factor.reset();
     if (data_->collective().agree(shifted_share) < 1e-3 || pass == most_passes) break;
     Measured again = measure_along(found.axes);

@@ -11,8 +11,8 @@
 namespace hullscope::detail {
 
 /// The first and second moments of a set's varying columns, each centred and divided by its unit.
-/// A direction in those coordinates is an *axis*. Wide rows that are fewer than their columns are
-/// kept themselves, in place of their covariance.
+/// A direction in those coordinates is an *axis*. Wide rows that are well fewer than their columns
+/// are kept themselves, in place of their covariance.
 class Moments {
  public:
   /// Gives a block's weights, which multiply its centred rows.
@@ -42,6 +42,8 @@ class Moments {
   }
   /// With few rows: the F, with a column for each row, for which F F' is the covariance.
   [[nodiscard]] const Matrix& factor() const { return factor_; }
+  /// With few rows of equal weights: such an F with one column fewer than there are distinct rows.
+  [[nodiscard]] Matrix reduced_factor() const;
   /// Each column's root mean square about zero, in its unit.
   [[nodiscard]] Vector sizes() const;
   /// The variation in each column, in its unit, that float64 arithmetic cannot resolve.
