@@ -9,6 +9,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <string_view>
 #include <utility>
 
 #include "host/base/limits.hpp"
@@ -62,6 +63,9 @@ void Moments::gather_factor() {
     if (weights_) std::ranges::copy(weights_(part.block), weights.begin() + first);
     const std::vector<double> values = download_rows(backend, part.block);
     for (std::size_t r = 0; r < numbers.size(); ++r) {
+      hashes_.push_back(
+          std::hash<std::string_view>()({reinterpret_cast<const char*>(&values[r * data_->width()]),
+                                         sizeof(double) * data_->width()}));
       auto row = factor_.col(numbers[r]);
       std::ranges::transform(varying_, row.data(),
                              [&](int c) { return values[r * data_->width() + c]; });
@@ -106,6 +110,7 @@ Moments Moments::reweigh(Weights weights, const Vector& centre, const Vector& un
 Matrix Moments::reduced_factor() const {
   HULLSCOPE_ASSERT(has_few_rows() && !weights_);
   const auto precedes = [this](Eigen::Index a, Eigen::Index b) {
+    if (hashes_[a] != hashes_[b]) return hashes_[a] < hashes_[b];
     return std::ranges::lexicographical_compare(factor_.col(a), factor_.col(b));
   };
   std::map<Eigen::Index, int, decltype(precedes)> counts(precedes);

@@ -97,6 +97,8 @@ class Moments {
   Vector variances_;
   Matrix covariance_;
   Matrix factor_;
+  /// Of the few rows' own values. Beside a far row, centring can make distinct rows equal.
+  std::vector<std::size_t> hashes_;
 };
 
 /// The first process's matrix. Processors may round a factorisation differently, and all must

@@ -174,6 +174,35 @@ TEST_P(Analysis, CountsCopiesAndNamesADominantRowWithoutAVolume) {
   EXPECT_TRUE(result.volume.empty());
 }
 
+TEST_P(Analysis, CopiesOfWideRowsAreInsideAndNearCopiesAreNot) {
+  const Matrix train = random.gaussian(200, 70);
+  const Matrix others = random.gaussian(9, 70);
+  for (const double shift : {0.0, 1e-9}) {
+    const Matrix test = stack(stack(slice(train, 5, 2), slice(train, 9, 1) * (1 + shift)), others);
+    std::vector expected(shift == 0 ? 3 : 2, Status::inside);
+    expected.resize(test.rows, Status::outside);
+    const MembershipResult measured = hull_membership(context, train, test, {.distances = true});
+    EXPECT_TRUE(has_verdicts(measured, expected));
+    EXPECT_EQ(std::ranges::count(measured.distances, 0.0), measured.inside_count);
+    EXPECT_TRUE(has_verdicts(
+        *analyze(context, train, test, {.held_out = 0, .with_volume = false}).membership,
+        expected));
+  }
+}
+
+// No volume reaches this standard error, so the time is always up before the first class.
+TEST(AnalysisOfClasses, ATimeLimitLosesOnlyTheClassesThatItCutsShort) {
+  Context context({.device = "cpu", .max_seconds = 1});
+  const Matrix train = Random(input_seed()).gaussian(100, 8);
+  AnalysisOptions options{.volume = {.method = VolumeMethod::monte_carlo, .std_error = 1e-7}};
+  const std::vector<std::int64_t> labels(train.rows, 7);
+  options.labels.values = labels;
+  const AnalysisResult result = analyze(context, train, options);
+  EXPECT_GT(result.dimension.value, 0);
+  ASSERT_EQ(result.by_class.size(), 1);
+  EXPECT_TRUE(mentions(result.by_class[0].note, {"max_seconds"}));
+}
+
 TEST_P(PreparedReference, ClassDistancesAreThoseToEachClassAlone) {
   const Matrix train = random.gaussian(60, 4);
   const Matrix queries = mixed_queries(random, train, 12);

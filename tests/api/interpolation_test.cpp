@@ -35,24 +35,36 @@ TEST_P(Interpolation, MatchesTheLiftedProgram) {
   }
 }
 
-// So many queries share their simplices, and so few do not.
+void expect_same_bits_as_few(SimplexInterpolator& model, const Matrix& queries, Outside outside) {
+  const PredictResult all = model.predict(queries, {outside});
+  EXPECT_EQ(all.undecided, 0);
+  const PredictResult located = model.predict(model.locate(queries, {outside}));
+  for (int first = 0; first < 200; first += 20) {
+    const PredictResult few = model.predict(slice(queries, first, 20), {outside});
+    for (int i = 0; i < 20; ++i) {
+      ASSERT_EQ(few.status[i], all.status[first + i]) << first + i;
+      ASSERT_EQ(std::isnan(few.values[i]), std::isnan(all.values[first + i])) << first + i;
+      if (outside == Outside::project) {
+        ASSERT_NEAR(few.distances[i], all.distances[first + i], 1e-12) << first + i;
+        ASSERT_NEAR(few.values[i], all.values[first + i], 1e-9) << first + i;
+      }
+      if (few.status[i] != Status::inside) continue;
+      ASSERT_EQ(few.values[i], all.values[first + i]) << first + i;
+      ASSERT_EQ(few.values[i], located.values[first + i]) << first + i;
+    }
+  }
+}
+
+// Few queries are solved one by one, more share their simplices, and most take a sample's.
 TEST_P(Interpolation, ManyQueriesGetTheSameBitsAsFew) {
   for (const int width : {1, 2, 3}) {
-    for (const Matrix& x : {random.gaussian(40, width), lattice(3, width)}) {
-      const Matrix y = random.gaussian(x.rows, 1);
-      const Matrix queries =
-          stack(stack(x, random.mixtures(x, 50, 2)), random.gaussian(1500, width) + 0.5);
-      SimplexInterpolator model(context, x, y);
-      const PredictResult all = model.predict(queries);
-      EXPECT_EQ(all.undecided, 0);
-      for (int first = 0; first < 200; first += 10) {
-        const PredictResult few = model.predict(slice(queries, first, 10));
-        for (int i = 0; i < 10; ++i) {
-          ASSERT_EQ(few.status[i], all.status[first + i]) << first + i;
-          if (few.status[i] != Status::inside) continue;
-          ASSERT_EQ(few.values[i], all.values[first + i]) << first + i;
-        }
-      }
+    for (const Matrix& x : {random.gaussian(30, width), lattice(3, width)}) {
+      SimplexInterpolator model(context, x, random.gaussian(x.rows, 1));
+      const Matrix first =
+          stack(stack(x, random.mixtures(x, 50, 2)), random.gaussian(150, width) + 0.5);
+      expect_same_bits_as_few(model, first, Outside::nan);
+      expect_same_bits_as_few(model, stack(first, random.mixtures(x, 750 << (width - 1), 4)),
+                              width == 2 ? Outside::project : Outside::nan);
     }
   }
 }

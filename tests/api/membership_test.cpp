@@ -63,7 +63,7 @@ TEST_P(Membership, QueriesNearTheBoundary) {
   }
 }
 
-// Without certificates, most of a large batch is settled by the simplices of other queries.
+// Without certificates, most of a large batch is settled by the witnesses of other queries.
 TEST_P(LargeMembership, ManyQueriesInAFewDimensions) {
   for (const int width : {1, 2, 3, 5}) {
     const Matrix train = width == 3 ? lattice(5, 3) : random.gaussian(150, width);
@@ -71,10 +71,12 @@ TEST_P(LargeMembership, ManyQueriesInAFewDimensions) {
     // Enough for a GPU, which solves thousands at a time, to share simplices too.
     const Matrix inside =
         stack(random.mixtures(train, 20000, 2), at_gauge(train, boundary, 1 - 1e-5));
-    const MembershipResult result =
-        hull_membership(context, train, stack(inside, at_gauge(train, boundary, 1 + 1e-5)));
+    Matrix queries = inside;
+    for (double gap = 1e-5; gap < 10; gap *= 1.2)
+      queries = stack(std::move(queries), at_gauge(train, boundary, 1 + gap));
+    const MembershipResult result = hull_membership(context, train, queries);
     std::vector expected(inside.rows, Status::inside);
-    expected.resize(inside.rows + boundary.rows, Status::outside);
+    expected.resize(queries.rows, Status::outside);
     EXPECT_TRUE(has_verdicts(result, expected)) << width;
   }
 }

@@ -152,6 +152,32 @@ TEST_P(Neighbours, AQueryAloneHasTheBitsItHasInABatch) {
   }
 }
 
+// The CPU measures every pair for long lists, and scans for short ones.
+TEST_P(Neighbours, LongListsBeginWithTheBitsOfShortOnes) {
+  const auto expect_prefix = [](const KnnResult& all, const KnnResult& few) {
+    for (std::int64_t i = 0; i < few.rows * few.k; ++i) {
+      ASSERT_EQ(few.distances[i], all.distances[i / few.k * all.k + i % few.k]) << i;
+      ASSERT_EQ(few.indices[i], all.indices[i / few.k * all.k + i % few.k]) << i;
+    }
+  };
+  for (const int width : {5, 101}) {
+    const Matrix rows = random.gaussian(140, width);
+    const Matrix x = stack(stack(rows, slice(rows, 0, 25)), slice(rows, 30, 22) * 1e4);
+    const Matrix queries = stack(random.gaussian(45, width), slice(rows, 0, 2));
+    for (const ElementType type : {ElementType::float64, ElementType::bfloat16}) {
+      const Stored stored(x, type);
+      EXPECT_TRUE(are_neighbours(knn(context, stored, {.k = 170}), 170, stored.values()));
+      for (const Metric metric : {Metric::euclidean, Metric::cosine}) {
+        const KnnOptions many{.k = 170, .metric = metric};
+        const KnnOptions few{.k = 3, .metric = metric};
+        expect_prefix(knn(context, stored, many), knn(context, stored, few));
+        expect_prefix(knn(context, stored, queries, many), knn(context, stored, queries, few));
+      }
+    }
+    for (const double scale : {1e-200, 1e150}) EXPECT_TRUE(is_exact(context, rows * scale, 139));
+  }
+}
+
 TEST_P(Neighbours, LowRankData) {
   const Matrix x = random.low_rank(3700, 40, 5, 0.02);
   EXPECT_TRUE(is_exact(context, x, 20));

@@ -183,6 +183,21 @@ TEST_P(Rank, FewWideRowsHaveTheHullOfTheirOwnSpan) {
   EXPECT_NEAR(spectrum(context, train).participation_ratio, 900.0 / (256 + 81 + 16 + 1), 1e-12);
 }
 
+TEST_P(Rank, IndependentWideRowsWithRepeatsSpanTheirSimplex) {
+  // The corners of the unit simplex in n coordinates enclose sqrt(n) / (n - 1)!. The last count is
+  // so near the width that a covariance takes the place of the rows.
+  for (const int count : {2, 30, 85}) {
+    const Matrix corners = random.isometry(count, 96) + 3.0;
+    const Matrix train = stack(corners, select(corners, {0, 0, 1, 0}));
+    const Matrix test = stack(random.mixtures(corners, 3, 2), random.gaussian(3, 96));
+    const MembershipResult result = certified_membership(context, train, test);
+    EXPECT_EQ(result.rank, count - 1);
+    EXPECT_EQ(result.inside_count, 3);
+    EXPECT_TRUE(has_log_volume(hull_volume(context, train, {.components = 96}),
+                               std::log(count) / 2 - std::lgamma(count)));
+  }
+}
+
 TEST_P(Rank, OneFarValueAmongFewWideRowsKeepsItsDirection) {
   Matrix x = random.low_rank(40, 150, 5, 0);
   x(2, 7) = 1e20;
