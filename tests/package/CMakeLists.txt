@@ -18,6 +18,7 @@ add_test(NAME package COMMAND ${CMAKE_COMMAND}
 add_library(hullscope_consumer_lint OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
 target_link_libraries(hullscope_consumer_lint PRIVATE hullscope::hullscope)
 if(example)
-  target_sources(hullscope_consumer_lint PRIVATE ${example}/own_buffers.cpp)
+  target_sources(hullscope_consumer_lint PRIVATE ${example}/own_buffers.cpp
+                                                 ${example}/training_loop.cpp)
   target_link_libraries(hullscope_consumer_lint PRIVATE CUDA::cudart_static)
 endif()
