@@ -25,14 +25,14 @@ result = hullscope.distributed.analyze((own @ basis).to(device), (test @ basis).
 if rank == 0:
     print(f"{result.dimension.rows:,} training rows on all the ranks", result, sep="\n")
 
-# Under DistributedDataParallel, a monitor divides its work when every rank calls it.
+# With distributed=True, every rank calls the monitor, and they divide its work.
 layers = nn.Sequential(nn.Linear(4, 16), nn.Tanh(), nn.Linear(16, 1))
 model = nn.parallel.DistributedDataParallel(layers.to(device))
 optimizer = torch.optim.Adam(model.parameters(), lr=1e-2)
 dataset = TensorDataset(inputs, inputs[:, :1].sin())
 sampler: DistributedSampler[int] = DistributedSampler(dataset)
 loader = DataLoader(dataset, batch_size=64, sampler=sampler)
-monitor = GeometryMonitor(model, "1", components=3)
+monitor = GeometryMonitor(model, "1", components=3, distributed=True)
 for epoch in range(3):
     sampler.set_epoch(epoch)
     for x, y in loader:

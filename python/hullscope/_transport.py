@@ -39,10 +39,13 @@ def own_gpu() -> int:
     return local_rank % (torch.cuda.device_count() or local_rank + 1)
 
 
-def own_threads(local_ranks: int = 1) -> int:
-    """An equal share of the cores. OMP_NUM_THREADS is ignored, because torchrun sets it to 1."""
-    local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE", local_ranks))
-    return max(1, _core.default_threads() // local_ranks)
+def own_threads(busy_ranks: int | None = None) -> int:
+    """An equal share of the cores, among this machine's ranks or at most `busy_ranks` of them.
+
+    OMP_NUM_THREADS is ignored, because torchrun sets it to 1.
+    """
+    local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE", busy_ranks or 1))
+    return max(1, _core.default_threads() // min(local_ranks, busy_ranks or local_ranks))
 
 
 class Transport:
@@ -59,8 +62,13 @@ class Transport:
             raise ValueError("this process is not a member of the group")
         self.size = dist.get_world_size(group)
         # Messages start and end in host memory, so they stay there if the group has a CPU back end.
-        on_host = "cpu:" in dist.get_backend_config(group)
-        self._device = torch.device("cpu") if on_host else torch.device("cuda", own_gpu())
+        kinds = [pair.partition(":")[0] for pair in dist.get_backend_config(group).split(",")]
+        if "cpu" in kinds:
+            self._device = torch.device("cpu")
+        elif "cuda" in kinds:
+            self._device = torch.device("cuda", own_gpu())
+        else:
+            self._device = torch.device(kinds[0], torch.accelerator.current_device_index())
         self.used = False
         self.compared_inputs = False
         self.interrupted_at: float | None = None

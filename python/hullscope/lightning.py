@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import torch.distributed as dist
 from torch import Tensor, nn
-from torch.nn.parallel import DistributedDataParallel
 
-from ._transport import own_threads
 from .torch import GeometryMonitor
 from .torch._collector import Collector
+from .torch._schedule import STREAM_BATCHES, Schedule, measure_once
+from .torch._sharding import is_unit
 
 try:
     from lightning.pytorch import Callback, LightningModule, Trainer
@@ -24,18 +25,20 @@ __all__ = ["GeometryCallback"]
 
 
 class GeometryCallback(Callback):
-    """Measures the layers after each training epoch, and logs them as "geometry/layer/measure".
+    """Measures the layers before the first step and after each epoch, or every so many steps.
 
-    Under a DDP strategy the ranks divide the work, and otherwise rank 0 does it. The history
-    is saved in checkpoints. Batches go through the precision plugin and the batch-transfer hooks,
-    as they do on their way to `training_step` and `validation_step`.
+    It logs "geometry/layer/measure", and its history is saved in checkpoints. The ranks of a job
+    divide the work. Batches go through the precision plugin and the batch-transfer hooks, as they
+    do on their way to `training_step` and `validation_step`.
 
     Args:
-        layers: names from the `LightningModule`'s `named_modules()`.
+        layers: names from the `LightningModule`'s `named_modules()`, which may have wildcards.
         train_loader: by default the trainer's.
         test_loader: by default the trainer's validation loader, if it has one.
-        every_n_epochs: how often to measure.
-        options: those of `GeometryMonitor`.
+        every_n_epochs: by default 1, unless `every_n_steps` is given.
+        every_n_steps: counted as the trainer's `global_step`.
+        at_start: whether to measure before the first step. That entry has the epoch -1.
+        options: those of `GeometryMonitor`. `max_batches` is 500 by default.
     """
 
     def __init__(
@@ -44,15 +47,17 @@ class GeometryCallback(Callback):
         train_loader: Iterable[Any] | None = None,
         test_loader: Iterable[Any] | None = None,
         *,
-        every_n_epochs: int = 1,
+        every_n_epochs: int | None = None,
+        every_n_steps: int | None = None,
+        at_start: bool = True,
         **options: Any,
     ) -> None:
-        if every_n_epochs < 1:
-            raise ValueError(f"every_n_epochs must be at least 1, not {every_n_epochs}")
-        self._layers, self._options, self._every_n_epochs = layers, options, every_n_epochs
+        self._schedule = Schedule(every_n_epochs, every_n_steps, at_start)
+        self._layers, self._options = layers, {"max_batches": STREAM_BATCHES} | options
         self._train_loader, self._test_loader = train_loader, test_loader
         self._monitor: GeometryMonitor | None = None
         self._restored: dict[str, Any] = {}
+        self._takes_part, self._last_step = True, 0
 
     @property
     def monitor(self) -> GeometryMonitor:
@@ -73,31 +78,50 @@ class GeometryCallback(Callback):
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         state = self.state_dict()
-        model: Any = pl_module
-        options = self._options
-        if isinstance(trainer.strategy.model, DistributedDataParallel) and self._is_divided(
-            trainer
-        ):
-            model = trainer.strategy.model
-            options = {"threads": own_threads(trainer.num_devices)} | options
+        in_job = trainer.world_size > 1 and dist.is_available() and dist.is_initialized()
+        options: dict[str, Any] = {"distributed": in_job or None, **self._options}
+        # The module's weights are whole only inside the wrapper that `FSDPStrategy` puts around it.
+        wrapper = trainer.strategy.model
+        model = wrapper if wrapper is not None and is_unit(wrapper) else pl_module
         self._monitor = _LightningMonitor(pl_module, model, self._layers, **options)
         if state:
             self._monitor.load_state_dict(state)
+        self._takes_part = trainer.is_global_zero or bool(options["distributed"])
+        self._last_step = step = trainer.global_step
+        if self._takes_part:
+            _log_now(
+                trainer, self._schedule.start(self._monitor, model, self._loaders(trainer), step)
+            )
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, *_: Any, **__: Any
+    ) -> None:
+        before, self._last_step = self._last_step, trainer.global_step
+        if self._takes_part and self._schedule.after_steps(before, trainer.global_step):
+            scalars = self._measure(trainer)
+            _log_now(trainer, scalars)
+            # Other callbacks, such as `EarlyStopping`, can then watch the values too.
+            pl_module.log_dict(scalars, logger=False, rank_zero_only=True)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        takes_part = trainer.is_global_zero or self._is_divided(trainer)
-        if not takes_part or (trainer.current_epoch + 1) % self._every_n_epochs:
-            return
-        train = _choose(self._train_loader, trainer.train_dataloader, "train_loader")
-        test = _choose(self._test_loader, trainer.val_dataloaders, "test_loader")
-        scalars = self.monitor.measure(train, test, trainer.current_epoch)
-        named = {f"geometry/{name}": value for name, value in scalars.items()}
-        pl_module.log_dict(named, rank_zero_only=True)
+        if self._takes_part and self._schedule.after_epoch(trainer.current_epoch):
+            pl_module.log_dict(self._measure(trainer), rank_zero_only=True)
 
-    def _is_divided(self, trainer: Trainer) -> bool:
-        if (asked := self._options.get("distributed")) is not None:
-            return bool(asked)
-        return isinstance(trainer.strategy.model, DistributedDataParallel)
+    def _loaders(self, trainer: Trainer) -> tuple[Any, Any]:
+        return (
+            _choose(self._train_loader, trainer.train_dataloader, "train_loader"),
+            _choose(self._test_loader, trainer.val_dataloaders, "test_loader"),
+        )
+
+    def _measure(self, trainer: Trainer) -> dict[str, float]:
+        loaders = self._loaders(trainer)
+        return measure_once(self.monitor, loaders, trainer.current_epoch, trainer.global_step)
+
+
+def _log_now(trainer: Trainer, scalars: dict[str, float]) -> None:
+    """Within an epoch, `LightningModule.log` would drop all but every `log_every_n_steps`."""
+    for logger in trainer.loggers if scalars else ():
+        logger.log_metrics(scalars, trainer.global_step)
 
 
 class _LightningMonitor(GeometryMonitor):

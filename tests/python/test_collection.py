@@ -1,5 +1,6 @@
 """Which rows the monitor collects, from every kind of output, batch and loader."""
 
+import itertools
 import random
 
 import numpy as np
@@ -187,6 +188,19 @@ def test_every_epoch_sees_the_same_rows(name):
     assert list(loader)
     assert torch.equal(monitor.collect(loader)[""], first)
     assert not torch.equal(collect(nn.Identity(), loader, max_rows=40, seed=1), first)
+
+
+class Endless(data.IterableDataset):
+    def __iter__(self):
+        return itertools.cycle(NUMBERS)
+
+
+def test_max_batches_ends_a_stream_and_no_other_loader():
+    assert torch.equal(
+        collect(nn.Identity(), data.DataLoader(Endless(), 8), max_batches=3), NUMBERS[:24]
+    )
+    for loader in data.DataLoader(NUMBERS, 8), NUMBERS.split(8):
+        assert torch.equal(collect(nn.Identity(), loader, max_batches=3), NUMBERS)
 
 
 def test_a_samplers_subset_is_respected_and_its_generator_untouched():

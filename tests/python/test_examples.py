@@ -1,8 +1,7 @@
-"""The Python examples run and show what they claim. tests/package builds the C++ one."""
+"""The Python examples run and show what they claim. tests/package builds the C++ ones."""
 
 import csv
 import runpy
-import warnings
 from pathlib import Path
 
 import pytest
@@ -23,6 +22,15 @@ def test_the_training_loop(tmp_path, monkeypatch):
     assert {entry["status"] for entry in history} == {"ok"}
     assert float(history[-1]["dimension"]) < float(history[1]["dimension"])
     assert Path("geometry.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_loss_steers_the_dimension():
+    results = runpy.run_path(EXAMPLES / "steer_dimension.py", run_name="__main__")["results"]
+    free, _ = results.pop(None)
+    assert free < 3
+    for target, (dimension, accuracy) in results.items():
+        assert dimension == pytest.approx(target, rel=0.2)
+        assert accuracy > 0.88
 
 
 def test_off_topic_sentences_are_flagged(capsys):
@@ -55,5 +63,4 @@ def test_the_example_for_torchrun(tmp_path, monkeypatch, capfd):
 def launch(arguments):
     # OpenMP's threads do not survive a fork.
     torch.set_num_threads(1)
-    warnings.filterwarnings("error", ".*measures alone")
     torchrun.main(arguments)

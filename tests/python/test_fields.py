@@ -131,6 +131,10 @@ def test_the_monitor_has_the_defaults_of_its_measures():
     from hullscope.torch import GeometryMonitor
 
     shown = inspect.signature(GeometryMonitor).parameters
-    assert shown["k"].default == hullscope.intrinsic_dimension(TRAIN).k
+    for key in ("k", "method", "pooling", "metric"):
+        assert (
+            shown[key].default
+            == inspect.signature(hullscope.intrinsic_dimension).parameters[key].default
+        )
     for key in ("std_error", "seed"):
         assert shown[key].default == defaults_of("hull_volume")[key]

@@ -1,13 +1,20 @@
-"""The callback measures the batches that Lightning's own loops give to the model."""
+"""When the callback measures, what it logs, and that it sees the batches of Lightning's loops."""
+
+import csv
+import itertools
+from pathlib import Path
 
 import lightning
 import pytest
 import torch
 from torch import nn
-from torch.utils.data import DataLoader, TensorDataset
+from torch.utils.data import DataLoader, IterableDataset, TensorDataset
 
 import hullscope
 from hullscope.lightning import GeometryCallback
+from hullscope.torch import GeometryMonitor
+from lightning_module import Module
+from training import identical, make_loaders, make_model, seed_everything
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 
@@ -87,7 +94,7 @@ def test_the_rows_are_those_of_the_training_and_validation_steps(precision, kind
     )
     trainer.fit(model, data)
     train, test = (torch.cat(model.seen[role]).detach() for role in ("train", "test"))
-    (entry,) = callback.monitor.history
+    _, entry = callback.monitor.history
     assert entry["scale"] == hullscope.hull_volume(train, 16).scale
     assert entry["probability"] == hullscope.hull_membership(train, test).probability
     collected = callback.monitor.collect(data.tests[1])["layer"]
@@ -97,3 +104,80 @@ def test_the_rows_are_those_of_the_training_and_validation_steps(precision, kind
     batches = [[PIXELS.clone()]]
     callback.monitor.collect(batches)
     assert torch.equal(batches[0][0], PIXELS)
+
+
+@pytest.fixture
+def fit(tmp_path):
+    def run(callbacks, checkpoint=None, net=None, loaders=None, **options):
+        seed_everything()
+        trainer = lightning.Trainer(
+            accelerator="cpu",
+            callbacks=callbacks,
+            logger=lightning.pytorch.loggers.CSVLogger(tmp_path),
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            **options,
+        )
+        trainer.fit(Module(net or make_model()), *(loaders or make_loaders()), ckpt_path=checkpoint)
+        return trainer
+
+    return run
+
+
+def times(callback):
+    return [(entry["epoch"], entry["step"]) for entry in callback.monitor.history]
+
+
+def logged(trainer, name):
+    lines = csv.DictReader(Path(trainer.logger.log_dir, "metrics.csv").read_text().splitlines())
+    return {int(line["step"]): float(line[name]) for line in lines if line[name]}
+
+
+def test_it_logs_from_before_the_first_step_resumes_and_leaves_the_weights(fit):
+    callback = GeometryCallback("net.4")
+    plain, watched = fit([], max_epochs=2), fit([callback], max_epochs=2)
+    assert identical(plain.model.state_dict().values(), watched.model.state_dict().values())
+    history = callback.monitor.history
+    assert times(callback) == [(-1, 0), (0, 7), (1, 14)]
+    values = logged(watched, "geometry/net.4/dimension").values()
+    assert list(values) == pytest.approx([entry["dimension"] for entry in history])
+    seed_everything()
+    untrained = GeometryMonitor(make_model(), "4").measure(*make_loaders())
+    assert all(history[0][name] == untrained[f"4/{name}"] for name in ("dimension", "probability"))
+
+    resumed = GeometryCallback("net.4", every_n_epochs=2)
+    fit([resumed], watched.checkpoint_callback.best_model_path, max_epochs=4)
+    assert times(resumed) == [(-1, 0), (0, 7), (1, 14), (3, 28)]
+
+
+def test_steps_are_the_optimisers_and_each_is_logged(fit):
+    options = {"accumulate_grad_batches": 2, "max_steps": 7}
+    callback = GeometryCallback("net.4", every_n_steps=3, measures="spectrum")
+    plain, watched = fit([], **options), fit([callback], **options)
+    assert identical(plain.model.state_dict().values(), watched.model.state_dict().values())
+    assert times(callback) == [(-1, 0), (0, 3), (1, 6)]
+    expected = {entry["step"]: entry["rankme"] for entry in callback.monitor.history}
+    assert logged(watched, "geometry/net.4/rankme") == pytest.approx(expected)
+    assert watched.callback_metrics["geometry/net.4/rankme"] == pytest.approx(expected[6])
+
+
+class Endless(IterableDataset):
+    def __iter__(self):
+        return itertools.cycle(PIXELS)
+
+
+def test_an_endless_stream_and_lazy_layers(fit):
+    callback = GeometryCallback("net", every_n_steps=2, measures="spectrum")
+    fit([callback], net=nn.LazyLinear(3), loaders=[DataLoader(Endless(), 2)], max_steps=2)
+    assert [(entry["step"], entry["rows"]) for entry in callback.monitor.history] == [(2, 1000)]
+
+
+@pytest.mark.parametrize("at_start", [True, False])
+@pytest.mark.parametrize("fault", ["no layer", "set reduce", "forward"])
+def test_a_mistake_shows_before_the_first_step(fit, fault, at_start, monkeypatch):
+    monkeypatch.setattr(Module, "training_step", lambda self, batch: pytest.fail("it trains"))
+    if fault == "forward":
+        monkeypatch.delattr(Module, "forward")
+    callback = GeometryCallback("not" if fault == "no layer" else "net", at_start=at_start)
+    with pytest.raises(ValueError, match=fault):
+        fit([callback], net=nn.Linear(3, 3), loaders=[DataLoader(PIXELS.view(-1, 2, 3), 10)])

@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pytest
 import torch
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
@@ -61,3 +62,18 @@ def train(make_monitor, device="cpu", **loader_options):
 
 def identical(tensors, others):
     return all(torch.equal(a, b) for a, b in zip(tensors, others, strict=True))
+
+
+def comparable(history):
+    return [{key: value for key, value in entry.items() if key != "seconds"} for entry in history]
+
+
+def like(history):
+    """What equals this history, but for the times and the last digits."""
+    return [
+        {
+            key: pytest.approx(v, nan_ok=True) if isinstance(v, float) else v
+            for key, v in entry.items()
+        }
+        for entry in comparable(history)
+    ]

@@ -7,6 +7,9 @@ from typing import Any
 import torch
 from torch import nn
 
+# What a module inherits if it defines no `forward` of its own.
+_UNDEFINED_FORWARDS = ("_forward_unimplemented", "LightningModule.forward")
+
 
 def to_device(batch: Any, device: torch.device) -> Any:
     """A copy of `batch` on `device`, so that a model that works in place cannot change `batch`."""
@@ -24,6 +27,10 @@ def to_device(batch: Any, device: torch.device) -> Any:
 
 def call_model(model: nn.Module, batch: Any) -> Any:
     """Passes a dict's entries by name, a tuple's first item, and anything else as it is."""
+    if getattr(model.forward, "__qualname__", "") in _UNDEFINED_FORWARDS:
+        raise ValueError(
+            f"{type(model).__name__} has no forward method; pass forward=lambda model, batch: ..."
+        )
     if type(batch) in (tuple, list) or (isinstance(batch, tuple) and not hasattr(batch, "to")):
         batch = batch[0]
     if not isinstance(batch, Mapping):

@@ -1,33 +1,30 @@
 """Collecting layers' outputs over a loader."""
 
-import difflib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ._axes import Axes, declared_order
 from ._batches import find_mask, to_device
 from ._isolation import evaluating
-from ._loaders import RowSample
-from ._reduce import Reduce, check_reduce, to_rows
+from ._layers import Layer  # A monitor that version 0.3 pickled looks for it here.
+from ._reduce import to_rows
+from ._sample import RowSample
+from ._sharding import run_forward
+
+RunBatch: TypeAlias = Callable[[Any], dict[str, Tensor]]
+"""Runs the model on a batch, and gives each layer's rows."""
 
 
-def unwrapping(model: nn.Module) -> list[nn.Module]:
-    """`model`, followed by the module inside each of its wrappers, down to the innermost.
-
-    The wrappers of data parallelism and `torch.compile` rename layers, hide hooks or talk to other
-    ranks, so the monitor runs the innermost module.
-    """
-    if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
-        return [model, *unwrapping(model.module)]
-    compiled = model._modules.get("_orig_mod") if isinstance(model._modules, dict) else None
-    return [model] if compiled is None else [model, *unwrapping(compiled)]
+def is_nvidia(device: torch.device) -> bool:
+    """Whether the library can work on the device. PyTorch calls AMD's GPUs "cuda" too."""
+    return device.type == "cuda" and torch.version.hip is None
 
 
 @contextmanager
@@ -38,53 +35,26 @@ def _naming(layer: str) -> Iterator[None]:
         raise ValueError(f"layer {layer!r}: {error}") from error
 
 
-@dataclass(frozen=True)
-class Layer:
-    name: str
-    module: nn.Module
-    call: int | None
-    """Which of the module's calls in a forward pass is meant, from 0; None if it has only one."""
-    reduce: Reduce
-
-    @staticmethod
-    def find(model: nn.Module, name: str, reduce: Reduce) -> "Layer":
-        if not isinstance(name, str):
-            raise ValueError(f"layers are names from named_modules(), not {type(name).__name__}")
-        path, marker, call = name.partition("#")
-        # A name may have a wrapper's prefix or not. In a clash, the innermost module's name wins.
-        modules: dict[str, nn.Module] = {}
-        for level in unwrapping(model):
-            innermost = dict(level.named_modules(remove_duplicate=False))
-            modules |= innermost
-        if path not in modules:
-            nearest = difflib.get_close_matches(path, filter(None, innermost), 8, 0)
-            raise ValueError(f"the model has no layer {path!r}; the nearest names are {nearest}")
-        if marker and not call.isdecimal():
-            raise ValueError(f"in {name!r}, '#' must be followed by the number of a call, from 0")
-        check_reduce(reduce)
-        return Layer(name, modules[path], int(call) if marker else None, reduce)
-
-
 class _LayerHook:
-    """The forward hook that gathers one layer's rows."""
+    """The forward hook that takes one layer's rows from a batch."""
 
-    def __init__(self, layer: Layer, sample: RowSample, storage: str | None, axes: Axes) -> None:
-        self.layer, self.sample, self._storage = layer, sample, storage
+    def __init__(self, layer: Layer, storage: str | None, axes: Axes) -> None:
+        self.layer, self._storage = layer, storage
         self._as_tokens = partial(axes.as_tokens, layer.module)
         self.start_batch(None)
 
-    def start_batch(self, mask: torch.Tensor | None) -> None:
-        self._mask, self._calls = mask, 0
+    def start_batch(self, mask: Tensor | None) -> None:
+        self._mask, self._calls, self._rows = mask, 0, torch.empty(0, 0)
 
     def __call__(self, module: nn.Module, inputs: Any, output: Any) -> None:
         if self._calls == (self.layer.call or 0):
             with _naming(self.layer.name):
                 rows = to_rows(output, self._as_tokens, self.layer.reduce, self._mask)
-                # The rows are copied, because a later in-place operation could overwrite them.
-                self.sample.add(rows.to(self._storage if rows.is_cuda else None, copy=True))
+            # The rows are copied, because a later in-place operation could overwrite them.
+            self._rows = rows.to(self._storage if is_nvidia(rows.device) else "cpu", copy=True)
         self._calls += 1
 
-    def finish_batch(self) -> None:
+    def finish_batch(self) -> Tensor:
         name, call = self.layer.name, self.layer.call
         if self._calls <= (call or 0):
             times = f"only {self._calls} time(s)" if self._calls else "not at all"
@@ -94,6 +64,7 @@ class _LayerHook:
                 f"layer {name!r} is called {self._calls} times in a forward pass; choose one, from "
                 f"'{name}#0' to '{name}#{self._calls - 1}'"
             )
+        return self._rows
 
 
 @dataclass(frozen=True)
@@ -103,41 +74,41 @@ class Collector:
     model: nn.Module
     layers: list[Layer]
     forward: Callable[[nn.Module, Any], object]
-    mask: str | Callable[[Any], torch.Tensor] | None
+    mask: str | Callable[[Any], Tensor] | None
     max_rows: int | None
     seed: int
     storage: str | None
-    """Where rows that are made on a GPU are kept; None leaves them there."""
+    """Where rows that are made on an NVIDIA GPU are kept; None leaves them there."""
     prepare: Callable[[Any], Any] | None = None
     """Turns a loader's batch into the model's, in place of a copy to the model's device."""
+    max_batches: int | None = None
+    """How much is read of a loader that has no length."""
 
-    def collect(self, batches: Iterable[Any]) -> Mapping[str, torch.Tensor]:
-        rows = {name: sample.rows() for name, sample in self.sample(batches, {}, {}).items()}
-        if all(part.shape == (0, 0) for part in rows.values()):
-            raise ValueError("the loader gave no batches")
-        return rows
-
-    def sample(
-        self, batches: Iterable[Any], starts: Mapping[str, int], buffers: Mapping[str, torch.Tensor]
-    ) -> Mapping[str, RowSample]:
-        """Each layer's sample of rows.
-
-        starts: for each layer, how many of its rows earlier ranks have.
-        buffers: tensors that stand in for the model's buffers of the same names, during this call.
-        """
-        axes = Axes()
-        layer_hooks = [
-            _LayerHook(
-                part,
-                RowSample(self.max_rows, self.seed, starts.get(part.name, 0)),
-                self.storage,
-                axes,
-            )
-            for part in self.layers
-        ]
+    def device(self) -> torch.device:
         tensors = itertools.chain(self.model.parameters(), self.model.buffers())
-        device = next(tensors, torch.empty(0)).device
-        with evaluating(self.model), ExitStack() as hooks:
+        return next(tensors, torch.empty(0)).device
+
+    def new_samples(self) -> dict[str, RowSample]:
+        return {part.name: RowSample(part.name, self.max_rows, self.seed) for part in self.layers}
+
+    def collect(self, batches: Iterable[Any]) -> dict[str, RowSample]:
+        """Each layer's sample of rows."""
+        samples, count = self.new_samples(), 0
+        with self.running({}) as run:
+            for batch in batches:
+                count += 1
+                for name, rows in run(batch).items():
+                    samples[name].add(rows)
+        if not count:
+            raise ValueError("the loader gave no batches")
+        return samples
+
+    @contextmanager
+    def running(self, buffers: Mapping[str, Tensor]) -> Iterator[RunBatch]:
+        """Puts the model in eval mode, where `buffers` stand in for its own of the same names."""
+        axes, device = Axes(), self.device()
+        layer_hooks = [_LayerHook(part, self.storage, axes) for part in self.layers]
+        with evaluating(self.model, device), ExitStack() as hooks:
             for name, buffer in buffers.items():
                 path, _, key = name.rpartition(".")
                 own = self.model.get_submodule(path)._buffers
@@ -149,13 +120,14 @@ class Collector:
                 following = hooks.enter_context(axes.following(self.model))
             for hook in layer_hooks:
                 hooks.enter_context(hook.layer.module.register_forward_hook(hook))
-            for batch in batches:
+
+            def run(batch: Any) -> dict[str, Tensor]:
                 batch = self.prepare(batch) if self.prepare else to_device(batch, device)
                 mask = find_mask(batch, self.mask)
                 for hook in layer_hooks:
                     hook.start_batch(mask)
                 with following:
-                    self.forward(self.model, batch)
-                for hook in layer_hooks:
-                    hook.finish_batch()
-        return {hook.layer.name: hook.sample for hook in layer_hooks}
+                    run_forward(self.forward, self.model, batch)
+                return {hook.layer.name: hook.finish_batch() for hook in layer_hooks}
+
+            yield run

@@ -7,6 +7,7 @@ import io
 import json
 import math
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -30,7 +31,7 @@ class Entry:
     rows: int
     test_rows: int
     width: int
-    k: int
+    k: int | None
     components: int | None
     status: Literal["ok", "partial", "diverged"] = "ok"
     dimension: float = math.nan
@@ -50,6 +51,15 @@ class Entry:
     pooling: Pooling = "harmonic"
     dimension_mean: float = math.nan
     dimension_harmonic: float = math.nan
+    step: int | None = None
+    method: str = "mle"
+    metric: str = "euclidean"
+    rankme: float = math.nan
+    alpha: float = math.nan
+    participation_ratio: float = math.nan
+    distance: float = math.nan
+    held_out_distance: float = math.nan
+    novel_share: float = math.nan
 
 
 def pooling_of(entry: dict[str, Any]) -> Pooling:
@@ -58,21 +68,37 @@ def pooling_of(entry: dict[str, Any]) -> Pooling:
     return pooling
 
 
+# What is logged and plotted for each measure.
 _TITLES = {
-    "dimension": "Intrinsic dimension",
-    "probability": "Interpolation probability, full space",
-    "projected_probability": "Interpolation probability, in components",
-    "log_volume": "Log volume",
-    "log_volume_normalized": "Log volume at unit scale",
-    "scale": "Scale",
+    "dimension": {"dimension": "Intrinsic dimension"},
+    "spectrum": {
+        "rankme": "RankMe",
+        "alpha": "Decay of the variances (alpha)",
+        "participation_ratio": "Participation ratio",
+    },
+    "membership": {
+        "probability": "Interpolation probability, full space",
+        "projected_probability": "Interpolation probability, in components",
+    },
+    "distance": {
+        "distance": "Test rows' distance to the hull",
+        "held_out_distance": "Held-out rows' distance to the hull",
+        "novel_share": "Share of novel test rows",
+    },
+    "volume": {
+        "log_volume": "Log volume",
+        "log_volume_normalized": "Log volume at unit scale",
+        "scale": "Scale",
+    },
 }
 
 
-def scalars(entries: History) -> dict[str, float]:
+def scalars(entries: History, measures: Iterable[str]) -> dict[str, float]:
+    names = [name for measure in measures for name in _TITLES[measure]]
+    if "dimension" in names:
+        names += ["dimension_mean", "dimension_harmonic"]
     flat: dict[str, float] = {}
     for entry in entries:
-        names = [name for name in _TITLES if entry["test_rows"] or "probability" not in name]
-        names += ["dimension_mean", "dimension_harmonic"]
         flat |= {f"{entry['layer']}/{name}": entry[name] for name in names}
         flat[f"{entry['layer']}/diverged"] = float(entry["status"] == "diverged")
     return flat
@@ -102,26 +128,34 @@ def _finite(value: object) -> object:
 def plot(history: History) -> Figure:
     from .._plots import draw
 
-    names = [name for name in _TITLES if any(math.isfinite(entry[name]) for entry in history)]
+    titles = {name: title for own in _TITLES.values() for name, title in own.items()}
+    names = [name for name in titles if any(math.isfinite(_number(e, name)) for e in history)]
     if not names:
         raise ValueError("nothing has been measured yet")
-    figure = draw([partial(_curves, history, name) for name in names])
+    figure = draw([partial(_curves, history, name, titles[name]) for name in names])
     figure.axes[0].legend()
     return figure
 
 
-def _curves(history: History, name: str, axes: Axes) -> None:
+def _number(entry: dict[str, Any], name: str) -> float:
+    """An older entry lacks the newer fields, and one that was read from JSON has None for NaN."""
+    return math.nan if entry.get(name) is None else float(entry[name])
+
+
+def _curves(history: History, name: str, title: str, axes: Axes) -> None:
+    clock = "step" if all(entry.get("step") is not None for entry in history) else "epoch"
     for layer in dict.fromkeys(entry["layer"] for entry in history):
         own = [entry for entry in history if entry["layer"] == layer]
-        epochs, values = ([entry[key] for entry in own] for key in ("epoch", name))
-        label = f"layer {layer}, {own[-1]['components']} components"
-        axes.plot(epochs, values, "o-", markersize=3, label=label)
-    diverged = {entry["epoch"] for entry in history if entry["status"] == "diverged"}
-    for count, epoch in enumerate(sorted(diverged)):
-        axes.axvline(epoch, color="r", linestyle=":", label=None if count else "diverged")
-    if "probability" in name:
+        times, values = ([_number(entry, key) for entry in own] for key in (clock, name))
+        components = own[-1]["components"]
+        label = f"layer {layer}, {components} components" if components else f"layer {layer}"
+        axes.plot(times, values, "o-", markersize=3, label=label)
+    diverged = {entry[clock] for entry in history if entry["status"] == "diverged"}
+    for count, time in enumerate(sorted(diverged)):
+        axes.axvline(time, color="r", linestyle=":", label=None if count else "diverged")
+    if "probability" in name or "share" in name:
         axes.set_ylim(-0.04, 1.04)
     axes.locator_params("x", integer=True)
-    axes.set(title=_TITLES[name], xlabel="epoch")
+    axes.set(title=title, xlabel=clock)
     if name == "dimension":
         axes.set_ylabel(f"{pooling_of(history[-1])} pooling")

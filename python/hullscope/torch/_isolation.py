@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from ._sharding import is_wrapper
+
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
@@ -32,31 +34,43 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 @contextmanager
-def _isolated(module: nn.Module) -> Iterator[None]:
-    """Puts one module in eval mode with copies of what a forward pass may write, then restores it.
+def _in_eval_mode(module: nn.Module) -> Iterator[None]:
+    """Puts one module in eval mode with copies of its buffers, which observers change even then.
 
-    Observers and caches change buffers and attributes in eval mode too. The flag is set directly
-    because an overridden `train` may change weights, as when it merges an adapter.
+    The flag is set directly because an overridden `train` may change weights, as when it merges an
+    adapter.
     """
-    attributes, training = dict(vars(module)), module.training
+    buffers, training = module._buffers, module.training
     try:
         module.training = False
-        if isinstance(module._buffers, dict):  # A TorchScript module has a proxy instead.
+        if isinstance(buffers, dict):  # A TorchScript module has a proxy instead.
             vars(module)["_buffers"] = {
-                name: None if buffer is None else buffer.clone()
-                for name, buffer in module._buffers.items()
+                name: None if buffer is None else buffer.clone() for name, buffer in buffers.items()
             }
+        yield
+    finally:
+        vars(module)["_buffers"] = buffers
+        module.training = training
+
+
+@contextmanager
+def _restoring_attributes(module: nn.Module) -> Iterator[None]:
+    """Undoes what else a forward pass may write in a module, such as a cache or a counter."""
+    attributes = dict(vars(module))
+    try:
+        # A hook that a first pass installs must go, like the attribute that says it is there.
+        for name in "_forward_hooks", "_forward_pre_hooks":
+            vars(module)[name] = getattr(module, name).copy()
         if isinstance(module, nn.Embedding | nn.EmbeddingBag) and module.max_norm is not None:
             vars(module)["_parameters"] = {"weight": nn.Parameter(module.weight.clone())}
         yield
     finally:
         vars(module).clear()
         vars(module).update(attributes)
-        module.training = training
 
 
 @contextmanager
-def evaluating(model: nn.Module) -> Iterator[None]:
+def evaluating(model: nn.Module, device: torch.device) -> Iterator[None]:
     """The model in eval mode, without gradients, and running eagerly so that hooks fire."""
     if any(map(nn.parameter.is_lazy, model.parameters())):
         raise ValueError("the model has lazy parameters: run it once before measuring it")
@@ -70,6 +84,13 @@ def evaluating(model: nn.Module) -> Iterator[None]:
         attention.set_fastpath_enabled(False)
         if "torch._dynamo" in sys.modules:
             stack.enter_context(torch.compiler.set_stance("force_eager"))
+        # `seeded` knows the generators of the CPU and of CUDA, and this keeps any other device's.
+        if device.type != "cuda" and hasattr(getattr(torch, device.type, None), "get_rng_state"):
+            stack.enter_context(torch.random.fork_rng([device], device_type=device.type))
+        # FSDP's wrapper keeps its own state, and views of the weights, in the modules' attributes.
+        is_wrapped = any(map(is_wrapper, model.modules()))
         for module in model.modules():
-            stack.enter_context(_isolated(module))
+            if not is_wrapped:
+                stack.enter_context(_restoring_attributes(module))
+            stack.enter_context(_in_eval_mode(module))
         yield

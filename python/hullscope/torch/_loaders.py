@@ -1,7 +1,8 @@
 """The same batches at every epoch, without advancing the caller's loader."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,25 +16,39 @@ from torch.utils.data import (
     WeightedRandomSampler,
 )
 
+from .._opening import is_from
 
-class Peers:
-    """The processes that divide one dataset among them. This base class is a process on its own."""
 
-    def pool(self, drawn: list[Any]) -> list[list[Any]]:
-        """The distinct lists that the processes' samplers have drawn."""
-        return [drawn]
+def shared_length(loader: Iterable[Any]) -> int | None:
+    """The length of the loader's dataset, if its sampler says that the ranks divide it."""
+    if not isinstance(loader, DataLoader) or isinstance(loader.dataset, IterableDataset):
+        return None
+    samplers = loader.sampler, loader.batch_sampler, getattr(loader.batch_sampler, "sampler", None)
+    # These are `DistributedSampler`'s and Accelerate's names for the number of ranks.
+    says = any(hasattr(s, name) for s in samplers for name in ("num_replicas", "num_processes"))
+    return len(loader.dataset) if says and hasattr(loader.dataset, "__len__") else None
 
-    def own(self, items: Sequence[Any], batch: int = 1) -> Sequence[Any]:
-        """This process's share of the items: consecutive ones, in whole batches."""
-        return items
+
+def reading(batches: Iterable[Any], max_batches: int | None) -> Iterator[Any]:
+    """One pass over the batches. It stops after `max_batches` if they may have no end."""
+    source = batches.dataset if isinstance(batches, DataLoader) else batches
+    is_indexed = isinstance(batches, DataLoader) and not isinstance(source, IterableDataset)
+    has_end = is_indexed or hasattr(source, "__len__")
+    return itertools.islice(batches, None if has_end else max_batches)
 
 
 def repeatable(
-    loader: Iterable[Any], max_rows: int | None, seed: int, peers: Peers | None = None
+    loader: Iterable[Any],
+    max_rows: int | None,
+    seed: int,
+    pool: Callable[[list[Any]], list[list[Any]]] = lambda drawn: [drawn],
+    turns: slice = slice(None),
 ) -> Iterable[Any]:
     """Batches of the items of `loader`, in an order that `seed` fixes for every pass.
 
     Call it, and iterate, with the global generators seeded: a sampler or a transform may use them.
+    Where ranks divide a dataset, `pool` gives the distinct lists that their samplers draw, and
+    `turns` picks this rank's batches from those of the whole.
     """
     if isinstance(loader, Iterator):
         raise ValueError("an iterator can be read only once: pass the loader, or a list of batches")
@@ -42,28 +57,33 @@ def repeatable(
     if not isinstance(loader, DataLoader):
         return loader
 
-    peers = peers or Peers()
+    # Accelerate wraps a stream or a batch sampler in one that gives only this rank's part of it.
+    dataset: Any = loader.dataset
+    batches: Any = loader.batch_sampler
+    if is_from("accelerate.data_loader", "IterableDatasetShard", dataset):
+        dataset = dataset.dataset
+    if is_from("accelerate.data_loader", "BatchSamplerShard", batches):
+        batches = batches.batch_sampler
+
     order: dict[str, Any]
-    if isinstance(loader.dataset, IterableDataset):
+    if isinstance(dataset, IterableDataset):
         order = {"batch_size": loader.batch_size}
-    elif loader.batch_sampler is None:  # Each item is a batch.
-        indices = _distinct(peers.pool(_indices(loader.sampler, loader, seed)))
-        order = {"batch_size": None, "sampler": peers.own(indices)}
-    elif type(loader.batch_sampler) is BatchSampler:
-        batches = loader.batch_sampler
-        indices = _distinct(peers.pool(_indices(batches.sampler, loader, seed)))
-        own = peers.own(_sample(indices, max_rows, seed), batches.batch_size)
-        order = {"batch_size": batches.batch_size, "sampler": own}
+    elif batches is None:  # Each item is a batch.
+        indices = _distinct(pool(_indices(loader.sampler, loader, seed)))
+        order = {"batch_size": None, "sampler": indices[turns]}
+    elif type(batches) is BatchSampler:
+        indices = _sample(_distinct(pool(_indices(batches.sampler, loader, seed))), max_rows, seed)
+        order = {"batch_sampler": list(BatchSampler(indices, batches.batch_size, False))[turns]}
     else:
         # A custom batch sampler may size its batches to fit in memory, so items are dropped from
         # them but never moved between them.
-        groups = _unpadded(peers.pool(_one_pass(loader.batch_sampler, loader, seed)))
+        groups = _unpadded(pool(_one_pass(batches, loader, seed)))
         chosen = set(_sample([index for group in groups for index in group], max_rows, seed))
         thinned = ([index for index in group if index in chosen] for group in groups)
-        order = {"batch_sampler": peers.own([group for group in thinned if group])}
+        order = {"batch_sampler": [group for group in thinned if group][turns]}
     # The new loader has no generator, so it seeds its workers from the global one, which is seeded.
     return DataLoader(
-        loader.dataset,
+        dataset,
         collate_fn=loader.collate_fn,
         num_workers=loader.num_workers,
         worker_init_fn=loader.worker_init_fn,
@@ -130,52 +150,3 @@ def _sample(indices: list[Any], count: int | None, seed: int) -> list[Any]:
         return indices
     places = np.random.default_rng(seed).choice(len(indices), count, replace=False)
     return [indices[place] for place in np.sort(places)]
-
-
-class RowSample:
-    """Keeps all rows, or a uniform sample that depends only on the seed and their positions.
-
-    Each position has a random key, and the sample is the rows with the smallest keys, so samples
-    from several ranks can be merged. The first row that is added has the position `start`.
-    """
-
-    def __init__(self, max_rows: int | None, seed: int, start: int = 0) -> None:
-        self._max_rows = max_rows
-        self._random = np.random.Generator(np.random.PCG64(seed).advance(start))
-        self._parts: list[torch.Tensor] = []
-        self._keys: list[Any] = []
-        self._count = 0
-        self.seen = 0
-
-    def add(self, rows: torch.Tensor) -> None:
-        if self._parts and rows.shape[1] != self._parts[0].shape[1]:
-            raise ValueError(
-                f"its rows have {self._parts[0].shape[1]} columns in one batch and "
-                f"{rows.shape[1]} in another; choose a `reduce` that does not depend on the length"
-            )
-        self._parts.append(rows)
-        self._keys.append(self._random.random(len(rows)))
-        self._count += len(rows)
-        self.seen += len(rows)
-        if self._max_rows is not None and self._count > 2 * self._max_rows:
-            self._thin()
-
-    def keys(self) -> Any:
-        """The key of each row that is kept, a number in [0, 1)."""
-        return self._thin()[1]
-
-    def rows(self, below: float = 1) -> torch.Tensor:
-        """The rows that are kept and have keys under `below`, in the order in which they came."""
-        rows, keys = self._thin()
-        return rows if below == 1 else rows[torch.from_numpy(keys < below).to(rows.device)]
-
-    def _thin(self) -> tuple[torch.Tensor, Any]:
-        if not self._parts:
-            return torch.empty(0, 0), np.empty(0)
-        rows = self._parts[0] if len(self._parts) == 1 else torch.cat(self._parts)
-        keys = np.concatenate(self._keys)
-        if self._max_rows is not None and len(keys) > self._max_rows:
-            kept = np.sort(np.argpartition(keys, self._max_rows)[: self._max_rows])
-            rows, keys = rows[torch.from_numpy(kept).to(rows.device)], keys[kept]
-        self._parts, self._keys, self._count = [rows], [keys], len(keys)
-        return rows, keys

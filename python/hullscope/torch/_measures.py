@@ -1,144 +1,192 @@
-"""The three measures of one layer's rows, as an entry of the history."""
+"""The chosen measures of one layer's rows, as an entry of the history."""
 
+import math
+import numbers
 import time
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
+from warnings import catch_warnings, filterwarnings
 
+import numpy as np
+import torch
 from torch import Tensor
 
-from .. import _core, distributed
-from .._errors import DeviceError, DeviceFull, OutOfMemory, TimeLimitExceeded
-from .._options import Pooling, RunOptions
+from .. import _core
+from .._errors import Cancelled, DeviceError, Error
+from .._functions import hull_volume, intrinsic_dimension
+from .._options import DimensionMethod, Metric, Pooling, RunOptions
 from .._reference import Reference
 from ._history import Entry
-from ._rank_group import RankGroup
+from ._memory import is_out_of_memory
+
+Measure: TypeAlias = Literal["dimension", "spectrum", "membership", "distance", "volume"]
+ALL_MEASURES: tuple[Measure, ...] = get_args(Measure)
+
+# As in `analyze`, this many test rows have their distance to the hull measured.
+_DISTANCE_SAMPLE = 256
 
 
-class _DividedReference:
-    """The methods of `Reference`, for a training set of which this rank has a shard."""
-
-    def __init__(self, shard: Tensor, **options: Any) -> None:
-        self.intrinsic_dimension = partial(distributed.intrinsic_dimension, shard, **options)
-        self.hull_membership = partial(distributed.hull_membership, shard, **options)
-        self.hull_volume = partial(distributed.hull_volume, shard, **options)
+def choose_measures(measures: Measure | Iterable[Measure]) -> tuple[Measure, ...]:
+    names = [measures] if isinstance(measures, str) else list(measures)
+    if not names or any(name not in ALL_MEASURES for name in names):
+        raise ValueError(f"measures must be one or more of {ALL_MEASURES}, not {measures!r}")
+    return tuple(name for name in ALL_MEASURES if name in names)
 
 
 @dataclass(frozen=True)
 class Measures:
     """The monitor's options for the measures."""
 
-    k: int
+    k: int | None
     std_error: float
     seed: int
     run: RunOptions
+    chosen: tuple[Measure, ...] = ALL_MEASURES
+    method: DimensionMethod = "mle"
+    metric: Metric = "euclidean"
 
-    def entry(
-        self,
-        epoch: int,
-        layer: str,
-        components: int | None,
-        pooling: Pooling,
-        train: Tensor,
-        test: Tensor | None,
-        ranks: RankGroup | None,
-    ) -> Entry:
-        """With `ranks`, the rows are this rank's share, and every rank gets the same entry."""
+    def check(self, pooling: Pooling | None, components: int | None) -> tuple[int, Pooling]:
+        """Raises on a bad option, by measuring a few rows, and gives the dimension's k and pooling.
+
+        A later `ValueError` can then only be about a layer's rows, and is recorded, not raised.
+        """
+        if isinstance(components, str):
+            raise ValueError(
+                "the monitor's components must be an integer, such as the layer's width"
+            )
+        count = 200 + (max(int(self.k), 0) if isinstance(self.k, numbers.Integral) else 0)
+        rows = np.random.default_rng(0).normal(size=(count, 5))
+        probe: RunOptions = {**self.run, "max_seconds": None, "progress": False}
+        Reference(rows, **self.run)
+        hull_volume(rows[:, 0], components, std_error=self.std_error, seed=self.seed, **probe)
+        result = intrinsic_dimension(rows, **self._dimension_options(pooling), **probe)
+        return result.k, result.pooling
+
+    def possible(self, has_test_rows: bool) -> list[Measure]:
+        """The chosen measures, but for those that lack the test rows they need."""
+        return [m for m in self.chosen if has_test_rows or m not in ("membership", "distance")]
+
+    def entry(self, blank: Entry, train: Tensor, test: Tensor | None) -> Entry:
+        """`blank` with the measures, from the CPU if the GPU fails and "auto" allows that."""
         start = time.perf_counter()
-        finite = all(rows is None or rows.isfinite().all() for rows in (train, test))
-        own = len(train), 0 if test is None else len(test), train.shape[1], finite
-        rows, test_rows, widths, finites = zip(
-            *(ranks.all_gather(own) if ranks else [own]), strict=True
-        )
-        entry = Entry(epoch, layer, sum(rows), sum(test_rows), max(widths), self.k, components)
-        entry.pooling = pooling
-        if all(finites):
-            entry = self._measured(entry, train, test, ranks)
-        else:
-            entry.status, entry.note = "diverged", "the outputs hold NaN or infinity"
-        entry.seconds = time.perf_counter() - start
-        return ranks.broadcast(entry) if ranks else entry
-
-    def _measured(
-        self, blank: Entry, train: Tensor, test: Tensor | None, ranks: RankGroup | None
-    ) -> Entry:
-        """`blank` with the measures, from the CPU if the GPU fills up and "auto" allows that."""
+        blank = replace(blank, rows=len(train), width=train.shape[1])
+        blank.test_rows = 0 if test is None else len(test)
         entry = replace(blank)
-        may_move = not ranks and str(self.run.get("device", "auto")) == "auto"
         try:
-            self._fill(entry, train, test, ranks, may_move)
-        except DeviceFull:
+            self._fill(entry, train, test, str(self.run.get("device", "auto")) == "auto")
+        except DeviceError:
             entry = replace(blank)
-            on_cpu = replace(self, run={**self.run, "device": "cpu"})
-            on_cpu._fill(entry, train.cpu(), None if test is None else test.cpu(), None, False)
+            replace(self, run={**self.run, "device": "cpu"})._fill(entry, train, test, False)
         finally:
             # Training goes on next, and may need the whole card.
             _core.trim_idle()
+        entry.seconds = time.perf_counter() - start
         return entry
 
-    def _fill(
-        self,
-        entry: Entry,
-        train: Tensor,
-        test: Tensor | None,
-        ranks: RankGroup | None,
-        may_move: bool,
-    ) -> None:
+    def _fill(self, entry: Entry, train: Tensor, test: Tensor | None, may_move: bool) -> None:
         attempt = partial(_attempt, entry, may_move)
-        reference: Reference | _DividedReference | None = None
-        with attempt("preparation"):
-            if ranks:
-                reference = _DividedReference(train, group=ranks.process_group, **self.run)
-            else:
-                reference = Reference(train, **self.run)
-        if reference is None:
+        if not (prepared := attempt("preparation", partial(self._prepare, entry, train, test))):
             return
-        with attempt("dimension"):
-            dimension = reference.intrinsic_dimension(self.k, pooling=entry.pooling)
-            entry.dimension, entry.dimension_std_error = dimension.value, dimension.std_error
-            entry.dimension_mean, entry.dimension_harmonic = dimension.mean, dimension.harmonic
-        components = entry.components or _core.default_component_limit
-        with attempt("volume"):
-            volume = reference.hull_volume(components, std_error=self.std_error, seed=self.seed)
-            if entry.components is None and volume.rank > 0:
-                components = entry.components = volume.rank
-            entry.log_volume, entry.log_volume_std_error = volume.log_volume, volume.std_error
-            entry.log_volume_normalized, entry.scale = volume.log_volume_normalized, volume.scale
-            entry.rank, entry.explained_variance = volume.rank, volume.explained_variance
-            entry.device = volume.device
-            if not volume.converged:
-                _mark_partial(entry, "the volume did not converge")
-        if test is None:
-            return
-        with attempt("membership"), warnings.catch_warnings():
+        reference, test = prepared
+        steps = {
+            "dimension": partial(self._dimension, entry, reference),
+            "spectrum": partial(self._spectrum, entry, reference),
+            # The volume comes before membership, because it fixes the number of components.
+            "volume": partial(self._volume, entry, reference),
+            "membership": partial(self._membership, entry, reference, test),
+            "distance": partial(self._distance, entry, reference, test),
+        }
+        with catch_warnings():
             # The entry's own warning says the same, and names the layer.
-            warnings.filterwarnings("ignore", ".* rows are undecided, so", RuntimeWarning)
-            full = projected = reference.hull_membership(test)
-            if components < entry.width:
-                projected = reference.hull_membership(test, components)
-            entry.probability, entry.projected_probability = full.probability, projected.probability
-            entry.undecided = max(full.undecided, projected.undecided)
-            if entry.undecided:
-                _mark_partial(entry, f"{entry.undecided} test rows are undecided")
+            filterwarnings("ignore", ".* rows are undecided, so", RuntimeWarning)
+            for name, step in steps.items():
+                if name in self.possible(test is not None):
+                    attempt(name, step)
+
+    def _prepare(
+        self, entry: Entry, train: Tensor, test: Tensor | None
+    ) -> tuple[Reference, Tensor | None] | None:
+        if not all(rows is None or _is_finite(rows) for rows in (train, test)):
+            entry.status, entry.note = "diverged", "the outputs hold NaN or infinity"
+            return None
+        if self.run.get("device") == "cpu":
+            train, test = train.cpu(), None if test is None else test.cpu()
+        return Reference(train, **self.run), test
+
+    def _dimension_options(self, pooling: Pooling | None) -> dict[str, Any]:
+        return {"k": self.k, "pooling": pooling, "method": self.method, "metric": self.metric}
+
+    def _dimension(self, entry: Entry, reference: Reference) -> None:
+        result = reference.intrinsic_dimension(**self._dimension_options(entry.pooling))
+        entry.dimension, entry.dimension_std_error = result.value, result.std_error
+        entry.dimension_mean, entry.dimension_harmonic = result.mean, result.harmonic
+        entry.k, entry.device = result.k, result.device
+
+    def _spectrum(self, entry: Entry, reference: Reference) -> None:
+        result = reference.spectrum()
+        entry.rankme, entry.alpha = result.rankme, result.alpha
+        entry.participation_ratio, entry.device = result.participation_ratio, result.device
+
+    def _volume(self, entry: Entry, reference: Reference) -> None:
+        components = entry.components or _core.default_component_limit
+        result = reference.hull_volume(components, std_error=self.std_error, seed=self.seed)
+        entry.components = entry.components or result.rank or None
+        entry.log_volume, entry.log_volume_std_error = result.log_volume, result.std_error
+        entry.log_volume_normalized, entry.scale = result.log_volume_normalized, result.scale
+        entry.rank, entry.explained_variance = result.rank, result.explained_variance
+        entry.device = result.device
+        if not result.converged:
+            mark_partial(entry, "the volume did not converge")
+
+    def _membership(self, entry: Entry, reference: Reference, test: Tensor | None) -> None:
+        components = entry.components or _core.default_component_limit
+        full = projected = reference.hull_membership(test)
+        if components < entry.width:
+            projected = reference.hull_membership(test, components)
+        entry.components = entry.components or projected.rank or None
+        entry.probability, entry.projected_probability = full.probability, projected.probability
+        entry.undecided, entry.device = max(full.undecided, projected.undecided), full.device
+        if entry.undecided:
+            mark_partial(entry, f"{entry.undecided} test rows are undecided")
+
+    def _distance(self, entry: Entry, reference: Reference, test: Any) -> None:
+        if len(test) > _DISTANCE_SAMPLE:
+            chosen = np.random.default_rng(self.seed).choice(len(test), _DISTANCE_SAMPLE, False)
+            test = test[np.sort(chosen).tolist()]
+        result = reference.novelty(test)
+        radius = math.sqrt(reference.spectrum().variances.sum())
+        entry.distance = float(np.median(result.distances)) / radius
+        entry.held_out_distance = float(np.median(result.held_out_distances)) / radius
+        entry.novel_share, entry.device = _or_nan(result.novel_share), result.device
+        if result.undecided:
+            mark_partial(entry, f"{result.undecided} distances are undecided")
 
 
-@contextmanager
-def _attempt(entry: Entry, may_move: bool, step: str) -> Iterator[None]:
-    """Notes a step's failure in the entry, so that a collapsed layer or a full GPU does not end the
-    training. If the work `may_move` to the CPU, a full GPU is left to the caller.
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else value
+
+
+def _is_finite(rows: Tensor) -> bool:
+    """The extremes show NaN and infinity too, with no temporary as large as the rows."""
+    return not rows.numel() or all(bound.isfinite() for bound in torch.aminmax(rows))
+
+
+def _attempt(entry: Entry, may_move: bool, name: str, step: Callable[[], Any]) -> Any:
+    """Notes a step's failure in the entry, so that a collapsed layer or a lack of memory does not
+    end the training. If the work `may_move` to the CPU, a GPU's failure is left to the caller.
     """
     try:
-        yield
-    except (ValueError, TimeLimitExceeded, OutOfMemory, DeviceError) as error:
-        if may_move and isinstance(error, DeviceFull):
+        return step()
+    except Exception as error:
+        if isinstance(error, Cancelled) or (may_move and isinstance(error, DeviceError)):
             raise
-        _mark_partial(entry, f"{step} failed: {error}")
+        if not (isinstance(error, ValueError | Error) or is_out_of_memory(error)):
+            raise
+        mark_partial(entry, f"{name} failed: {str(error) or 'out of memory'}")
 
 
-def _mark_partial(entry: Entry, reason: str) -> None:
+def mark_partial(entry: Entry, reason: str) -> None:
     entry.status = "partial"
     entry.note = f"{entry.note}; {reason}" if entry.note else reason
-    warnings.warn(f"layer {entry.layer!r}, epoch {entry.epoch}: {reason}", stacklevel=2)

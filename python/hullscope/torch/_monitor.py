@@ -1,36 +1,36 @@
-"""`GeometryMonitor`: the three measures, per layer and epoch."""
+"""`GeometryMonitor`: the measures of a model's layers, as it trains."""
 
 from __future__ import annotations
 
 import numbers
 import os
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import torch
+import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from .._functions import analyze, intrinsic_dimension
-from .._options import Pooling, RunOptions
-from .._reference import Reference
-from .._transport import own_gpu
+from .._errors import warn
+from .._options import DimensionMethod, Metric, Pooling, RunOptions
+from .._transport import own_gpu, own_threads
 from . import _history
 from ._batches import call_model
-from ._collector import Collector, Layer, unwrapping
-from ._division import Division
-from ._generators import OwnGenerators
-from ._isolation import seeded
-from ._loaders import repeatable
-from ._measures import Measures
+from ._collector import Collector, is_nvidia
+from ._history import Entry
+from ._layers import find_layers, unwrapping
+from ._measures import ALL_MEASURES, Measure, Measures, choose_measures, mark_partial
+from ._memory import is_out_of_memory
 from ._rank_group import RankGroup
 from ._reduce import Reduce
-from ._rendezvous import Rendezvous
+from ._rows import LoaderRows
+from ._sample import RowSample
+from ._sharding import check_sharding, units_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,15 +39,18 @@ if TYPE_CHECKING:
 class GeometryMonitor:
     """Measures the outputs of a model's layers, epoch by epoch, and leaves training as it was.
 
-        monitor = GeometryMonitor(model, ["encoder", "head.0"])
+        monitor = GeometryMonitor(model, ["encoder", "blocks.*"])
         for epoch in range(epochs):
             ...
             monitor.measure(train_loader, test_loader)
         monitor.save("geometry.csv")
 
     Args:
-        layers: names from `model.named_modules()`. For a module that a forward pass calls more than
-            once, "name#0" is its first call, "name#1" its second, and so on.
+        layers: names from `model.named_modules()`. One with wildcards stands for the outermost
+            modules that match it. For a module that a forward pass calls more than once, "name#0"
+            is its first call, "name#1" its second, and so on.
+        measures: any of "dimension", "spectrum", "membership", "distance" and "volume"; by default
+            all. Membership and the distance need a test loader, and are left out without one.
         reduce: how an output with more than two axes becomes rows, for all layers or as a dict by
             layer. Three axes are (batch, tokens, features), and more are (batch, channels, ...).
             "mean" averages the tokens or positions; "cls" and "last" take the first and last real
@@ -58,20 +61,20 @@ class GeometryMonitor:
         forward: a function of the model and a batch that runs the model. By default a dict's
             entries are passed by name, and of a tuple the first item.
         max_rows: measure a seeded sample of this many rows from each loader, rather than all.
-        k: neighbours for the dimension.
-        pooling: the dimension's; by default "harmonic". A monitor that resumes goes on with the
-            pooling of its history, so that its epochs can be compared.
+        max_batches: read only this many batches of a stream that has no length.
+        k, method, pooling, metric: the dimension's, as in `intrinsic_dimension`. A monitor that
+            resumes goes on with the pooling of its history, so that its epochs can be compared.
         components: principal directions for the volume and for `projected_probability`. By default
             each layer keeps min(rank, 16) from its first measurement.
         std_error: of the log volume.
-        seed: for the sample, for the loaders' random transforms and for the volume.
-        distributed: whether the ranks of a job divide the work. By default they do if `model` is a
-            `DistributedDataParallel` and all call `measure` within seconds of each other. True
-            waits for them all, with any model; False measures on this rank alone.
+        seed: for the samples, for the loaders' random transforms and for the volume.
+        distributed: True divides the work among the ranks of a job, which must all call `measure`.
+            A sharded model needs it. Otherwise a rank measures alone. Only rank 0 saves, unless
+            this is False, which gives each rank a history of its own.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
 
     Attributes:
-        history: a dict for each layer and epoch.
+        history: a dict for each layer and measurement.
     """
 
     def __init__(
@@ -79,57 +82,62 @@ class GeometryMonitor:
         model: nn.Module,
         layers: str | Sequence[str],
         *,
+        measures: Measure | Iterable[Measure] = ALL_MEASURES,
         reduce: Reduce | Mapping[str, Reduce] = None,
         mask: str | Callable[[Any], Tensor] | None = None,
         forward: Callable[[nn.Module, Any], object] | None = None,
         max_rows: int | None = None,
-        k: int = 20,
+        max_batches: int | None = None,
+        k: int | None = None,
+        method: DimensionMethod = "mle",
         pooling: Pooling | None = None,
+        metric: Metric = "euclidean",
         components: int | None = None,
         std_error: float = 0.05,
         seed: int = 0,
         distributed: bool | None = None,
         **run: Unpack[RunOptions],
     ) -> None:
-        names = [layers] if isinstance(layers, str) else list(dict.fromkeys(layers))
-        if not names:
-            raise ValueError("layers is empty")
-        reductions = reduce if isinstance(reduce, Mapping) else dict.fromkeys(names, reduce)
-        if unknown := [name for name in reductions if name not in names]:
-            raise ValueError(f"reduce names {unknown}, which are not among the layers {names}")
+        found = find_layers(model, layers, reduce)
         levels, device = unwrapping(model), str(run.get("device", "auto"))
         groups = [m.process_group for m in levels if isinstance(m, DistributedDataParallel)]
-        self._group = groups[0] if groups else None
-        if distributed is None and not (groups and groups[0].size() > 1):
-            distributed = False
-        if distributed:
-            RankGroup(self._group)  # This raises now if there is no process group.
-        if distributed is not False and device == "cuda":
+        self._group, self._distributed = groups[0] if groups else None, distributed
+        self._writes = True
+        self._note_rank()
+        check_sharding(model, bool(distributed))
+        if (self._ranks() or groups) and device == "cuda":
             run["device"] = f"cuda:{own_gpu()}"
-        _check_options(k, pooling, max_rows, components, std_error, seed, run)
 
+        chosen = choose_measures(measures)
+        self._measures = Measures(k, std_error, seed, run, chosen, method, metric)
+        self._k, self._default_pooling = self._measures.check(pooling, components)
+        least_rows = self._k if "dimension" in chosen else 1
+        if not (max_rows is None or (_is_whole(max_rows) and max_rows > least_rows)):
+            raise ValueError(
+                f"max_rows must be an integer above k = {least_rows}, not {max_rows!r}"
+            )
+        if not (max_batches is None or (_is_whole(max_batches) and max_batches > 0)):
+            raise ValueError(f"max_batches must be a positive integer, not {max_batches!r}")
+
+        storage = None if device in ("auto", "cuda") else device
         self._collector = Collector(
             levels[-1],
-            [Layer.find(model, name, reductions.get(name)) for name in names],
+            found,
             forward or call_model,
             mask,
             max_rows,
             int(seed),
-            storage=None if device in ("auto", "cuda") else device,
+            storage,
+            max_batches=max_batches,
         )
-        self._measures = Measures(int(k), std_error, int(seed), run)
         self._pooling = pooling
         self._components: dict[str, int | None] = dict.fromkeys(
-            names, None if components is None else int(components)
+            [layer.name for layer in found], None if components is None else int(components)
         )
-        self._loaders: dict[str, tuple[object, Iterable[Any]]] = {}
-        self._generators: dict[str, OwnGenerators] = {}
-        self._divisions: dict[str, tuple[object, Division]] = {}
-        self._distributed = distributed
+        self._rows: dict[str, LoaderRows] = {}
         # Ranks may measure together only if their monitors agree in all of this.
-        self._purpose = repr((names, max_rows, k, pooling, components, std_error, seed))
-        self._rendezvous = Rendezvous(groups[0], self._purpose) if distributed is None else None
-        self._writes = True
+        options = chosen, max_rows, max_batches, k, method, pooling, metric, std_error, seed
+        self._purpose = repr((self._components, options))
         self.history: list[dict[str, Any]] = []
 
     def measure(
@@ -137,58 +145,88 @@ class GeometryMonitor:
         train_loader: Iterable[Any],
         test_loader: Iterable[Any] | None = None,
         epoch: int | None = None,
+        *,
+        step: int | None = None,
     ) -> dict[str, float]:
         """Adds an entry for each layer to `history`, and returns them as {"layer/measure": value}.
 
         A loader is a `DataLoader`, shuffled or not, or any other iterable that gives the same
-        batches each time. `epoch` is by default 0, and then one more than the last.
+        batches each time. `epoch` is by default 0, and then one more than the last. `step` is only
+        recorded.
         """
         if epoch is None:
             epoch = self.history[-1]["epoch"] + 1 if self.history else 0
-        pooling = self._next_pooling()
-        loaders = {"train": train_loader} | ({} if test_loader is None else {"test": test_loader})
-        together = self._rendezvous.all_arrive() if self._rendezvous else self._distributed
-        ranks = RankGroup(self._group) if together else None
-        self._writes = ranks is None or ranks.rank == 0
+        pooling, ranks = self._next_pooling(), self._ranks()
+        self._note_rank()
         if ranks:
-            with ranks.failing_together():
-                # A checkpoint is often loaded on rank 0 alone, so its state is the one that counts.
-                epoch, pooling, self._components = ranks.broadcast(
-                    (epoch, pooling, self._components)
-                )
-                rows = self._collect_shares(loaders, ranks)
-        else:
-            rows = {role: self._collect(role, loader) for role, loader in loaders.items()}
-        added = []
-        for name, train in rows["train"].items():
-            test = rows.get("test", {}).get(name)
-            entry = self._measures.entry(
-                int(epoch), name, self._components[name], pooling, train, test, ranks
-            )
-            self._components[name] = entry.components
-            added.append(asdict(entry))
+            # A checkpoint is often loaded on rank 0 alone, so its state is the one that counts.
+            epoch, pooling, self._components = ranks.broadcast((epoch, pooling, self._components))
+        shared: dict[str, Any] = {
+            "pooling": pooling,
+            "step": None if step is None else int(step),
+            "method": self._measures.method,
+            "metric": self._measures.metric,
+        }
+        entries = [
+            Entry(int(epoch), part.name, 0, 0, 0, self._k, self._components[part.name], **shared)
+            for part in self._collector.layers
+        ]
+        try:
+            with _failing_together(ranks):
+                samples = self._samples(train_loader, test_loader, ranks)
+                entries = self._measured(entries, samples, ranks)
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+            for entry in entries:
+                mark_partial(entry, f"collecting the rows failed: {str(error) or 'out of memory'}")
+            # Each rank saw the failure in its own words.
+            entries = ranks.broadcast(entries) if ranks else entries
+
+        added = [asdict(entry) for entry in entries]
         self.history += added
-        return _history.scalars(added)
+        self._components |= {entry.layer: entry.components for entry in entries}
+        for entry in entries:
+            if entry.status == "partial":
+                warn(f"layer {entry.layer!r}, epoch {entry.epoch}: {entry.note}")
+        return _history.scalars(added, self._measures.possible(test_loader is not None))
+
+    def check(self, train_loader: Iterable[Any], test_loader: Iterable[Any] | None = None) -> None:
+        """Runs the first batches, and raises now what `measure` would raise after an epoch."""
+        ranks = self._ranks()
+        try:
+            with _failing_together(ranks):
+                self._samples(train_loader, test_loader, ranks, batches=2)
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
 
     def collect(self, loader: Iterable[Any]) -> dict[str, Tensor]:
-        """Each layer's rows, as `measure` sees them in one process."""
-        return dict(self._collect("other", loader))
+        """Each layer's rows, as `measure` sees them. For a sharded model every rank calls it."""
+        ranks = self._ranks() if units_of(self._collector.model) else None
+        with _failing_together(ranks):
+            samples = self._collect("other", loader, ranks)
+            if not ranks:
+                return {name: sample.rows() for name, sample in samples.items()}
+            return {
+                name: [sample.gather(ranks, target) for target in range(ranks.size)][ranks.rank]
+                for name, sample in samples.items()
+            }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the whole history as JSON Lines (.jsonl) or CSV (.csv).
-
-        After the ranks of a job have measured together, only rank 0 writes.
-        """
+        """Writes the whole history as JSON Lines (.jsonl) or CSV (.csv). In a job, rank 0 does."""
+        self._note_rank()
         if self._writes:
             _history.save(self.history, Path(path))
 
     def plot(self) -> Figure:
-        """Each measure against the epoch, with a line for each layer."""
+        """Each measure against the step or the epoch, with a line for each layer."""
         return _history.plot(self.history)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A checkpoint may hold the whole monitor, and one of version 0.3 lacks these attributes.
-        vars(self).update({"_pooling": None, "_generators": {}, "_rendezvous": None} | state)
+        missing = {"_pooling": None, "_default_pooling": "harmonic", "_k": state["_measures"].k}
+        vars(self).update(missing | {"_rows": {}} | state)
 
     def state_dict(self) -> dict[str, Any]:
         """The history and each layer's components, for a checkpoint."""
@@ -199,16 +237,24 @@ class GeometryMonitor:
         self.history = deepcopy(state["history"])
         self._components |= state["components"]
 
+    def _ranks(self) -> RankGroup | None:
+        """The ranks that divide the work. It raises if they should, but there is no job."""
+        return RankGroup(self._group) if self._distributed else None
+
+    def _note_rank(self) -> None:
+        """The rank is remembered, because `save` may come after the job's group has been closed."""
+        if self._distributed is not False and dist.is_available() and dist.is_initialized():
+            self._writes = dist.get_rank(self._group) == 0
+
     def _next_pooling(self) -> Pooling:
         """The history's pooling if there is one, because a change would put a step in the curve."""
-        if not self.history:
-            return self._pooling or "harmonic"
+        if not self.history or self.history[-1].get("method", "mle") != self._measures.method:
+            return self._default_pooling
         pooling = _history.pooling_of(self.history[-1])
         if self._pooling not in (None, pooling):
-            warnings.warn(
+            warn(
                 f"the history has {pooling} pooling, so the monitor goes on with that rather than "
-                f"{self._pooling}",
-                stacklevel=3,
+                f"{self._pooling}"
             )
         return pooling
 
@@ -216,58 +262,73 @@ class GeometryMonitor:
         """A training framework overrides this, to run batches as its own loop does."""
         return self._collector
 
-    def _replaying(self, role: str, loader: Iterable[Any]) -> AbstractContextManager[None]:
-        """A context in which the loader's own random generators repeat their first draws."""
-        if role not in self._generators or self._generators[role].loader is not loader:
-            self._generators[role] = OwnGenerators(loader)
-        return self._generators[role].replaying()
+    def _collect(
+        self, role: str, loader: Iterable[Any], ranks: RankGroup | None, batches: int | None = None
+    ) -> dict[str, RowSample]:
+        # The model may have been sharded since the monitor was made.
+        check_sharding(self._collector.model, ranks is not None)
+        if role not in self._rows or self._rows[role].loader is not loader:
+            self._rows[role] = LoaderRows(loader)
+        return self._rows[role].collect(self._collector_for(role, loader), ranks, batches)
 
-    def _collect(self, role: str, loader: Iterable[Any]) -> Mapping[str, Tensor]:
-        collector = self._collector_for(role, loader)
-        # The chosen items are cached, because a custom sampler may draw others at a later epoch.
-        if role not in self._loaders or self._loaders[role][0] is not loader:
-            with seeded(collector.seed), self._replaying(role, loader):
-                self._loaders[role] = loader, repeatable(loader, collector.max_rows, collector.seed)
-        with seeded(collector.seed), self._replaying(role, loader):
-            return collector.collect(self._loaders[role][1])
-
-    def _collect_shares(
-        self, loaders: Mapping[str, Iterable[Any]], ranks: RankGroup
-    ) -> dict[str, Mapping[str, Tensor]]:
-        """This rank's rows, by the loader's role and then by layer. It is a collective."""
-        if len(set(ranks.all_gather((self._purpose, *loaders)))) > 1:
+    def _samples(
+        self,
+        train: Iterable[Any],
+        test: Iterable[Any] | None,
+        ranks: RankGroup | None,
+        batches: int | None = None,
+    ) -> list[dict[str, RowSample]]:
+        """The layers' samples of the training rows, and of any test rows that a measure needs."""
+        if ranks and len(set(ranks.all_gather((self._purpose, test is None)))) > 1:
             raise ValueError("the ranks differ in layers or options, or in having a test loader")
-        rows: dict[str, Mapping[str, Tensor]] = {}
-        for role, loader in loaders.items():
-            if any(ranks.all_gather(self._divisions.get(role, [None])[0] is not loader)):
-                with self._replaying(role, loader):
-                    collector = self._collector_for(role, loader)
-                    self._divisions[role] = loader, Division(loader, collector, ranks)
-            with self._replaying(role, loader):
-                rows[role] = self._divisions[role][1].collect(ranks)
-        return rows
+        possible = self._measures.possible(test is not None)
+        if not possible:
+            raise ValueError(f"the measures {self._measures.chosen} need a test loader")
+        samples = [self._collect("train", train, ranks, batches)]
+        if test is not None and possible != self._measures.possible(False):
+            samples.append(self._collect("test", test, ranks, batches))
+        return samples
+
+    def _measured(
+        self, blanks: list[Entry], samples: list[dict[str, RowSample]], ranks: RankGroup | None
+    ) -> list[Entry]:
+        """Ranks take a layer each and measure it whole, so that the entry is one process's."""
+        if not ranks:
+            return [
+                self._entry(self._measures, blank, [own.pop(blank.layer).rows() for own in samples])
+                for blank in blanks
+            ]
+        measures = self._measures
+        if measures.run.get("threads") is None:
+            measures = replace(
+                measures, run={**measures.run, "threads": own_threads(min(len(blanks), ranks.size))}
+            )
+        entries: list[Entry] = []
+        for first in range(0, len(blanks), ranks.size):
+            turn = blanks[first : first + ranks.size]
+            rows = [
+                [own.pop(blank.layer).gather(ranks, target) for own in samples]
+                for target, blank in enumerate(turn)
+            ]
+            # A rank that failed to gather says so here, before the others start to measure.
+            ranks.all_gather(None)
+            entry = None
+            with ranks.keeping_alive():
+                if ranks.rank < len(turn):
+                    entry = self._entry(measures, turn[ranks.rank], rows[ranks.rank])
+            entries += filter(None, ranks.all_gather(entry))
+        return entries
+
+    def _entry(self, measures: Measures, blank: Entry, rows: list[Tensor]) -> Entry:
+        # For rows on the host the library takes the current GPU, which should be the model's.
+        device = self._collector.device()
+        with torch.cuda.device(device) if is_nvidia(device) else nullcontext():
+            return measures.entry(blank, rows[0], rows[1] if len(rows) > 1 else None)
 
 
-def _check_options(
-    k: int,
-    pooling: Pooling | None,
-    max_rows: int | None,
-    components: int | None,
-    std_error: float,
-    seed: int,
-    run: RunOptions,
-) -> None:
-    """Raises on a bad option before training starts, by running the measures on a few rows.
+def _failing_together(ranks: RankGroup | None) -> AbstractContextManager[None]:
+    return ranks.failing_together() if ranks else nullcontext()
 
-    A later `ValueError` can then only be about a layer's rows, and is recorded rather than raised.
-    """
-    rows = torch.arange(max(k, 2) + 1.0 if isinstance(k, numbers.Integral) else 3.0) ** 2
-    probe: RunOptions = {**run, "max_seconds": None, "progress": False}
-    analyze(rows, k=k, components=components, std_error=std_error, seed=seed, **probe)
-    if pooling is not None:
-        intrinsic_dimension(rows, k, pooling=pooling, **probe)
-    Reference(rows, **run)
-    if isinstance(components, str):
-        raise ValueError("the monitor's components must be an integer, such as the layer's width")
-    if max_rows is not None and not (isinstance(max_rows, numbers.Integral) and max_rows > k):
-        raise ValueError(f"max_rows must be an integer above k = {k}, not {max_rows!r}")
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, numbers.Integral)
