@@ -96,18 +96,22 @@ std::vector<int> first_copies(const Dataset& data, const Matcher& match) {
 
 }  // namespace
 
-std::optional<Repeats> find_many_repeats(const Dataset& data) {
+Repeats find_repeats(const Dataset& data) {
   const auto rows = static_cast<int>(data.rows());
-  const Matcher match(data);
-  if (!sample_has_repeats(data, match)) return std::nullopt;
-  const std::vector<int> firsts = first_copies(data, match);
+  const std::vector<int> firsts = first_copies(data, Matcher(data));
   Repeats repeats;
   for (int row = 0; row < rows; ++row) {
     repeats.places.push_back(firsts[row] < row ? repeats.places[firsts[row]]
                                                : static_cast<int>(repeats.originals.size()));
     if (firsts[row] == row) repeats.originals.push_back(row);
   }
-  if (rows - std::ssize(repeats.originals) < rows / 8) return std::nullopt;
+  return repeats;
+}
+
+std::optional<Repeats> find_many_repeats(const Dataset& data) {
+  if (!sample_has_repeats(data, Matcher(data))) return std::nullopt;
+  Repeats repeats = find_repeats(data);
+  if (data.rows() - std::ssize(repeats.originals) < data.rows() / 8) return std::nullopt;
   return repeats;
 }
 

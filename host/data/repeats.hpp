@@ -15,6 +15,9 @@ struct Repeats {
   std::vector<int> places;
 };
 
+/// Finds exact repeats without a search. It is a collective.
+Repeats find_repeats(const Dataset& data);
+
 /// Finds exact repeats without a search, if they are at least an eighth of the rows. It is a
 /// collective. Dropping these changes no measure, whereas near-copies (near_copies.hpp) do move a
 /// hull.

@@ -11,6 +11,7 @@
 #include "host/data/random_rows.hpp"
 #include "host/dimension/method_table.hpp"
 #include "host/dimension/methods.hpp"
+#include "host/dimension/pca_rules.hpp"
 #include "host/search/knn.hpp"
 #include "hullscope/json.hpp"
 
@@ -124,6 +125,7 @@ void check_neighbourhoods(int k, std::optional<double> duplicate_tolerance) {
 }
 
 void check_dimension_options(const DimensionOptions& options) {
+  check_pca_options(options);
   if (options.unbiased && (options.method != DimensionMethod::mle || k_of(options) < 3)) {
     throw InvalidInput(fmt::format("unbiased needs mle and a k of at least 3, not {} and {}",
                                    name_of(options.method), k_of(options)));
@@ -188,6 +190,8 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   if (!requested) report_no_estimate(result);
   result.value = requested->value;
   result.std_error = requested->std_error;
+  result.curve_x = requested->curve_x;
+  result.curve_y = requested->curve_y;
 
   const DimensionMethod local = is_pooled(options.method) ? options.method : DimensionMethod::mle;
   const Pooled means =

@@ -1,5 +1,9 @@
 #include "host/dimension/method_table.hpp"
 
+#include "host/dimension/correlation.hpp"
+#include "host/dimension/pca.hpp"
+#include "host/dimension/separability.hpp"
+
 namespace hullscope::detail {
 
 // The defaults from `tle` on are those of scikit-dimension 0.5.
@@ -19,13 +23,13 @@ Method method_of(DimensionMethod method) {
     case mind_ml:
       return {};
     case corr_int:
-      return {.distorted_as = gride};
+      return {.distorted_as = gride, .fit = fit_correlation_integral};
     case danco:
       return {.k = 10};
     case fisher_s:
-      return {.k = 0};
+      return {.k = 0, .without_neighbours = estimate_by_separability};
     case lpca:
-      return {.k = 0};
+      return {.k = 0, .without_neighbours = estimate_by_pca};
     case ph:
       return {};
   }

@@ -26,6 +26,9 @@ struct Pooled {
   double std_error = 0;
   double mean = 0;
   double harmonic = 0;
+  /// As in `DimensionResult`.
+  std::vector<double> curve_x{};
+  std::vector<double> curve_y{};
 };
 
 /// Pools the items' estimates, of which at least one is not NaN. `noise` is that of their inverses.

@@ -5,6 +5,7 @@
 #include "host/kernels/admit_rows.hpp"
 #include "host/kernels/column_summary.hpp"
 #include "host/kernels/coordinates.hpp"
+#include "host/kernels/count_above.hpp"
 #include "host/kernels/count_in_balls.hpp"
 #include "host/kernels/exact_projection.hpp"
 #include "host/kernels/facet_annealing.hpp"

@@ -40,9 +40,27 @@ constexpr bool is_pooled(DimensionMethod method) {
   return method == mle || method == mom || method == mada || method == tle || method == ess;
 }
 
+/// How `lpca` counts the principal components. docs/estimators.md describes each rule.
+enum class PcaRule {
+  fo,
+  fan,
+  maxgap,
+  ratio,
+  participation_ratio,
+  kaiser,
+  broken_stick,
+  mp,
+  gd,
+  kn,
+  minka,
+  parallel,
+  denoised,
+  scrmt
+};
+
 struct DimensionOptions {
   /// Neighbours per row; at least 2. By default 20, but 100 for `ess` and 10 for `danco`.
-  /// `fisher_s` and `lpca` use none.
+  /// `fisher_s` uses none. With a k, `lpca` analyses each row's neighbours, not all the rows.
   std::optional<int> k;
   /// By default `harmonic`, but `mean` for `tle` and `ess`.
   std::optional<Pooling> pooling;
@@ -66,6 +84,10 @@ struct DimensionOptions {
   /// For `mle`, take k - 2 for k - 1, as Pope and others (2021) do. That removes the bias of the
   /// rows' estimates and of their mean, and lowers the other poolings by the same factor.
   bool unbiased = false;
+  /// These two are for `lpca`. The threshold is that of `fo` or `ratio` (0.05 by default), the gap
+  /// of `fan` (10), or the quantile of `parallel` (0.95).
+  PcaRule pca_rule = PcaRule::fo;
+  std::optional<double> pca_threshold;
 };
 
 /// One method's estimate. It is NaN if ties, rounding or a grid leave the method none.
@@ -113,6 +135,10 @@ struct DimensionResult : RunInfo {
   /// Why `analyze` or `batched` has no estimate. `intrinsic_dimension` throws that instead.
   std::string note;
   bool unbiased = false;
+  /// The curve that the method reads its value from, if it has one beside `by_k`.
+  /// docs/estimators.md gives each method's axes.
+  std::vector<double> curve_x;
+  std::vector<double> curve_y;
 };
 
 struct DimensionByScaleOptions {

@@ -24,6 +24,11 @@ constexpr auto value_names(VolumeMethod) { return std::array{"auto", "exact", "m
 constexpr auto value_names(Status) { return std::array{"outside", "inside", "undecided"}; }
 constexpr auto value_names(Outside) { return std::array{"nan", "project"}; }
 constexpr auto value_names(RepeatPolicy) { return std::array{"error", "mean"}; }
+constexpr auto value_names(PcaRule) {
+  return std::array{"fo",     "fan",          "maxgap",   "ratio", "participation_ratio",
+                    "kaiser", "broken_stick", "mp",       "gd",    "kn",
+                    "minka",  "parallel",     "denoised", "scrmt"};
+}
 constexpr auto value_names(DimensionMethod) {
   return std::array{"mle",     "twonn",    "gride", "mom",      "mada", "tle", "ess",
                     "mind_ml", "corr_int", "danco", "fisher_s", "lpca", "ph"};
@@ -103,6 +108,10 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
   field("all_methods", &T::all_methods, {"Also give mle, twonn, gride, mom and mada"});
   field("labels", &T::labels);
   field("unbiased", &T::unbiased, {"For mle, take k - 2 for k - 1"});
+  field("pca_rule", &T::pca_rule,
+        {"For lpca: fo, fan, maxgap, ratio, participation_ratio, kaiser, broken_stick, mp, gd, kn, "
+         "minka, parallel, denoised or scrmt"});
+  field("pca_threshold", &T::pca_threshold, {"The threshold of fo, ratio, fan or parallel"});
 }
 
 template <std::same_as<LocalDimensionOptions> T>

@@ -54,6 +54,8 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
   field("harmonic", &T::harmonic);
   field("local", &T::local, {.per_row = true});
   field("by_k", &T::by_k);
+  field("curve_x", &T::curve_x, {.null_if_empty = true});
+  field("curve_y", &T::curve_y, {.null_if_empty = true});
   field("rows", &T::rows);
   field("duplicates", &T::duplicates);
   field("undefined", &T::undefined);

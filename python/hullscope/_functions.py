@@ -19,6 +19,7 @@ from ._options import (
     DimensionMethod,
     Labels,
     Metric,
+    PcaRule,
     Pooling,
     RunOptions,
     VolumeMethod,
@@ -91,6 +92,8 @@ def intrinsic_dimension(
     *,
     all_methods: bool = False,
     unbiased: bool = False,
+    pca_rule: PcaRule = "fo",
+    pca_threshold: float | None = None,
     labels: Labels | None = None,
     **run: Unpack[RunOptions],
 ) -> DimensionResult:
@@ -99,7 +102,7 @@ def intrinsic_dimension(
     Args:
         x: the rows.
         k: neighbours per row; at least 2. By default 20, but 100 for "ess" and 10 for "danco".
-            "fisher_s" and "lpca" use none.
+            "fisher_s" uses none. With a k, "lpca" analyses each row's neighbours, not all the rows.
         method: "mle", "mom", "mada", "tle" and "ess" pool an estimate for each row. "twonn",
             "gride", "mind_ml", "corr_int", "danco", "fisher_s", "lpca" and "ph" fit one value to
             all the rows, so for them the pooling applies to `by_k` alone.
@@ -116,6 +119,9 @@ def intrinsic_dimension(
         all_methods: also give "mle", "twonn", "gride", "mom" and "mada", in `by_method`.
         unbiased: for "mle", take k - 2 for k - 1, as Pope and others do. That removes the bias of
             the rows' estimates and of "mean" pooling. The result's `mean` is still Eq. 7.
+        pca_rule: how "lpca" counts the principal components; see `PcaRule`.
+        pca_threshold: that of "fo" or "ratio" (0.05 by default), the gap of "fan" (10), or the
+            quantile of "parallel" (0.95).
         labels: a class for each row. Each class is then also measured alone, in `by_class`.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """

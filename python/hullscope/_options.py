@@ -28,6 +28,23 @@ Labels: TypeAlias = Any
 """A class for each row: whole numbers or strings, in a list, an array, a series or a file."""
 Metric: TypeAlias = Literal["euclidean", "cosine"]
 Outside: TypeAlias = Literal["nan", "project"]
+PcaRule: TypeAlias = Literal[
+    "fo",
+    "fan",
+    "maxgap",
+    "ratio",
+    "participation_ratio",
+    "kaiser",
+    "broken_stick",
+    "mp",
+    "gd",
+    "kn",
+    "minka",
+    "parallel",
+    "denoised",
+    "scrmt",
+]
+"""The rules of scikit-dimension's `lPCA`, in lower case. docs/estimators.md describes each."""
 Pooling: TypeAlias = Literal["mean", "harmonic", "median"]
 Repeats: TypeAlias = Literal["error", "mean"]
 VolumeMethod: TypeAlias = Literal["auto", "exact", "monte_carlo"]
@@ -86,6 +103,8 @@ class AnalysisOptions(CallOptions, total=False):
     anchors: int | None
     all_methods: bool
     unbiased: bool
+    pca_rule: PcaRule
+    pca_threshold: float | None
     labels: Labels | None
     test_labels: Labels | None
     duplicate_tolerance: float | None

@@ -15,6 +15,7 @@ from ._options import (
     DimensionMethod,
     Labels,
     Metric,
+    PcaRule,
     Pooling,
     RunOptions,
     VolumeMethod,
@@ -94,6 +95,8 @@ class Reference(Prepared):
         *,
         all_methods: bool = False,
         unbiased: bool = False,
+        pca_rule: PcaRule = "fo",
+        pca_threshold: float | None = None,
         labels: Labels | None = None,
         **call: Unpack[CallOptions],
     ) -> DimensionResult:

@@ -140,6 +140,9 @@ class DimensionResult(RunInfo):
     note: str | None = None
     """Why `analyze` or `batched` has NaN here. `intrinsic_dimension` raises that instead."""
     unbiased: bool = False
+    curve_x: NDArray[np.float64] | None = None
+    curve_y: NDArray[np.float64] | None = None
+    """The curve that the method reads its value from, if it has one beside `by_k`."""
 
     def plot(self) -> Figure:
         """Dimension against k, and the histogram of local dimension."""

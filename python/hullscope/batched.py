@@ -19,6 +19,7 @@ from ._options import (
     Array,
     DimensionMethod,
     Metric,
+    PcaRule,
     Pooling,
     RunOptions,
     as_keywords,
@@ -68,6 +69,8 @@ def intrinsic_dimension(
     *,
     all_methods: bool = False,
     unbiased: bool = False,
+    pca_rule: PcaRule = "fo",
+    pca_threshold: float | None = None,
     **run: Unpack[RunOptions],
 ) -> list[DimensionResult]:
     """`hullscope.intrinsic_dimension` of each cloud, with the same options but `labels`."""

@@ -45,6 +45,15 @@ void run_batched_kernels(Context& context) {
   }
 }
 
+void run_principal_component_kernels(Context& context) {
+  const Matrix x = Random(10).gaussian(40, 9);
+  Context cpu = cpu_context();
+  for (const DimensionOptions& options : {DimensionOptions{.method = DimensionMethod::fisher_s}}) {
+    EXPECT_NEAR(intrinsic_dimension(context, x, options).value,
+                intrinsic_dimension(cpu, x, options).value, 1e-9);
+  }
+}
+
 void run_hull_kernels(Context& context) {
   Random random(2);
   const Matrix train = random.gaussian(140, 9);
@@ -107,6 +116,7 @@ TEST_P(CooperativeKernels, AreAllRightAndFreeOfRaces) {
   run_comparison_kernels(mock.context);
   run_batched_kernels(mock.context);
   run_hull_kernels(mock.context);
+  run_principal_component_kernels(mock.context);
   run_wide_distance_kernels(mock.context);
   run_interpolation_kernels(mock.context);
   run_volume_kernels(mock.context);
