@@ -126,6 +126,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("torch", "lightning", "transformers", "distributed"):
+    if name in ("torch", "lightning", "sklearn", "transformers", "distributed"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
