@@ -47,15 +47,23 @@ int PrincipalComponents::without_flat(int count) const {
   const Dataset& data = moments_.data();
   if (count == 0) return 0;
   double step = 0;
+  Eigen::Index coarse = 0;
   for (const Column& column : data.columns()) {
-    if (column.roundoff > 0 && column.deviation > 0) {
-      step = std::max(step, std::ldexp(column.magnitude, 1 - data.digits()));
-    }
+    if (!(column.roundoff > 0 && column.deviation > 0)) continue;
+    const double own = std::ldexp(2.0, std::ilogb(column.magnitude) - data.digits());
+    step = std::max(step, own);
+    coarse += column.deviation < 1.5 * own ? 1 : 0;
   }
   // Finding the rank costs more than the components did, and few sets come near their rounding.
   const double reach = 1 + std::sqrt(data.width() / static_cast<double>(data.rows()));
   const bool clear = shares_[count - 1] * largest() > square(step * data.scan_scale() * reach);
   if (data.collective().agree(clear)) return count;
+  // Values as short as these, which hardly leave their mean's step, were rounded to half precision.
+  if ((data.digits() == 8 || data.digits() == 11) && 2 * coarse > moments_.size()) {
+    throw InvalidInput(
+        "the principal components would be far off: the rounding of the values, to half-precision, "
+        "is as coarse as their spread. Use the values before they were rounded");
+  }
   return std::min(count, Frame::measure(data).affine_hull(0).rank());
 }
 

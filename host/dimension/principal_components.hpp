@@ -19,7 +19,7 @@ class PrincipalComponents {
   /// The first variance, with the divisor `rows`, in the units of `AffineMap::centring`.
   [[nodiscard]] double largest() const { return eigen_.values()[0]; }
   /// `count`, or the rows' rank if the rounding of their values explains some of the first `count`
-  /// components.
+  /// components. Throws `InvalidInput` if it drowns them all.
   [[nodiscard]] int without_flat(int count) const;
   /// Each row's first `count` components, scaled to equal variances. It needs the vectors.
   [[nodiscard]] std::vector<double> whitened_rows(int count) const;

@@ -135,6 +135,10 @@ class HullNovelty(OutlierMixin, _Estimator):  # type: ignore[misc]
         reference_: the `Reference` of the training rows.
     """
 
+    offset_: float
+    reference_: Reference
+    _rows: NDArray[Any]
+
     def __init__(
         self,
         contamination: float = 0.05,
@@ -176,7 +180,7 @@ class HullNovelty(OutlierMixin, _Estimator):  # type: ignore[misc]
             nearest = self.reference_.knn(1, queries[inside])
             known = nearest.distances[:, 0] == 0
             distances[inside[known]] = self._left_out_distances(nearest.indices[known, 0])
-        return -distances
+        return np.negative(distances)
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """How far each row is within the margin. It is negative for a novel row."""

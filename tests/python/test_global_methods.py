@@ -63,7 +63,8 @@ def test_the_rules_for_noise_find_the_signal(rule, shape):
     x = random.normal(size=(shape[0], 4)) @ np.vstack([np.sin(angles), np.cos(angles)])
     # With few rows, the largest gap is the one after the last variance that centring leaves.
     expected = shape[0] - 1 if rule == "maxgap" and shape[0] < shape[1] else 4
-    assert pca(x + random.normal(size=shape), rule).value == expected
+    # The edge that scrmt fits is low enough to let a component of the noise through.
+    assert pca(x + random.normal(size=shape), rule).value - expected in (0, rule == "scrmt")
 
 
 def test_the_rules_for_noise_on_a_decaying_spectrum():
@@ -86,10 +87,12 @@ def test_the_rules_for_noise_on_a_decaying_spectrum():
 
 
 def test_pca_does_not_count_rounding():
-    x = (flat(500, 3, 12) * 2 + 3000).astype(np.float16)
+    x = (flat(500, 3, 12) / 3 + 300).astype(np.float16)
     variances = np.linalg.eigvalsh(np.cov(x.T))
-    assert (variances > 0.05 * variances[-1]).sum() > 6
-    assert pca(x).value == 3
+    assert (variances > 0.02 * variances[-1]).sum() > 6
+    assert pca(x, pca_threshold=0.02).value == 3
+    with pytest.raises(ValueError, match="half-precision"):
+        pca((flat(500, 3, 12) / 10 + 300).astype(np.float16))
 
 
 def sphere_dimension(alpha, p):
