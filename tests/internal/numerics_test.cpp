@@ -1,4 +1,4 @@
-// The 16-bit formats and the statistics, against their definitions.
+// The 16-bit formats, the statistics and the random numbers, against their definitions.
 
 #include <gtest/gtest.h>
 
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/base/statistics.hpp"
+#include "host/kernels/random.hpp"
 #include "host/kernels/rows.hpp"
 
 namespace hullscope::detail {
@@ -118,6 +119,20 @@ TEST(Statistics, BallVolumesFollowTheirRecurrence) {
 TEST(Statistics, LogFactorialIsASumOfLogs) {
   double total = 0;
   for (int n = 0; n <= 1000; total += std::log(++n)) ASSERT_NEAR(log_factorial(n), total, 1e-10);
+}
+
+// The counter, the key and the result are a known answer that the generator's authors published.
+TEST(RandomStream, IsPhilox) {
+  const RandomStream stream{.seed = 0x299f31d0a4093822,
+                            .population = 0x03707344,
+                            .particle = 0x13198a2e,
+                            .move = 0x85a308d3};
+  const PhiloxBlock bits = philox({0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}, stream.seed);
+  EXPECT_EQ(std::vector({bits.a, bits.b, bits.c, bits.d}),
+            std::vector<std::uint32_t>({0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}));
+  // A uniform number is the middle of the interval that the first 52 bits of two words name.
+  EXPECT_EQ(stream.uniforms(0x243f6a88).first, 0x0.d16cfe0994fdc8p0);
+  EXPECT_EQ(stream.uniforms(0x243f6a88).second, 0x0.5001e420241268p0);
 }
 
 }  // namespace
