@@ -13,6 +13,11 @@
 // This must follow the two above.
 #include <hwy/contrib/math/math-inl.h>
 
+/// The kernels' code names no instruction set, so a function that runs it inlines all that it
+/// calls, and that is then compiled for this target. The compiler's time grows with the square of a
+/// function's size, so the team's long operations are such functions too, and not part of a kernel.
+#define HULLSCOPE_COMPILED_APART [[gnu::flatten, gnu::noinline]]
+
 HWY_BEFORE_NAMESPACE();
 namespace hullscope::detail::HWY_NAMESPACE {
 
@@ -115,8 +120,8 @@ class SimdTeam {
   /// Float32 rows get a path of their own, with prefetching, because they are most of a search's
   /// float64 work and are seldom in cache.
   template <class RowAt>
-  void squared_distances(double* out, int count, int length, RowAt row_at, const double* point,
-                         double scale) {
+  HULLSCOPE_COMPILED_APART void squared_distances(double* out, int count, int length, RowAt row_at,
+                                                  const double* point, double scale) {
     int done = 0;
     if constexpr (fuses && std::is_same_v<decltype(row_at(0)), const float*>) {
       for (; done < count && scale == 1 && length >= partial_sums; done += 4) {
@@ -131,8 +136,8 @@ class SimdTeam {
   }
 
   template <class RowAt, class OtherAt, class Store>
-  static void products(int count, int others, int length, RowAt row_at, OtherAt other_at,
-                       Store store) {
+  HULLSCOPE_COMPILED_APART static void products(int count, int others, int length, RowAt row_at,
+                                                OtherAt other_at, Store store) {
     // A tile of sums must fit in the registers.
     constexpr int together = hn::MaxLanes(Widest()) == 8 ? 4 : 2;
     for (int i = 0; i < count; i += 4) {
@@ -154,8 +159,8 @@ class SimdTeam {
   }
 
   template <class RowAt>
-  static void subtract_rows(double* out, int count, int length, const double* weights,
-                            RowAt row_at) {
+  HULLSCOPE_COMPILED_APART static void subtract_rows(double* out, int count, int length,
+                                                     const double* weights, RowAt row_at) {
     const Widest tag;
     constexpr int step = hn::MaxLanes(tag);
     for (int i = 0; i < count; i += 4) {
@@ -190,18 +195,19 @@ class SimdTeam {
     }
   }
 
-  static void multiply(double* out, const double* matrix, int rows, int stride,
-                       const double* vector) {
+  HULLSCOPE_COMPILED_APART static void multiply(double* out, const double* matrix, int rows,
+                                                int stride, const double* vector) {
     by_rows(out, matrix, rows, stride, [=](const double* /*row*/, int c) { return vector + c; });
   }
 
-  static void squared_norms(double* out, const double* matrix, int rows, int stride) {
+  HULLSCOPE_COMPILED_APART static void squared_norms(double* out, const double* matrix, int rows,
+                                                     int stride) {
     by_rows(out, matrix, rows, stride, [](const double* row, int c) { return row + c; });
   }
 
   template <class Out, class Element>
-  void combine(Out* out, const Element* matrix, int rows, int stride, const Out* weights,
-               int length) {
+  HULLSCOPE_COMPILED_APART void combine(Out* out, const Element* matrix, int rows, int stride,
+                                        const Out* weights, int length) {
     constexpr int padding = sizeof(Element) == 4 ? float_vector_padding : vector_padding;
     const hn::CappedTag<Out, padding> tag;
     constexpr int step = hn::MaxLanes(tag);
@@ -218,8 +224,9 @@ class SimdTeam {
     if (c < length) combine_strip<1>(tag, out + c, matrix + c, rows, stride, weights);
   }
 
-  static void subtract_outer(double* matrix, int rows, int stride, const double* left,
-                             const double* right, double* norms = nullptr) {
+  HULLSCOPE_COMPILED_APART static void subtract_outer(double* matrix, int rows, int stride,
+                                                      const double* left, const double* right,
+                                                      double* norms = nullptr) {
     with_longest_vector(stride, [=](auto tag) {
       constexpr int step = hn::MaxLanes(decltype(tag)());
       for (int r = 0; r < rows; ++r) {
@@ -239,7 +246,7 @@ class SimdTeam {
   }
 
   /// A scan's candidates arrive nearly sorted, which suits insertion.
-  static void sort(KeyedRow* entries, int count) {
+  HULLSCOPE_COMPILED_APART static void sort(KeyedRow* entries, int count) {
     std::int64_t moves_left = std::int64_t{16} * count;
     for (int i = 1; i < count; ++i) {
       const KeyedRow entry = entries[i];
@@ -432,11 +439,9 @@ class SimdTeam {
   }
 };
 
-/// The kernels' code names no instruction set. Flattening inlines all of it here, so that it is
-/// compiled for this target.
 template <class Kernel>
-[[gnu::flatten, gnu::noinline]] void run_kernel(const Kernel& shared, std::int64_t first,
-                                                std::int64_t last, std::byte* scratch) {
+HULLSCOPE_COMPILED_APART void run_kernel(const Kernel& shared, std::int64_t first,
+                                         std::int64_t last, std::byte* scratch) {
   // A local copy lets the compiler see that stores to the data leave the arguments alone.
   const Kernel kernel = shared;
   SimdTeam team;
