@@ -1,8 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(hullscope VERSION 0.4.0 LANGUAGES CXX
+# tools/dependencies.cmake enables C++, so that it can say how to get a compiler.
+project(hullscope VERSION 0.4.0 LANGUAGES NONE
         DESCRIPTION "Intrinsic dimension, interpolation probability and hull volume of embeddings")
 
 option(HULLSCOPE_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(HULLSCOPE_LOCAL_GPUS "Build CUDA code only for this machine's cards, and none if it has none" OFF)
 option(HULLSCOPE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HULLSCOPE_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HULLSCOPE_PYTHON "Build the Python extension, as pip does" OFF)
@@ -22,6 +24,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
+include(tools/dependencies.cmake)
 include(GNUInstallDirs)
 # Most sources take less time than the headers that they share, for the compiler and for clang-tidy, so
 # targets with many compile them in groups. Sources must compile however they are grouped: a size of
@@ -40,45 +43,16 @@ if(HULLSCOPE_WARNINGS_AS_ERRORS)
   set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 endif()
 
-find_package(fmt REQUIRED)
-if(fmt_VERSION VERSION_GREATER_EQUAL 12)
-  # Without it, fmt/core.h no longer declares fmt::format.
-  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
-endif()
+# conda's compilers ask for the old kind of run path, which LD_LIBRARY_PATH cannot override.
+add_link_options(LINKER:--enable-new-dtags)
 
 add_subdirectory(host)
 add_subdirectory(host/readers)
 add_subdirectory(host/api/report)
 if(HULLSCOPE_CUDA)
-  include(CheckLanguage)
-  check_language(CUDA)
-  set(nvcc_version 0)
-  if(CMAKE_CUDA_COMPILER)
-    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_banner
-                    COMMAND_ERROR_IS_FATAL ANY)
-    if(nvcc_banner MATCHES "release ([0-9.]+)")
-      set(nvcc_version ${CMAKE_MATCH_1})
-    endif()
-  endif()
-  if(nvcc_version VERSION_GREATER_EQUAL 12)
-    # CUDA 13 needs sm_75 or newer, which CMake's own default does not know. Code for sm_86 also runs
-    # on sm_89. Other new cards compile the one PTX, which needs a driver as new as the toolkit.
-    set(architectures 75-real 80-real 86-real 90)
-    if(nvcc_version VERSION_GREATER_EQUAL 12.8)
-      set(architectures 75-real 80-real 86-real 90-real 100 120-real)
-    endif()
-    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures")
-    enable_language(CUDA)
-    set(CMAKE_CUDA_STANDARD 20)
-    # CMake knows this flag from 3.25.2.
-    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-    find_package(CUDAToolkit 12 REQUIRED)
+  include(tools/find_cuda.cmake)
+  if(build_cuda)
     add_subdirectory(cuda)
-  elseif(CMAKE_CUDA_COMPILER)
-    message(WARNING "${CMAKE_CUDA_COMPILER} is not from CUDA 12 or newer: building for the CPU alone")
-  else()
-    message(STATUS "nvcc was not found: building for the CPU alone")
   endif()
 endif()
 add_subdirectory(tools)

@@ -1,7 +1,3 @@
-find_package(benchmark REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-
 add_library(hullscope_workloads STATIC workloads.cpp)
 target_link_libraries(hullscope_workloads PUBLIC hullscope::hullscope hullscope_internal fmt::fmt)
 # A fused multiply-add would change the synthetic rows' last bits from one processor to another.

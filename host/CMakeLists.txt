@@ -1,19 +1,6 @@
-# Eigen 3.4 and Eigen 5 accept no request for a version that covers both.
-find_package(Eigen3 REQUIRED NO_MODULE)
-if(Eigen3_VERSION VERSION_LESS 3.4)
-  message(FATAL_ERROR "Eigen ${Eigen3_VERSION} was found, but 3.4 or newer is needed")
-endif()
-find_package(fmt REQUIRED)
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
-pkg_check_modules(qhull REQUIRED IMPORTED_TARGET qhull_r)
-find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
-
 # The headers under host/, for the back ends and the tests of internals.
 add_library(hullscope_internal INTERFACE)
 target_include_directories(hullscope_internal INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(hullscope_internal SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
 target_compile_definitions(hullscope_internal INTERFACE HULLSCOPE_VERSION="${PROJECT_VERSION}"
   $<$<BOOL:${HULLSCOPE_TESTS}>:HULLSCOPE_ASSERTIONS>)
 

@@ -8,6 +8,8 @@ if(NOT TARGET hullscope::hullscope)
   find_package(hullscope REQUIRED)
 endif()
 
+option(HULLSCOPE_FOR_DISTRIBUTION "Require every licence, as tools/wheel.sh does" OFF)
+
 # The build back end names the stable ABI's component from Python 3.12 on.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
@@ -30,7 +32,11 @@ else()
 endif()
 install(CODE "set(prefix [[${library_prefix}]])
               set(library_folder [[${CMAKE_INSTALL_LIBDIR}]])
+              set(for_distribution [[${HULLSCOPE_FOR_DISTRIBUTION}]])
               set(core [[$<TARGET_SONAME_FILE_NAME:hullscope::hullscope>]])" COMPONENT python)
 install(SCRIPT bundle.cmake COMPONENT python)
 file(GLOB nanobind_licence ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
 install(FILES ${nanobind_licence} DESTINATION hullscope/licenses/nanobind COMPONENT python)
+# nanobind compiles in this hash table, whose licence is only in its headers.
+install(FILES ${nanobind_DIR}/../ext/robin_map/include/tsl/robin_growth_policy.h
+        DESTINATION hullscope/licenses/robin_map COMPONENT python OPTIONAL)

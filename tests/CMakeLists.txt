@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 add_subdirectory(support)
 add_subdirectory(api)
 add_subdirectory(internal)

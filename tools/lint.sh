@@ -23,6 +23,11 @@ with_sources() {
 
 # tidy FOLDER PATTERN: runs clang-tidy. GCC's options and warnings are GCC's to judge.
 tidy() {
+  # Its checks are chosen for the distributions' versions, which cannot read conda's newer headers.
+  if uses_conda; then
+    echo "clang-tidy is left out under conda's compiler." >&2
+    return
+  fi
   run-clang-tidy -p "$1" -j "$(nproc)" -quiet -extra-arg=-w "(?=.*($2)).*\.c(pp|xx)$" \
     >"$1/clang-tidy.log" 2>&1 && return
   grep -v -e '^[^ ]*clang-tidy[^ ]* ' -e 'warnings* generated' "$1/clang-tidy.log"

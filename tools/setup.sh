@@ -3,17 +3,21 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
-build_packages=(g++ cmake ninja-build pkg-config libeigen3-dev libfmt-dev libhwy-dev libqhull-dev
-  librandom123-dev libcli11-dev nlohmann-json3-dev zlib1g-dev libfast-float-dev)
-test_packages=(libgtest-dev libgmock-dev libbenchmark-dev libglpk-dev)
-python_packages=(python3 python3-dev python3-venv)
+# debian_names GROUP, conda_names GROUP: the packages that environment.yml lists for that group.
+debian_names() { sed -n "s/^  - .*# $1: *//p" environment.yml | xargs; }
+conda_names() { sed -En "s/^  - ([^ ]+) +# $1:.*/\1/p" environment.yml | xargs; }
 
-# install_packages NAME...: installs those that are missing.
+read -ra build_packages < <(debian_names build)
+read -ra test_packages < <(debian_names test)
+read -ra python_packages < <(debian_names python)
+
+# Whether the compiler is conda's, which cannot use the system's packages.
+uses_conda() { [[ ${CXX:-} == *-conda-linux-* ]]; }
+
+# install_packages NAME...: installs those that are missing, with apt. Elsewhere it does nothing,
+# and CMake then says how to get what it cannot find.
 install_packages() {
-  if ! command -v apt-get >/dev/null; then
-    echo "This system has no apt; it needs its own equivalents of: $*" >&2
-    return
-  fi
+  if uses_conda || ! command -v apt-get >/dev/null; then return; fi
   local package missing=() as_root=()
   for package in "$@"; do
     dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null | grep -x installed >/dev/null ||
@@ -23,6 +27,7 @@ install_packages() {
   if ((EUID != 0)); then
     if ! command -v sudo >/dev/null; then
       echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      echo "Without root, run: conda env create -f environment.yml && conda activate hullscope" >&2
       return 1
     fi
     as_root=(sudo)

@@ -1,5 +1,3 @@
-find_package(nlohmann_json 3.10 REQUIRED)
-
 # It runs the `hullscope` beside it on files that it writes, so bin/ and lib/ can be copied together
 # to another machine.
 add_executable(hullscope_cli_tests

@@ -15,9 +15,6 @@ endif()
 file(GLOB_RECURSE readers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/host/readers/*.cpp)
 add_library(hullscope_sanitized_readers OBJECT ${readers})
 compile_in_groups(hullscope_sanitized_readers 0)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-find_package(ZLIB REQUIRED)
 target_include_directories(hullscope_sanitized_readers SYSTEM PRIVATE
   ${FAST_FLOAT_INCLUDE_DIR})
 target_link_libraries(hullscope_sanitized_readers PRIVATE

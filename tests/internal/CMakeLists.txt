@@ -21,7 +21,6 @@ set_source_files_properties(gpu_model/fibers.cpp gpu_model/thread_block.cpp
 target_link_libraries(hullscope_mock_device PUBLIC
   hullscope hullscope_gpu_model hullscope_test_support GTest::gtest)
 
-find_package(Eigen3 REQUIRED NO_MODULE)
 add_executable(hullscope_internal_tests
   backend_contract_test.cpp dense_algebra_test.cpp dense_contract_test.cpp
   mock_estimators_test.cpp mock_failures_test.cpp mock_streaming_test.cpp mock_batched_test.cpp

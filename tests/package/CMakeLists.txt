@@ -13,6 +13,9 @@ add_test(NAME package COMMAND ${CMAKE_COMMAND}
   -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}
   -DEXAMPLE=${example} -DTOOLKIT=${CUDAToolkit_BIN_DIR}/..
   -P ${CMAKE_CURRENT_SOURCE_DIR}/install_and_use.cmake)
+add_test(NAME missing_packages COMMAND ${CMAKE_COMMAND}
+  -DWORK=${CMAKE_CURRENT_BINARY_DIR}/missing -DGENERATOR=${CMAKE_GENERATOR}
+  -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/missing_packages.cmake)
 
 # Never built: it puts the outside projects' sources in the compilation database, for clang-tidy.
 add_library(hullscope_consumer_lint OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)

@@ -1,6 +1,3 @@
-find_path(GLPK_INCLUDE_DIR glpk.h REQUIRED)
-find_library(GLPK_LIBRARY glpk REQUIRED)
-
 # Inputs and oracles. They use the public headers' types, and none of the library's code.
 add_library(hullscope_test_support STATIC
   certificates.cpp clouds.cpp comparison_oracles.cpp generators.cpp hull_oracles.cpp matrix.cpp neighbour_oracles.cpp

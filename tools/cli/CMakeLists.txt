@@ -1,8 +1,3 @@
-find_package(CLI11 2.1 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-find_package(Threads REQUIRED)
-
 add_executable(hullscope_cli
   arguments.cpp command.cpp job.cpp json_report.cpp main.cpp row_files.cpp signal_watcher.cpp
   terminal.cpp
@@ -15,16 +10,13 @@ add_executable(hullscope_cli
   commands/scaling.cpp scaling_plot.cpp
   commands/shape.cpp)
 target_include_directories(hullscope_cli PRIVATE ${PROJECT_SOURCE_DIR})
-# These run once, and their libraries take twice as long to compile with optimisation.
-set_source_files_properties(arguments.cpp json_report.cpp PROPERTIES COMPILE_OPTIONS -O0)
-# These only declare options and format a report.
-set_source_files_properties(
-  commands/comparisons.cpp commands/interpolate.cpp commands/queries.cpp commands/scaling.cpp
-  commands/shape.cpp scaling_plot.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+# The program only reads its options and formats a report, and its libraries take twice as long to
+# compile with optimisation. One file writes a line for each row.
+target_compile_options(hullscope_cli PRIVATE -O0)
+set_source_files_properties(row_files.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_link_libraries(hullscope_cli PRIVATE
   hullscope::files CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(hullscope_cli PROPERTIES
   OUTPUT_NAME hullscope INSTALL_RPATH "$ORIGIN/${library_folder}")
-compile_in_groups(hullscope_cli 8)
+compile_in_groups(hullscope_cli 0)
