@@ -2,15 +2,10 @@ target_sources(hullscope PRIVATE
   mapped_file.cpp matching_paths.cpp npy_header.cpp npy_matrix.cpp npy_writer.cpp output_file.cpp
   stored_array.cpp)
 
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-find_package(ZLIB REQUIRED)
-find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
-
 # A library of its own, so that a program that brings its own rows needs none of these.
 add_library(hullscope_files SHARED
   files.cpp formats.cpp labels.cpp npz.cpp safetensors.cpp selection.cpp shards.cpp
-  text/columns.cpp text/layout.cpp text/records.cpp text/table.cpp)
+  column_names.cpp text/layout.cpp text/records.cpp text/table.cpp)
 target_sources(hullscope_files PRIVATE
   decoded.cpp decoded_format.cpp folders.cpp python_decoder.cpp zip_archive.cpp)
 add_library(hullscope::files ALIAS hullscope_files)
@@ -25,7 +20,7 @@ set_target_properties(hullscope_files PROPERTIES
   EXPORT_NAME files INSTALL_RPATH "$ORIGIN")
 # These see only the first lines of a file, and compile faster so.
 set_source_files_properties(
-  formats.cpp labels.cpp safetensors.cpp shards.cpp text/columns.cpp text/layout.cpp
+  formats.cpp labels.cpp safetensors.cpp shards.cpp text/layout.cpp
   PROPERTIES COMPILE_OPTIONS -O1)
 # These run once for each input, and their JSON library is slow to optimise.
 set_source_files_properties(decoded.cpp folders.cpp PROPERTIES COMPILE_OPTIONS -O0)

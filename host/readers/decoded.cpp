@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "host/readers/column_names.hpp"
 #include "host/readers/selection.hpp"
-#include "host/readers/text/table.hpp"
 #include "hullscope/shards.hpp"
 
 namespace hullscope::readers {
@@ -77,9 +77,7 @@ std::string reason_to_leave(const Listing& table, std::size_t at, const ReadOpti
   // fractions.
   const bool beside = whole && std::ranges::count(table.holds, "fractions") > 0;
   if (beside && !options.targets && is_label_name(table.names[at], table.names)) return "labels";
-  Layout layout{.body = Records(""), .names = table.names};
-  layout.columns.assign(table.names.size(), {whole ? CellKind::integer : CellKind::real});
-  return reason_by_name(layout, static_cast<std::int64_t>(at), options);
+  return reason_by_name(table.names, static_cast<std::int64_t>(at), whole, options);
 }
 
 /// The columns of a table that has one for each feature.

@@ -5,12 +5,16 @@
 // The parsers see bytes rather than files, so their `InvalidInput` messages have no subject: one
 // says "is truncated", and `naming_file` in shards.hpp puts the file's name before that.
 
+#include <fmt/format.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "host/readers/stored_array.hpp"
+#include "hullscope/errors.hpp"
 #include "hullscope/files.hpp"
 
 namespace hullscope::readers {
@@ -43,6 +47,12 @@ StoredArray open_safetensors(const MappedFile& file, const std::string& name);
 /// The position of `wanted` in `names`, or of the only name if `wanted` is empty.
 std::size_t pick(const std::vector<std::string>& names, const std::string& wanted,
                  std::string_view noun);
+
+/// Throws `InvalidInput` with a formatted message.
+template <class... Values>
+[[noreturn]] void refuse(fmt::format_string<Values...> message, Values&&... values) {
+  throw InvalidInput(fmt::format(message, std::forward<Values>(values)...));
+}
 
 /// Text from a file, between quotes and cut to a length that suits a message.
 std::string quote(std::string_view text);

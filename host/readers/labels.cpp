@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 
+#include "host/readers/column_names.hpp"
 #include "host/readers/formats.hpp"
 #include "host/readers/text/table.hpp"
 #include "hullscope/errors.hpp"

@@ -1,14 +1,11 @@
 // Finds a table's dialect, header and kinds of column from its first lines.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "host/readers/formats.hpp"
 #include "host/readers/text/table.hpp"
-#include "hullscope/errors.hpp"
 
 namespace hullscope::readers {
 namespace {
@@ -47,8 +44,8 @@ std::vector<Line> first_lines(Records start, char separator, std::optional<char>
     std::vector<Line> lines;
     double read = 0, all = 0, weight = 1;
     for (int rows = 0; !records.done() && rows < 100 && lines.size() < 10'000;) {
-      if (rows > 1 && start.bytes_left() - records.bytes_left() > 1U << (rows > 16 ? 16 : 22))
-        break;
+      const std::size_t most_bytes = rows > 16 ? 1 << 16 : 1 << 22;
+      if (rows > 1 && start.bytes_left() - records.bytes_left() > most_bytes) break;
       const Line& line = lines.emplace_back(records);
       if (line.comment) continue;
       ++rows;
@@ -58,9 +55,8 @@ std::vector<Line> first_lines(Records start, char separator, std::optional<char>
         // A leading zero shows that "1,05" is one number, and a whole line is no bare vector.
         const CellKind kind = line.values[c].kind;
         const bool number = is_number(kind) && !(cell[0] == '0' && is_digit(cell[1]));
-        const bool list = cell.starts_with('[') || cell.find("([") < 8
-                              ? kind > text
-                              : kind == vector && line.filled > 1;
+        const bool bracketed = cell.starts_with('[') || cell.find("([") < 8;
+        const bool list = bracketed ? kind > text : kind == vector && line.filled > 1;
         read += number || list ? digits : 0;
         all += digits;
       }
@@ -71,7 +67,7 @@ std::vector<Line> first_lines(Records start, char separator, std::optional<char>
     const double share = weight * read / std::max(all, 1.0);
     if (share > most) std::tie(best, most) = std::pair(std::move(lines), share);
   }
-  if (most < 0) throw InvalidInput("cannot be read with a decimal mark other than '.' or ','");
+  if (most < 0) refuse("cannot be read with a decimal mark other than '.' or ','");
   return best;
 }
 
@@ -83,9 +79,8 @@ void refuse_thousands(std::span<const Line> lines) {
     for (std::size_t c = 0; c < line.filled; ++c) {
       const auto [kind, value] = line.values[c];
       if (kind != real) continue;
-      if (line.cells[c].size() - line.cells[c].find(mark) != 4 || std::abs(value) < 1 ||
-          std::abs(value) >= 1000)
-        return;
+      const bool three_places = line.cells[c].size() - line.cells[c].find(mark) == 4;
+      if (!three_places || std::abs(value) < 1 || std::abs(value) >= 1000) return;
       const Line& below = &line == &lines.back() ? line : (&line)[1];
       const bool mixed = c < below.filled && below.values[c].kind == integer;
       if (!example.empty() || (!mixed && (separator == ';') == (mark == ','))) continue;
@@ -93,21 +88,18 @@ void refuse_thousands(std::span<const Line> lines) {
     }
   }
   if (example.empty()) return;
-  throw InvalidInput(fmt::format(
-      "has {}, where the mark may group thousands; if it marks decimals, give --decimal '{}'",
-      example, mark));
+  refuse("has {}, where the mark may group thousands; if it marks decimals, give --decimal '{}'",
+         example, mark);
 }
 
 /// A column holds what most of its cells do, so a stray word among numbers is an error later.
 std::vector<Cell> find_columns(std::vector<Line> rows) {
   std::erase_if(rows, [](const Line& line) { return line.comment || line.filled == 0; });
-  if (rows.empty()) throw InvalidInput("has no rows of numbers in its first lines");
+  if (rows.empty()) refuse("has no rows of numbers in its first lines");
   const auto first = std::ranges::find_if(rows, &Line::numbers);
   if (first != rows.end()) rows.erase(rows.begin(), first);
   // The first may be a header, with a word above an empty column.
-  if (rows.size() > 2)
-    std::ranges::replace_if(
-        rows[0].values, [](Cell c) { return c.kind == text; }, Cell{});
+  if (rows.size() > 2) std::ranges::replace(rows[0].values, text, Cell{}, &Cell::kind);
   std::ranges::sort(rows, {}, [](const Line& row) { return row.cells.size(); });
   std::vector<Cell> columns(rows[rows.size() / 2].cells.size());
   for (std::size_t c = 0; c < columns.size(); ++c) {
@@ -166,9 +158,8 @@ bool is_header(const Line& line, std::span<const Line> below, bool marked, bool 
   const bool odd =
       apart != 0 && std::ssize(below) >= convincing_rows && count_distinct(line.cells) > 1;
   if (!counts && !odd && !lower_level) return false;
-  throw InvalidInput(fmt::format(
-      "has numbers in line {}, which may be a header or a row; give --header yes or --header no",
-      line.start.line_number()));
+  refuse("has numbers in line {}, which may be a header or a row; give --header yes or --header no",
+         line.start.line_number());
 }
 
 /// A name for each column, if `line` fits the table as a header would.
@@ -178,9 +169,8 @@ std::vector<std::string> names_in(const Line& line, const Layout& layout) {
   const bool row_names =
       names.size() + 1 == layout.filled && layout.columns[0].kind != real && !line.comment;
   if (row_names) names.insert(names.begin(), "");
-  if (names.size() < layout.filled || 2 * (line.filled + row_names) <= layout.filled ||
-      line.filled > layout.columns.size())
-    return {};
+  const bool sparse = 2 * (line.filled + row_names) <= layout.filled;
+  if (sparse || names.size() < layout.filled || line.filled > layout.columns.size()) return {};
   names.resize(layout.columns.size());
   return names;
 }
@@ -237,30 +227,26 @@ Layout find_layout(std::string_view bytes, const ReadOptions& options, char sepa
     records.skip_line();
   }
   const std::vector<Line> lines = first_lines(records, separator, options.decimal);
-  Layout layout{records, find_columns(lines), 0};
+  Layout layout{records, find_columns(lines)};
   if (!options.decimal) refuse_thousands(lines);
-  for (std::size_t c = 0; c < layout.columns.size(); ++c) {
-    if (layout.columns[c].kind != empty) layout.filled = c + 1;
-  }
+  layout.filled = layout.columns.size();
+  while (layout.filled > 0 && layout.columns[layout.filled - 1].kind == empty) --layout.filled;
   // word2vec's format begins with the counts of rows and values, and each row with its token.
   const bool pair = lines[0].filled == 2 && forms(lines[0], 2) != 0 && layout.filled > 2;
   const bool tokens = pair && lines[0].cells[1] == std::to_string(layout.filled - 1);
   const bool counts = tokens || (pair && lines[0].cells[1] == std::to_string(layout.filled));
   if (tokens) layout.columns[0] = {text};
   const std::size_t above = counts ? 1 : find_header(lines, options.header, layout);
-  if (above == lines.size()) throw InvalidInput("has a header or a title, but no rows");
+  if (above == lines.size()) refuse("has a header or a title, but no rows");
   layout.body = lines[above].start;
   // A trailing separator makes no column.
-  while (layout.columns.size() > layout.filled &&
-         (layout.names.empty() || layout.names.back().empty())) {
-    layout.columns.pop_back();
-    if (!layout.names.empty()) layout.names.pop_back();
-  }
+  while (layout.names.size() > layout.filled && layout.names.back().empty())
+    layout.names.pop_back();
+  layout.columns.resize(std::max(layout.filled, layout.names.size()));
   for (const Line& line : std::span(lines).first(above)) {
     const bool header = counts || line.start.line().data() == layout.header_line.data();
-    if (line.filled > 0)
-      add_line(layout.left_out, line.start.line_number(),
-               header ? "the header" : "text above the table");
+    const char* reason = header ? "the header" : "text above the table";
+    if (line.filled > 0) add_line(layout.left_out, line.start.line_number(), reason);
   }
   return layout;
 }

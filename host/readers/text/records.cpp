@@ -1,13 +1,12 @@
 #include "host/readers/text/records.hpp"
 
 #include <fast_float/fast_float.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
-#include "hullscope/errors.hpp"
+#include "host/readers/formats.hpp"
 
 namespace hullscope::readers {
 namespace {
@@ -52,13 +51,9 @@ bool is_quantity(std::string_view text) {
 }  // namespace
 
 [[gnu::flatten]] CellKind parse_vector(std::string_view text, std::vector<double>& values) {
-  values.clear();
-  const auto within = [text](char open, char close) {
-    return text.starts_with(open) && text.ends_with(close);
-  };
-  const bool call =
-      text.ends_with(')') && text.find("([") != npos && text.find("([") < text.find(' ');
-  const bool bracketed = call || within('[', ']') || within('{', '}') || within('(', ')');
+  if (text.empty()) return CellKind::text;
+  const bool call = text.ends_with(')') && text.find("([") < text.find(' ');
+  const bool bracketed = call || is_among(std::string{text.front(), text.back()}, "|[]|{}|()|");
   if (call) text.remove_prefix(text.find('('));
   if (call) text = text.substr(0, text.rfind(']'));
   const auto parts = [](char c) {
@@ -115,27 +110,22 @@ Records::Records(std::string_view text, Dialect dialect) : dialect(dialect), res
   if (rest_.starts_with("\xef\xbb\xbf")) rest_.remove_prefix(3);
   // Old Macintosh programs end a line with a carriage return alone.
   if (rest_.find('\n') >= rest_.size() - 1 && rest_.find('\r') != npos) newline_ = '\r';
-  find_line();
-  if (trim(line_).empty()) skip_line();
-}
-
-void Records::find_line() {
-  line_ = rest_.substr(0, rest_.find(newline_));
-  line_ = line_.substr(0, line_.find_last_not_of("\r\n\x1a") + 1);  // 0x1a ends a DOS file.
-  cell_ = line_.data();
-  more_ = true;
+  skip_line();
 }
 
 void Records::next_line() {
-  rest_.remove_prefix(std::min(rest_.find(newline_, line_.size()), rest_.size() - 1) + 1);
+  rest_.remove_prefix(line_bytes_);
+  line_bytes_ = std::min(rest_.find(newline_), rest_.size() - 1) + 1;
+  line_ = rest_.substr(0, line_bytes_);
+  line_ = line_.substr(0, line_.find_last_not_of("\r\n\x1a") + 1);  // 0x1a ends a DOS file.
+  cell_ = line_.data();
+  more_ = true;
   ++number_;
-  find_line();
 }
 
 void Records::skip_line() {
-  for (bool first = true; !done() && (first || after_blanks(cell_) == line_end()); first = false) {
-    next_line();
-  }
+  next_line();
+  while (!done() && after_blanks(cell_) == line_end()) next_line();
 }
 
 std::size_t Records::most_lines() const {
@@ -205,9 +195,8 @@ std::string_view Records::take_cell() {
 std::vector<std::string> Records::take() {
   std::vector<std::string> cells;
   while (more_) {
-    if (cells.size() == most_cells) {
-      throw InvalidInput(fmt::format("has more than {} cells in line {}", most_cells, number_));
-    }
+    if (cells.size() == most_cells)
+      refuse("has more than {} cells in line {}", most_cells, number_);
     std::string& cell = cells.emplace_back();
     bool doubled = false;
     for (const char c : take_cell()) {

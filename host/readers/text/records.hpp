@@ -20,9 +20,7 @@ struct Dialect {
 /// in a form that is not read, such as "1,234.5", "12%" or "[0.1 ... 0.2]".
 enum class CellKind { empty, missing, text, garbled, integer, real, vector };
 
-constexpr bool is_number(CellKind kind) {
-  return kind == CellKind::integer || kind == CellKind::real;
-}
+constexpr bool is_number(CellKind k) { return k == CellKind::integer || k == CellKind::real; }
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 struct Cell {
@@ -32,7 +30,7 @@ struct Cell {
 };
 
 Cell classify(std::string_view text, char decimal);
-/// Reads a list such as "[1, 2]", "tensor([1., 2.])" or "1.5 2.5", and returns its cell's kind.
+/// Reads "[1, 2]", "tensor([1., 2.])" or "1.5 2.5" into empty `values`, and gives the cell's kind.
 CellKind parse_vector(std::string_view text, std::vector<double>& values);
 /// Whether `word`, in lower case, is one of `words`, which each have a '|' on both sides.
 bool is_among(std::string_view word, std::string_view words);
@@ -62,7 +60,6 @@ class Records {
   Dialect dialect;
 
  private:
-  void find_line();
   void next_line();
   [[nodiscard]] const char* line_end() const { return line_.data() + line_.size(); }
   [[nodiscard]] const char* after_blanks(const char* at) const;
@@ -70,10 +67,11 @@ class Records {
 
   std::string_view rest_;
   std::string_view line_;
+  std::size_t line_bytes_ = 0;  // With the line's ending.
   const char* cell_ = nullptr;
   bool more_ = true;
   char newline_ = '\n';
-  std::int64_t number_ = 1;
+  std::int64_t number_ = 0;
 };
 
 }  // namespace hullscope::readers

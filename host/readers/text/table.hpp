@@ -29,16 +29,8 @@ struct Table {
 };
 
 Layout find_layout(std::string_view bytes, const ReadOptions& options, char separator = 0);
-/// Whether `name`, among `names`, is one that people give to a column of whole-number labels.
-bool is_label_name(const std::string& name, const std::vector<std::string>& names);
-/// Why its name or its first cells rule a column out; empty if they do not.
-std::string reason_by_name(const Layout& layout, std::int64_t c, const ReadOptions& options);
-/// Sets `table.positions`, and lists the other columns as left out.
-void choose_columns(Table& table, const ReadOptions& options);
-/// Leaves out what only all the rows show to be no measurement.
-void judge_by_values(Table& table, const ReadOptions& options);
 Table read_table(std::string_view text, const ReadOptions& options);
-/// Judges the columns by their values, and finds the precision that those had.
+/// Leaves out what only all the rows show to be no measurement, and finds the values' precision.
 MatrixFile choose_measurements(Table table, const ReadOptions& options);
 
 }  // namespace hullscope::readers
