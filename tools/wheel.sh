@@ -32,8 +32,10 @@ unset CMAKE_ARGS CPATH CPPFLAGS LD_LIBRARY_PATH LIBRARY_PATH NVCC_PREPEND_FLAGS 
 CXX=$(echo "$toolchain"/bin/*-conda-linux-gnu-g++)
 export CXX CUDAHOSTCXX=$CXX CUDACXX=$toolchain/bin/nvcc PATH=$toolchain/bin:$PATH
 export CONDA_PREFIX=$toolchain CMAKE_PREFIX_PATH=$toolchain PKG_CONFIG_PATH=
-export CXXFLAGS=-DFMT_HEADER_ONLY
+CMAKE_LIBRARY_PATH=$(dirname "$("$CXX" -print-file-name=librt.so)")
+export CMAKE_LIBRARY_PATH CXXFLAGS=-DFMT_HEADER_ONLY
 export LDFLAGS="-static-libstdc++ -pthread -Wl,--exclude-libs,ALL,--as-needed"
+LDFLAGS+=" -Wl,-rpath-link,$toolchain/lib"
 
 cmake -S . -B "$build/library" -G Ninja -DCMAKE_INSTALL_LIBDIR=lib \
   -DHULLSCOPE_TESTS=OFF -DHULLSCOPE_BENCHMARKS=OFF "$@"

@@ -5,7 +5,7 @@ add_executable(hullscope_cli_tests
   labels_test.cpp npy_test.cpp process.cpp theory_test.cpp)
 target_link_libraries(hullscope_cli_tests PRIVATE
   hullscope::files hullscope_test_support nlohmann_json::nlohmann_json GTest::gmock
-  GTest::gtest_main)
+  GTest::gtest_main util)
 # The time is spent in the program; optimising the assertions only slows the build.
 target_compile_options(hullscope_cli_tests PRIVATE -O0)
 add_dependencies(hullscope_cli_tests hullscope_cli)

@@ -15,7 +15,7 @@ set_source_files_properties(cublas.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-cont
 file(GLOB_RECURSE module_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cuda/*.cpp)
 add_library(hullscope_standin_module MODULE ${module_sources} kernels.cpp)
 target_link_libraries(hullscope_standin_module PRIVATE
-  hullscope_standin hullscope_gpu_model ${CMAKE_DL_LIBS})
+  hullscope_standin hullscope_gpu_model Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(hullscope_standin_module PRIVATE "LINKER:--no-undefined" "LINKER:-Bsymbolic")
 set_source_files_properties(kernels.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-math-errno")
 compile_in_groups(hullscope_standin_module 0)
