@@ -20,7 +20,7 @@ namespace {
 using Eigen::Index;
 
 /// A share below this is the arithmetic's rounding, and counts as 0.
-constexpr double least_share = 1e-14;
+constexpr double rounding_share = 1e-14;
 
 Index count_above(const Vector& shares, double level) { return (shares.array() > level).count(); }
 
@@ -35,7 +35,7 @@ Index count_to_reach(const Vector& values, double share) {
 /// The number of variances before the largest ratio of one to the next.
 Index before_largest_gap(const Vector& shares) {
   if (shares.size() < 2) return 1;
-  const Eigen::ArrayXd floored = shares.array().max(least_share);
+  const Eigen::ArrayXd floored = shares.array().max(rounding_share);
   Index place = 0;
   (floored.head(shares.size() - 1) / floored.tail(shares.size() - 1)).maxCoeff(&place);
   return place + 1;
@@ -225,7 +225,7 @@ void check_pca_options(const DimensionOptions& options) {
 
 double apply_pca_rule(Scree scree, PcaRule rule, std::optional<double> threshold) {
   Vector& shares = scree.shares;
-  shares = (shares.array() > least_share).select(shares, 0);
+  shares = (shares.array() > rounding_share).select(shares, 0);
   if (rule == PcaRule::participation_ratio) return square(shares.sum()) / shares.squaredNorm();
   return static_cast<double>(count_by(scree, rule, threshold));
 }
