@@ -370,7 +370,7 @@ TEST_P(Distributed, EveryRankThrowsWhatOneDoes) {
     for (const int rank : {0, 2})
       EXPECT_NE(errors[rank].find(words), std::string::npos) << errors[rank];
   };
-  const auto given = [](MatrixView x, int k = 20) {
+  const auto given = [](MatrixView x, std::optional<int> k = {}) {
     return [=](Context& own, Communicator& ranks) {
       distributed::intrinsic_dimension(own, ranks, x, {.k = k});
     };
