@@ -60,12 +60,13 @@ def read(
     """Reads a file, a pattern or a dataset's folder as the command line does, FILE:NAME included.
 
     Every call takes such a path itself. This one reads it once for several calls, and has the
-    command's options:
+    command's options.
 
-    columns: positions, slices such as "1:", or names with * as a wildcard. One string may list
-        them with commas.
-    header: whether a text's first row of numbers is a header.
-    decimal: a text's decimal mark.
+    Args:
+        columns: positions, slices such as "1:", or names with * as a wildcard. One string may list
+            them with commas.
+        header: whether a text's first row of numbers is a header.
+        decimal: a text's decimal mark.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")

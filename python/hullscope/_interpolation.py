@@ -31,10 +31,11 @@ class SimplexInterpolator(Prepared):
 
     `y` has a value or a row of values for each row of `x`.
 
-    repeats: if equal rows of `x` have values that differ by more than rounding, "error" raises
-        `ValueError`, and "mean" averages them.
-    rank_tolerance: a direction that varies by less than this share of the columns' spread is flat.
-        By default, only one that the rounding of the values explains is.
+    Args:
+        repeats: if equal rows of `x` have values that differ by more than rounding, "error" raises
+            `ValueError`, and "mean" averages them.
+        rank_tolerance: a direction that varies by less than this share of the columns' spread is
+            flat. By default, only one that the rounding of the values explains is.
 
     The other keywords are as for `Reference`.
     """
@@ -81,7 +82,7 @@ class SimplexInterpolator(Prepared):
         """The value at each query, as an array with one axis if `y` has one, and otherwise two.
 
         Outside the hull it is NaN, or with `outside="project"` the value at the nearest point of
-        the hull. The array also has a result's fields, such as `.status` and `.distances`. A query
+        the hull. The array also has a result's fields, such as `status` and `distances`. A query
         that the time limit leaves undecided has NaN too, so that raises a `RuntimeWarning`.
         """
         from ._prediction import Prediction
@@ -106,8 +107,9 @@ class SimplexInterpolator(Prepared):
     ) -> SimplexNetwork:
         """A trainable module of affine layers and ReLUs that equals `predict` on the hull.
 
-        max_simplices: the network has units for every simplex, and more than these raise
-            `ValueError`. The default is 100,000, or 10,000,000 / (rank + 1)^2 if that is less.
+        Args:
+            max_simplices: the network has units for every simplex, and more than these raise
+                `ValueError`. The default is 100,000, or 10,000,000 / (rank + 1)^2 if that is less.
         """
         from .torch import SimplexNetwork
 
@@ -123,8 +125,9 @@ class SimplexInterpolator(Prepared):
     ) -> None:
         """Writes `to_torch`'s network as an ONNX model from `x` to `y`, in float64.
 
-        grouped: a Scan runs the layers on a few queries at a time, which bounds their memory.
-            False gives the bare layers, for tools that take no loop.
+        Args:
+            grouped: a Scan runs the layers on a few queries at a time, which bounds their memory.
+                False gives the bare layers, for tools that take no loop.
         """
         from ._onnx import write
 

@@ -53,11 +53,12 @@ VolumeMethod: TypeAlias = Literal["auto", "exact", "monte_carlo"]
 class CallOptions(TypedDict, total=False):
     """What may change from one call to the next on a `Reference`.
 
-    max_seconds: a time limit. When it passes, membership leaves rows undecided, volume is not
-        converged, and neighbours and dimension raise `TimeLimitExceeded`.
-    progress: None shows a bar on a terminal or in a notebook after two seconds, True at once and
-        anywhere, False never. A function gets a `Progress` about twenty times a second, and may
-        return False to raise `Cancelled`.
+    Args:
+        max_seconds: a time limit. When it passes, membership leaves rows undecided, volume is not
+            converged, and neighbours and dimension raise `TimeLimitExceeded`.
+        progress: None shows a bar on a terminal or in a notebook after two seconds, True at once
+            and anywhere, False never. A function gets a `Progress` about twenty times a second, and
+            may return False to raise `Cancelled`.
     """
 
     max_seconds: float | None
@@ -67,11 +68,12 @@ class CallOptions(TypedDict, total=False):
 class RunOptions(CallOptions, total=False):
     """What every computing call takes: `CallOptions`, and these.
 
-    device: "auto" (the default), "cpu", "cuda" or "cuda:N". "auto" follows an array that is on a
-        GPU, or else takes the current GPU. When it takes the CPU, as it does if that GPU is full,
-        it says why in `fallback_reason`.
-    threads: CPU threads; None takes every core that the process may use.
-    memory_limit: a cap in bytes on the device's working memory; None takes what is free.
+    Args:
+        device: "auto" (the default), "cpu", "cuda" or "cuda:N". "auto" follows an array that is on
+            a GPU, or else takes the current GPU. When it takes the CPU, as it does if that GPU is
+            full, it says why in `fallback_reason`.
+        threads: CPU threads; None takes every core that the process may use.
+        memory_limit: a cap in bytes on the device's working memory; None takes what is free.
     """
 
     device: str
@@ -82,18 +84,20 @@ class RunOptions(CallOptions, total=False):
 class AnalysisOptions(CallOptions, total=False):
     """The options of `intrinsic_dimension`, `hull_membership` and `hull_volume`, and these.
 
-    method: the volume's; `dimension_method` is the dimension's.
-    metric: the dimension's alone.
-    labels, test_labels: a class for each training and test row, for `by_class`.
-    components: the volume's alone; the default is min(rank, 16).
-    membership_components: `components` for membership; the default is the full space.
-    profile_components: also give the probability at each of these that is below the rank; the
-        default is 2, 4, 8, 16 and 32.
-    distance_sample: up to this many random test rows have their distance to the hull
-        measured; the default is 256.
-    held_out: up to this many training rows are held out to compare with those; the default is 512.
-        The classes divide both numbers among them, down to 100 held-out and 64 test rows each.
-    volume: False leaves the volume out.
+    Args:
+        method: the volume's; `dimension_method` is the dimension's.
+        metric: the dimension's alone.
+        labels, test_labels: a class for each training and test row, for `by_class`.
+        components: the volume's alone; the default is min(rank, 16).
+        membership_components: `components` for membership; the default is the full space.
+        profile_components: also give the probability at each of these that is below the rank; the
+            default is 2, 4, 8, 16 and 32.
+        distance_sample: up to this many random test rows have their distance to the hull measured;
+            the default is 256.
+        held_out: up to this many training rows are held out to compare with those; the default is
+            512. The classes divide both numbers among them, down to 100 held-out and 64 test rows
+            each.
+        volume: False leaves the volume out.
     """
 
     k: int | None

@@ -85,11 +85,13 @@ def _array(tensor: Tensor) -> NDArray[Any]:
 class SimplexNetwork(nn.Module):
     """What `SimplexInterpolator.to_torch` gives: affine layers and ReLUs, in float64.
 
-    layers: an `nn.Sequential` of `nn.Linear`, `SparseLinear` and `nn.ReLU`. The first two centre
-        and scale the query, and are frozen, because their weights are in the data's units. The
-        last has a weight for each vertex and output: the vertex's `y`, less the bias.
-    simplices: the training rows at the corners of each simplex.
-    vertices: the training row behind each input of the last layer.
+    Attributes:
+        layers: an `nn.Sequential` of `nn.Linear`, `SparseLinear` and `nn.ReLU`. The first two
+            centre and scale the query, and are frozen, because their weights are in the data's
+            units. The last has a weight for each vertex and output: the vertex's `y`, less the
+            bias.
+        simplices: the training rows at the corners of each simplex.
+        vertices: the training row behind each input of the last layer.
 
     It takes queries in groups, and recomputes their activations for the backward pass, so its
     memory does not grow with their number times the network's size.
