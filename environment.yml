@@ -38,3 +38,6 @@ dependencies:
   - glpk                   # test: libglpk-dev
   - gmock                  # test: libgmock-dev
   - gtest                  # test: libgtest-dev
+
+  # For the documentation's site, which tools/docs.sh builds.
+  - doxygen                # docs: doxygen

@@ -39,12 +39,13 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# python_environment FOLDER: makes a virtual environment with tools/requirements.txt, unless it is
-# up to date. uv unpacks PyTorch's gigabytes several times faster than pip.
+# python_environment FOLDER [REQUIREMENTS]: makes a virtual environment, by default with the tests'
+# packages, unless it is up to date. uv unpacks PyTorch's gigabytes several times faster than pip.
 python_environment() {
-  if cmp -s tools/requirements.txt "$1/requirements.txt"; then return; fi
+  local requirements=${2:-tools/requirements.txt}
+  if cmp -s "$requirements" "$1/requirements.txt"; then return; fi
   python3 -m venv --clear "$1"
   "$1/bin/pip" install --quiet --disable-pip-version-check uv
-  "$1/bin/uv" pip install --quiet --python "$1/bin/python" -r tools/requirements.txt
-  cp tools/requirements.txt "$1/requirements.txt"
+  "$1/bin/uv" pip install --quiet --python "$1/bin/python" -r "$requirements"
+  cp "$requirements" "$1/requirements.txt"
 }
