@@ -86,7 +86,7 @@ def test_a_measure_alone_has_its_own_values_and_no_others(measure, fields):
     pyplot.close(figure)
 
 
-@pytest.mark.parametrize("method", ["mle", "twonn", "gride"])
+@pytest.mark.parametrize("method", ["mle", "twonn", "lpca", "corr_int"])
 def test_every_method_has_its_own_defaults(method):
     rows = torch.randn(150, 4, generator=torch.Generator().manual_seed(0))
     monitor = GeometryMonitor(nn.Identity(), "", measures="dimension", method=method)

@@ -1,7 +1,6 @@
 """The chosen measures of one layer's rows, as an entry of the history."""
 
 import math
-import numbers
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -15,8 +14,7 @@ from torch import Tensor
 
 from .. import _core
 from .._errors import Cancelled, DeviceError, Error
-from .._functions import hull_volume, intrinsic_dimension
-from .._options import DimensionMethod, Metric, Pooling, RunOptions
+from .._options import DimensionMethod, Metric, RunOptions
 from .._reference import Reference
 from ._history import Entry
 from ._memory import is_out_of_memory
@@ -46,23 +44,6 @@ class Measures:
     chosen: tuple[Measure, ...] = ALL_MEASURES
     method: DimensionMethod = "mle"
     metric: Metric = "euclidean"
-
-    def check(self, pooling: Pooling | None, components: int | None) -> tuple[int, Pooling]:
-        """Raises on a bad option, by measuring a few rows, and gives the dimension's k and pooling.
-
-        A later `ValueError` can then only be about a layer's rows, and is recorded, not raised.
-        """
-        if isinstance(components, str):
-            raise ValueError(
-                "the monitor's components must be an integer, such as the layer's width"
-            )
-        count = 200 + (max(int(self.k), 0) if isinstance(self.k, numbers.Integral) else 0)
-        rows = np.random.default_rng(0).normal(size=(count, 5))
-        probe: RunOptions = {**self.run, "max_seconds": None, "progress": False}
-        Reference(rows, **self.run)
-        hull_volume(rows[:, 0], components, std_error=self.std_error, seed=self.seed, **probe)
-        result = intrinsic_dimension(rows, **self._dimension_options(pooling), **probe)
-        return result.k, result.pooling
 
     def possible(self, has_test_rows: bool) -> list[Measure]:
         """The chosen measures, but for those that lack the test rows they need."""
@@ -115,11 +96,8 @@ class Measures:
             train, test = train.cpu(), None if test is None else test.cpu()
         return Reference(train, **self.run), test
 
-    def _dimension_options(self, pooling: Pooling | None) -> dict[str, Any]:
-        return {"k": self.k, "pooling": pooling, "method": self.method, "metric": self.metric}
-
     def _dimension(self, entry: Entry, reference: Reference) -> None:
-        result = reference.intrinsic_dimension(**self._dimension_options(entry.pooling))
+        result = reference.intrinsic_dimension(self.k, self.method, entry.pooling, self.metric)
         entry.dimension, entry.dimension_std_error = result.value, result.std_error
         entry.dimension_mean, entry.dimension_harmonic = result.mean, result.harmonic
         entry.k, entry.device = result.k, result.device
@@ -159,13 +137,10 @@ class Measures:
         radius = math.sqrt(reference.spectrum().variances.sum())
         entry.distance = float(np.median(result.distances)) / radius
         entry.held_out_distance = float(np.median(result.held_out_distances)) / radius
-        entry.novel_share, entry.device = _or_nan(result.novel_share), result.device
+        entry.novel_share = math.nan if result.novel_share is None else result.novel_share
+        entry.device = result.device
         if result.undecided:
             mark_partial(entry, f"{result.undecided} distances are undecided")
-
-
-def _or_nan(value: float | None) -> float:
-    return math.nan if value is None else value
 
 
 def _is_finite(rows: Tensor) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -21,6 +20,7 @@ from .._options import DimensionMethod, Metric, Pooling, RunOptions
 from .._transport import own_gpu, own_threads
 from . import _history
 from ._batches import call_model
+from ._checks import check_limits, check_measures
 from ._collector import Collector, is_nvidia
 from ._history import Entry
 from ._layers import find_layers, unwrapping
@@ -110,14 +110,8 @@ class GeometryMonitor:
 
         chosen = choose_measures(measures)
         self._measures = Measures(k, std_error, seed, run, chosen, method, metric)
-        self._k, self._default_pooling = self._measures.check(pooling, components)
-        least_rows = self._k if "dimension" in chosen else 1
-        if not (max_rows is None or (_is_whole(max_rows) and max_rows > least_rows)):
-            raise ValueError(
-                f"max_rows must be an integer above k = {least_rows}, not {max_rows!r}"
-            )
-        if not (max_batches is None or (_is_whole(max_batches) and max_batches > 0)):
-            raise ValueError(f"max_batches must be a positive integer, not {max_batches!r}")
+        self._k, self._default_pooling = check_measures(self._measures, pooling, components)
+        check_limits(max_rows, max_batches, self._k if "dimension" in chosen else None)
 
         storage = None if device in ("auto", "cuda") else device
         self._collector = Collector(
@@ -328,7 +322,3 @@ class GeometryMonitor:
 
 def _failing_together(ranks: RankGroup | None) -> AbstractContextManager[None]:
     return ranks.failing_together() if ranks else nullcontext()
-
-
-def _is_whole(value: object) -> bool:
-    return isinstance(value, numbers.Integral)
