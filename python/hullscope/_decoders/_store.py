@@ -4,6 +4,7 @@ A measure passes over its rows many times. From a mapped file it can do that wha
 because the system keeps in memory only as much of the file as there is room for.
 """
 
+import ctypes
 import math
 import mmap
 import os
@@ -110,7 +111,11 @@ def held_type(*dtypes: Any) -> str:
 def temporary_file(size: float, limits: Limits) -> IO[bytes]:
     """An unbuffered file without a name, so that nothing is left of it however the process ends."""
     if size <= limits.in_memory_bytes:
-        return os.fdopen(os.memfd_create("hullscope"), "w+b", buffering=0)
+        # Python has no `os.memfd_create` where it was built for an old C library, as conda's is.
+        close_on_exec = 1
+        descriptor = ctypes.CDLL(None).memfd_create(b"hullscope", close_on_exec)
+        if descriptor >= 0:
+            return os.fdopen(descriptor, "w+b", buffering=0)
     return tempfile.TemporaryFile(buffering=0, dir=_folder())
 
 
