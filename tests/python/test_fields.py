@@ -73,7 +73,7 @@ def test_a_command_has_a_flag_for_every_option(name):
     shown = run(COMMANDS.get(name, name.replace("_", "-")), "--help").stdout
     for key, default in defaults_of(name).items():
         flag = ("--no-" if default is True else "--") + key.replace("_", "-")
-        assert re.search(rf"^ +(-\w,)?{flag}\s", shown, re.MULTILINE), flag
+        assert re.search(rf"^ +(-\w, *)?{flag}\s", shown, re.MULTILINE), flag
 
 
 def test_the_library_fills_every_field_of_every_result(monkeypatch):

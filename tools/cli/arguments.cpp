@@ -12,6 +12,8 @@ namespace hullscope::cli {
 namespace {
 
 void declare(CLI::App& app, const Command& command) {
+  // Newer versions of CLI11 would list its own flags under a second heading.
+  for (CLI::Option* flag : app.get_options()) flag->group("Options");
   std::vector<CLI::Option*> declared;
   for (const Option& option : command.options) {
     CLI::Option* added =
