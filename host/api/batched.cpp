@@ -61,7 +61,7 @@ std::vector<DimensionResult> batched::intrinsic_dimension(Context& context,
     throw InvalidInput("labels and local_out are not available for many clouds");
   }
   return detail::measure_clouds(
-      context, clouds, detail::k_of(options),
+      context, clouds, detail::neighbours_needed(options),
       [&](detail::TrainingSet& set) { return measure_dimension(set, options); },
       [&](std::int64_t rows, const char* note) {
         return detail::unmeasured_dimension(rows, options, note);

@@ -23,12 +23,14 @@ using AnyKernel = std::variant<
     const Many<RankNeighbours>*, const Many<EstimateLocalDimension>*, const Many<SumEstimatesByK>*,
     const Many<AverageOverNeighbours>*, const Many<ProfileDistances>*, const Many<FlagRepeats>*,
     const Many<MatchRows>*, const Many<InvertLengths>*, const Many<FindColumnGrids>*,
-    const Many<SumSquaredSteps>*, const struct CountInBalls*, const struct FindFarthestRow*,
-    const struct OfferRows*, const struct AdmitRows*, const struct AdvanceProjection*,
-    const struct SearchSimplices*, const struct SubtractSupport*, const struct SolveNonNegative*,
-    const struct PriceDifferences*, const struct AdvanceParticle*, const struct AnnealOnFacet*,
-    const struct ResamplePopulation*, const struct CopyParticle*, const struct AdmitSites*,
-    const struct LocateQuery*, const struct AdvanceWideProjection*, const struct RestoreLists*,
-    const struct CountAbove*>;
+    const Many<SumSquaredSteps>*, const struct SumNeighbourPairs*, const struct DrawBallRows*,
+    const struct GrowTrees*, const struct JoinForests*, const Many<SumNeighbourPairs>*,
+    const Many<DrawBallRows>*, const Many<GrowTrees>*, const Many<JoinForests>*,
+    const struct CountInBalls*, const struct FindFarthestRow*, const struct OfferRows*,
+    const struct AdmitRows*, const struct AdvanceProjection*, const struct SearchSimplices*,
+    const struct SubtractSupport*, const struct SolveNonNegative*, const struct PriceDifferences*,
+    const struct AdvanceParticle*, const struct AnnealOnFacet*, const struct ResamplePopulation*,
+    const struct CopyParticle*, const struct AdmitSites*, const struct LocateQuery*,
+    const struct AdvanceWideProjection*, const struct RestoreLists*, const struct CountAbove*>;
 
 }  // namespace hullscope::detail

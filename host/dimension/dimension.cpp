@@ -22,17 +22,18 @@ Neighbourhoods survey_for(const Dataset& data, const NeighbourSearch& search,
                           const DimensionOptions& options) {
   const std::optional<double> tolerance = options.duplicate_tolerance;
   if (!options.anchors || *options.anchors >= data.rows()) {
-    return survey_rows(data, search, k_of(options), tolerance);
+    return survey_rows(data, search, neighbours_needed(options), tolerance);
   }
   std::vector<std::int64_t> anchors = random_rows(data.rows(), *options.anchors, options.seed);
   std::ranges::sort(anchors);
-  return survey_anchors(data, search, std::move(anchors), k_of(options), tolerance);
+  return survey_anchors(data, search, std::move(anchors), neighbours_needed(options), tolerance);
 }
 
 void require_no_fault(Distortion::Fault fault, DimensionMethod method, int k) {
   if (fault == Distortion::Fault::none) return;
-  const std::string remedy =
-      method == DimensionMethod::twonn ? "mle or gride" : fmt::format("a k well above {}", k);
+  const std::string remedy = method_of(method).distorted_as == DimensionMethod::twonn
+                                 ? "mle or gride"
+                                 : fmt::format("a k well above {}", k);
   if (fault == Distortion::Fault::rounding) {
     throw InvalidInput(fmt::format(
         "{} would be far off: the rounding of the values, to half-precision, whole numbers or "
@@ -52,7 +53,8 @@ void require_no_fault(Distortion::Fault fault, DimensionMethod method, int k) {
     throw InvalidInput(fmt::format("{} of the {} anchors repeat earlier rows; ask for more anchors",
                                    result.duplicates, result.anchor_rows.size()));
   }
-  if (result.method == DimensionMethod::mle || result.method == DimensionMethod::mom) {
+  if (result.method == DimensionMethod::mle || result.method == DimensionMethod::mom ||
+      !uses_distances_alone(result.method)) {
     throw InvalidInput(fmt::format(
         "no row has a defined dimension: each row's {} nearest neighbours are equally far from it, "
         "as in a lattice or one-hot rows; a larger k may reach past the tie",
@@ -66,15 +68,35 @@ void require_no_fault(Distortion::Fault fault, DimensionMethod method, int k) {
       method, result.undefined, two ? 1 : result.k / 2, two ? 2 : result.k));
 }
 
-/// The estimate of a method that has a `Method::fit`.
-Estimators::Estimate fit_to_lists(const Surveyed& given, const Distortion& distortion) {
+/// The estimate of a method that has a `Method::local`, whose values go to `local`, or a `fit`.
+Estimators::Estimate estimate_by_table(const Surveyed& given, const Distortion& distortion,
+                                       std::vector<double>& local) {
+  const Neighbourhoods& survey = given.survey;
   const Method method = method_of(given.options.method);
-  if (method.fit == nullptr) {
-    throw InvalidInput(fmt::format("{} is not available", name_of(given.options.method)));
+  Estimators::Estimate estimate;
+  std::int64_t counted = 0;
+  for (std::size_t item = 0; item < survey.size(); ++item) counted += survey.counts(item) ? 1 : 0;
+  estimate.undefined = std::ranges::count(survey.dropped, 0) - counted;
+  if (counted < 3) return estimate;
+  // A count of pairs has no estimate for each row, so it leaves none out.
+  if (given.options.method == DimensionMethod::corr_int) estimate.undefined = 0;
+  estimate.fault = distortion.fault(method.distorted_as);
+  if (estimate.fault != Distortion::Fault::none) return estimate;
+  if (method.fit != nullptr) {
+    estimate.pooled = method.fit(given);
+    return estimate;
   }
-  Estimators::Estimate estimate{.fault = distortion.fault(method.distorted_as)};
-  if (estimate.fault == Distortion::Fault::none) estimate.pooled = method.fit(given);
+  local = method.local(given);
+  estimate.pooled =
+      pool(survey, survey.unless_dropped(local, not_a_number), pooling_of(given.options), {});
   return estimate;
+}
+
+/// Whether the estimate is the most that `max_dimension` allows, and the rows could have more.
+bool is_at_max_dimension(double value, const DimensionOptions& options, int width) {
+  const int most = options.max_dimension.value_or(
+      options.method == DimensionMethod::mind_ml ? default_max_dimension : width);
+  return value >= most && most < width;
 }
 
 /// The items' estimates, by row.
@@ -130,8 +152,13 @@ void check_dimension_options(const DimensionOptions& options) {
     throw InvalidInput(fmt::format("unbiased needs mle and a k of at least 3, not {} and {}",
                                    name_of(options.method), k_of(options)));
   }
-  if (method_of(options.method).k > 0) {
+  if (const Method method = method_of(options.method); method.k > 0) {
     check_neighbourhoods(k_of(options), options.duplicate_tolerance);
+    require_k_within_limit(neighbours_needed(options));
+    if (k_of(options) < method.least_k) {
+      throw InvalidInput(fmt::format("{} needs a k of at least {}, not {}", name_of(options.method),
+                                     method.least_k, k_of(options)));
+    }
   } else if (options.k || options.anchors || options.duplicate_tolerance) {
     throw InvalidInput(
         fmt::format("{} uses no neighbours, so it takes no k, anchors or duplicate_tolerance",
@@ -140,6 +167,15 @@ void check_dimension_options(const DimensionOptions& options) {
   if (!is_pooled(options.method) && pooling_of(options) == Pooling::median) {
     throw InvalidInput(fmt::format("{} fits one value to all the rows, so it has no {} pooling",
                                    name_of(options.method), name_of(pooling_of(options))));
+  }
+  if (options.max_dimension && options.method != DimensionMethod::mind_ml &&
+      options.method != DimensionMethod::danco) {
+    throw InvalidInput(
+        fmt::format("max_dimension is for mind_ml and danco, not {}", name_of(options.method)));
+  }
+  if (options.max_dimension && *options.max_dimension < 1) {
+    throw InvalidInput(
+        fmt::format("max_dimension must be at least 1, not {}", *options.max_dimension));
   }
   constexpr int least_anchors = 10;
   if (options.anchors && *options.anchors < least_anchors) {
@@ -155,7 +191,7 @@ void check_dimension_options(const Dataset& data, const DimensionOptions& option
         "uses k of them to find repeats and ties, and for its standard error",
         k_of(options), data.rows(), data.rows() - 1));
   }
-  require_more_rows(k_of(options), data.rows(), "rows");
+  if (!lowers_k(options)) require_more_rows(k_of(options), data.rows(), "rows");
   check_dimension_options(options);
   check_output(data.backend(), options.local_out, data.rows(), "local_out");
 }
@@ -165,7 +201,7 @@ void check_dimension_options(const Dataset& data, const Dataset& queries,
   require_more_rows(options.k, data.rows(), "rows");
   check_neighbourhoods(options.k, options.duplicate_tolerance);
   if (!is_pooled(options.method) || !uses_distances_alone(options.method)) {
-    throw InvalidInput(fmt::format("{} has no estimate for a single row; use mle, mom or mada",
+    throw InvalidInput(fmt::format("{} has no estimate for a single query; use mle, mom or mada",
                                    name_of(options.method)));
   }
   check_output(data.backend(), options.local_out, queries.rows(), "local_out");
@@ -181,10 +217,11 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   Distortion distortion;
   distortion.measure(survey, search);
   Estimators estimators(survey, distortion);
+  std::vector<double> own_local;
   const auto [requested, undefined, fault] =
       uses_distances_alone(options.method)
           ? estimators.estimate(options.method, pooling_of(options))
-          : fit_to_lists({survey, search, options}, distortion);
+          : estimate_by_table({survey, search, options}, distortion, own_local);
   require_no_fault(fault, options.method, k_of(options));
   result.undefined = undefined;
   if (!requested) report_no_estimate(result);
@@ -192,6 +229,7 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   result.std_error = requested->std_error;
   result.curve_x = requested->curve_x;
   result.curve_y = requested->curve_y;
+  result.at_max_dimension = is_at_max_dimension(result.value, options, data.width());
 
   const DimensionMethod local = is_pooled(options.method) ? options.method : DimensionMethod::mle;
   const Pooled means =
@@ -202,8 +240,9 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   result.mean = means.mean;
   result.harmonic = means.harmonic;
   result.by_k = pool_by_k(survey, pooling_of(options));
-  for (int k = 2; k <= k_of(options); ++k) result.by_k[k - 2] /= distortion.correction(k);
-  result.local = by_row(survey, estimators.local(local));
+  result.by_k.resize(result.k - 1);
+  for (int k = 2; k <= result.k; ++k) result.by_k[k - 2] /= distortion.correction(k);
+  result.local = by_row(survey, own_local.empty() ? estimators.local(local) : std::move(own_local));
   if (options.unbiased) remove_bias(result);
   result.local = deliver(data.backend(), std::move(result.local), options.local_out);
   if (!options.all_methods) return result;
@@ -221,12 +260,8 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
 }
 
 DimensionResult estimate_without_neighbours(TrainingSet& set, const DimensionOptions& options) {
-  const auto measure = method_of(options.method).without_neighbours;
-  if (measure == nullptr) {
-    throw InvalidInput(fmt::format("{} is not available", name_of(options.method)));
-  }
   DimensionResult result = unmeasured_dimension(set.data().rows(), options, "");
-  measure(set, options, result);
+  method_of(options.method).without_neighbours(set, options, result);
   result.local = deliver(set.data().backend(), std::move(result.local), options.local_out);
   return result;
 }

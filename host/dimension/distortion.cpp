@@ -44,6 +44,12 @@ Limits limits_of(DimensionMethod method) {
 /// by chance, which does no harm until it nearly empties the range that a method compares.
 constexpr double most_crowded_dimension = 10;
 
+/// Whether a method compares the last neighbour with all the others, and not with one.
+bool compares_all(DimensionMethod method) {
+  using enum DimensionMethod;
+  return method == mle || method == mom || method == tle;
+}
+
 /// To within 0.003 from 1 up.
 double digamma(double x) { return std::log(x - 0.5 + 1 / (24 * x - 7.75)); }
 
@@ -132,9 +138,10 @@ void Distortion::measure(const Neighbourhoods& survey, const NeighbourSearch& se
 Distortion::Factors Distortion::factors(DimensionMethod method, int k,
                                         std::span<const double> values) const {
   // The method compares neighbour `last` with those from `first` to before `end`, counting from 0.
-  const bool all = method == DimensionMethod::mle || method == DimensionMethod::mom;
+  const bool all = compares_all(method);
   const int last = method == DimensionMethod::twonn ? 1 : k - 1;
-  const int first = all || method == DimensionMethod::twonn ? 0 : k / 2 - 1;
+  const bool halves = method == DimensionMethod::gride || method == DimensionMethod::mada;
+  const int first = halves ? k / 2 - 1 : 0;
   const int end = all ? last : first + 1;
   const auto rise = [&](const std::vector<double>& logs) {
     double sum = 0;
@@ -168,8 +175,8 @@ Distortion::Fault Distortion::fault(DimensionMethod method, std::span<const doub
   }
   // A grid in only some of the columns makes no shells to count. It parts the rows into layers, and
   // once those are nearly a neighbourhood apart, the next layer arrives as a sudden crowd.
-  const bool compares_two = method != DimensionMethod::mle && method != DimensionMethod::mom;
-  if (doubt_ == 0 && step_share_ > (compares_two ? 0.45 : 0.65)) return Fault::rounding;
+  const bool whole_list = compares_all(method) || method == DimensionMethod::mind_ml;
+  if (doubt_ == 0 && step_share_ > (whole_list ? 0.65 : 0.45)) return Fault::rounding;
   if (method == DimensionMethod::mle) return Fault::none;
   // The moments move much as the MLE does, so a small correction serves them too.
   if (method == DimensionMethod::mom && corrects_) limits.grid = 1.25;

@@ -1,5 +1,7 @@
 #include "host/dimension/measures.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "host/backend/output.hpp"
@@ -7,7 +9,9 @@
 #include "host/data/repeats.hpp"
 #include "host/dimension/dimension.hpp"
 #include "host/dimension/method_table.hpp"
+#include "host/dimension/methods.hpp"
 #include "host/search/knn.hpp"
+#include "hullscope/option_fields.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -15,7 +19,8 @@ namespace {
 /// The dimension of the rows as they are given.
 DimensionResult estimate(TrainingSet& set, const DimensionOptions& options) {
   const Dataset& data = set.prepare_rows(options.metric);
-  if (const int k = k_of(options); k > 0) {
+  if (const int k = neighbours_needed(options); k > 0) {
+    require_more_rows(k, data.rows(), "rows");
     const std::int64_t items = options.anchors.value_or(data.rows());
     return estimate_dimension(data, *prepare_search(set, options.metric, items, k), options);
   }
@@ -34,7 +39,7 @@ DimensionResult dimension_of_all(TrainingSet& set, const DimensionOptions& optio
       options.anchors ? std::nullopt : find_many_repeats(set.data());
   if (!repeats) return estimate(set, options);
   // The estimate leaves repeats out, so they need not be searched.
-  require_more_rows(k_of(options), std::ssize(repeats->originals), "distinct rows");
+  require_more_rows(neighbours_needed(options), std::ssize(repeats->originals), "distinct rows");
   TrainingSet fewer =
       set.derive([&] { return subset(set.data(), repeats->originals, data.name()); });
   DimensionOptions in_memory = options;
@@ -49,13 +54,34 @@ DimensionResult dimension_of_all(TrainingSet& set, const DimensionOptions& optio
   return result;
 }
 
+/// The same, with a lower k if that is the default's to choose and the distinct rows are too few.
+DimensionResult dimension_with_fitting_k(TrainingSet& set, DimensionOptions options) {
+  const Method method = method_of(options.method);
+  const bool lowers = lowers_k(options);
+  for (;;) {
+    try {
+      return dimension_of_all(set, options);
+    } catch (const TooFewRows& error) {
+      if (uses_distances_alone(options.method) || method.k == 0) throw;
+      const auto most = static_cast<int>(error.rows - 1 - method.extra_neighbours);
+      if (!lowers || most < method.least_k) {
+        const int k = lowers ? method.least_k : k_of(options);
+        throw InvalidInput(fmt::format("{} needs {} distinct rows for k = {}, but there are {}",
+                                       name_of(options.method), k + 1 + method.extra_neighbours, k,
+                                       error.rows));
+      }
+      options.k = most;
+    }
+  }
+}
+
 }  // namespace
 
 DimensionResult measure_dimension(TrainingSet& set, const DimensionOptions& options) {
   check_dimension_options(set.data(), options);
   const ClassRows classes = rows_by_class(options.labels, set.data().rows(), "labels");
   const CallMonitor::Interruptible interruptible(set.monitor());
-  DimensionResult result = dimension_of_all(set, options);
+  DimensionResult result = dimension_with_fitting_k(set, options);
   DimensionOptions each = options;
   each.labels = {};
   each.local_out = {};

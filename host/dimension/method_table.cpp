@@ -1,8 +1,12 @@
 #include "host/dimension/method_table.hpp"
 
 #include "host/dimension/correlation.hpp"
+#include "host/dimension/danco.hpp"
+#include "host/dimension/methods.hpp"
+#include "host/dimension/neighbour_pairs.hpp"
 #include "host/dimension/pca.hpp"
 #include "host/dimension/separability.hpp"
+#include "host/dimension/spanning_trees.hpp"
 
 namespace hullscope::detail {
 
@@ -17,21 +21,23 @@ Method method_of(DimensionMethod method) {
     case mada:
       return {.distorted_as = method};
     case tle:
-      return {.pooling = Pooling::mean};
+      return {.pooling = Pooling::mean, .distorted_as = tle, .local = tight_local_estimates};
     case ess:
-      return {.k = 100, .pooling = Pooling::mean};
+      return {
+          .k = 100, .pooling = Pooling::mean, .least_k = 3, .local = simplex_skewness_estimates};
     case mind_ml:
-      return {};
+      return {.extra_neighbours = 1, .distorted_as = mind_ml, .fit = fit_mind_ml};
     case corr_int:
       return {.distorted_as = gride, .fit = fit_correlation_integral};
     case danco:
-      return {.k = 10};
+      return {
+          .k = 10, .least_k = 3, .extra_neighbours = 1, .distorted_as = mind_ml, .fit = fit_danco};
     case fisher_s:
       return {.k = 0, .without_neighbours = estimate_by_separability};
     case lpca:
       return {.k = 0, .without_neighbours = estimate_by_pca};
     case ph:
-      return {};
+      return {.distorted_as = twonn, .fit = fit_spanning_trees};
   }
   throw InvalidInput("method is not one of DimensionMethod's values");
 }
@@ -42,6 +48,14 @@ int k_of(const DimensionOptions& options) {
 
 Pooling pooling_of(const DimensionOptions& options) {
   return options.pooling.value_or(method_of(options.method).pooling);
+}
+
+int neighbours_needed(const DimensionOptions& options) {
+  return k_of(options) + method_of(options.method).extra_neighbours;
+}
+
+bool lowers_k(const DimensionOptions& options) {
+  return !options.k && !uses_distances_alone(options.method);
 }
 
 }  // namespace hullscope::detail

@@ -25,8 +25,13 @@ struct Method {
   /// The defaults of the options. The k is 0 for a method that uses no neighbours.
   int k = 20;
   Pooling pooling = Pooling::harmonic;
+  int least_k = 2;
+  /// The neighbours that its lists have beyond k.
+  int extra_neighbours = 0;
   /// The method that rounded values and grids move in the same way, whose limits this one takes.
   DimensionMethod distorted_as = DimensionMethod::mle;
+  /// Gives each item's estimate, to be pooled. That of an item whose distances tie is not used.
+  std::vector<double> (*local)(const Surveyed&) = nullptr;
   /// Fits one value to the lists. `Pooled::std_error` is NaN unless its coverage was measured.
   Pooled (*fit)(const Surveyed&) = nullptr;
   /// Measures the rows with no search. They are `set.prepare_rows(options.metric)`, and have lost
@@ -36,10 +41,20 @@ struct Method {
                              DimensionResult& result) = nullptr;
 };
 
+/// MiND_ML's limit, unless the options have one.
+inline constexpr int default_max_dimension = 10;
+
 Method method_of(DimensionMethod method);
 
 /// The option if it was given, and otherwise the method's default.
 int k_of(const DimensionOptions& options);
 Pooling pooling_of(const DimensionOptions& options);
+
+/// The neighbours that each row's list must have.
+int neighbours_needed(const DimensionOptions& options);
+
+/// Whether k is lowered to suit a small set. That is so of a default, as in scikit-dimension, but
+/// not for the methods that need only distances.
+bool lowers_k(const DimensionOptions& options);
 
 }  // namespace hullscope::detail

@@ -14,11 +14,11 @@
 namespace hullscope::detail {
 namespace {
 
-/// The sum of j^-power for j from k / 2 to k - 1. With 1 and 2, these are the mean and the variance
-/// of d log(T_k / T_(k / 2)).
-double outer_sum(int k, int power) {
+/// The sum of j^-power for j from `inner` to before `outer`. With 1 and 2, these are the mean and
+/// the variance of d log(T_outer / T_inner).
+double inverse_sum(int inner, int outer, int power) {
   double sum = 0;
-  for (int j = k / 2; j < k; ++j) sum += std::pow(j, -power);
+  for (int j = inner; j < outer; ++j) sum += std::pow(j, -power);
   return sum;
 }
 
@@ -26,18 +26,10 @@ double outer_sum(int k, int power) {
 Noise noise_of(DimensionMethod method, int k) {
   if (method == DimensionMethod::twonn) return {1, 1.8};
   if (method == DimensionMethod::gride || method == DimensionMethod::mada) {
-    return {outer_sum(k, 2) / square(outer_sum(k, 1)),
-            method == DimensionMethod::gride ? 2.4 : 1.6};
+    return {ratio_variance(k / 2, k), method == DimensionMethod::gride ? 2.4 : 1.6};
   }
   return {1.0 / (k - 1), 1.6};
 }
-
-/// A fitted dimension, and the variance of the items' influence on it: its own variance, if it came
-/// from one independent item.
-struct Fit {
-  double value;
-  double variance;
-};
 
 /// Facco, d'Errico, Rodriguez and Laio (2017): the line through the origin of -log(1 - i / n)
 /// against the i-th smallest log ratio, without the largest tenth.
@@ -67,30 +59,38 @@ Fit fit_gride(std::vector<double> x, int k) {
   const double limit = median + 20 * (quantile(ratios, 0.95) - median);
   if (limit > median) std::erase_if(x, [bound = std::log(limit)](double v) { return v >= bound; });
 
-  // Each item's term of the equation mean(terms) = (n - 1) / n, which is d times the score's.
   const auto count = static_cast<double>(x.size());
-  const int inner = k / 2;
-  const int between = k - inner - 1;
-  std::vector<double> terms(x.size());
-  double dimension = outer_sum(k, 1) / describe(x).mean;
+  return fit_ratios(x, k / 2, k, (count - 1) / count);
+}
+
+}  // namespace
+
+double ratio_variance(int inner, int outer) {
+  return inverse_sum(inner, outer, 2) / square(inverse_sum(inner, outer, 1));
+}
+
+Fit fit_ratios(std::span<const double> logs, int inner, int outer, double target) {
+  // Each item's term of the equation mean(terms) = target, which is d times the score's.
+  const auto count = static_cast<double>(logs.size());
+  const int between = outer - inner - 1;
+  std::vector<double> terms(logs.size());
+  double dimension = inverse_sum(inner, outer, 1) / describe(logs).mean;
   double slope = 0;
   // The terms are concave and rise with d, so Newton's method converges from below.
   for (int round = 0; round < 100; ++round) {
     slope = 0;
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      const double t = dimension * x[i];
+    for (std::size_t i = 0; i < logs.size(); ++i) {
+      const double t = dimension * logs[i];
       const double odds = t > 0 ? t / std::expm1(t) : 1;
       terms[i] = inner * t - between * odds;
       slope += (inner * t - between * odds * (1 - t - odds)) / (dimension * count);
     }
-    const double step = ((count - 1) / count - describe(terms).mean) / slope;
+    const double step = (target - describe(terms).mean) / slope;
     dimension = std::max(dimension + step, dimension / 2);
     if (!(std::abs(step) > 1e-12 * dimension)) break;
   }
   return {dimension, describe(terms).variance / square(slope)};
 }
-
-}  // namespace
 
 const std::vector<DistanceProfile>& Estimators::profiles() {
   if (profiles_.empty()) profiles_ = survey_.profiles();
@@ -127,7 +127,7 @@ std::vector<double> Estimators::log_ratios(DimensionMethod method) {
   std::vector<double> tied(survey_.size(), 1);
   bool any_tied = false;
   for (std::size_t item = 0; item < logs.size(); ++item) {
-    if (survey_.dropped[item] != 0 || std::isnan(survey_.dimensions[item])) continue;
+    if (!survey_.counts(item)) continue;
     const DistanceProfile& profile = profiles()[item];
     const bool two = method == DimensionMethod::twonn;
     const double near = two ? profile.first : profile.middle;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "host/dimension/distortion.hpp"
@@ -12,6 +13,20 @@ namespace hullscope::detail {
 constexpr bool uses_distances_alone(DimensionMethod method) {
   return method <= DimensionMethod::mada;
 }
+
+/// A fitted dimension, and the variance of the items' influence on it: its own variance, if it came
+/// from one independent item.
+struct Fit {
+  double value;
+  double variance;
+};
+
+/// The maximum of the likelihood of some values of log(T_outer / T_inner), if `target` is 1. A
+/// little less removes its bias.
+Fit fit_ratios(std::span<const double> logs, int inner, int outer, double target);
+
+/// The `Noise::relative_variance` of such a value.
+double ratio_variance(int inner, int outer);
 
 /// The estimators that need only a few sums of each list's distances, on one set of neighbourhoods.
 class Estimators {

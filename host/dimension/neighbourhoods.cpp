@@ -309,8 +309,10 @@ void leave_out_stranded_rows(Neighbourhoods& survey) {
 
 void require_more_rows(int k, std::int64_t rows, const char* kind) {
   if (k < rows) return;
-  throw InvalidInput(fmt::format(
-      "k = {} is too large: it must be below the number of {}, which is {}", k, kind, rows));
+  throw TooFewRows(
+      fmt::format("k = {} is too large: it must be below the number of {}, which is {}", k, kind,
+                  rows),
+      rows);
 }
 
 }  // namespace hullscope::detail

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -23,6 +25,13 @@ struct Neighbourhoods {
   [[nodiscard]] Backend& backend() const { return data->backend(); }
   [[nodiscard]] std::size_t size() const { return dropped.size(); }
   [[nodiscard]] int k() const { return neighbours.k(); }
+  [[nodiscard]] std::int64_t row_of(std::int64_t item) const {
+    return anchors.empty() ? item : anchors[item];
+  }
+  /// Whether an item is neither dropped nor without an estimate.
+  [[nodiscard]] bool counts(std::size_t item) const {
+    return dropped[item] == 0 && !std::isnan(dimensions[item]);
+  }
 
   /// Fills the five vectors below from the lists. `items` holds the items' own values. `ties` sets
   /// `coarse_ties`, which the lists otherwise decide.
@@ -89,7 +98,12 @@ Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, i
 /// down the harmonic mean. So it has none, unless most lists are like that.
 void leave_out_stranded_rows(Neighbourhoods& survey);
 
-/// Throws `InvalidInput` unless k is below `rows`, which are of the given kind.
+struct TooFewRows : InvalidInput {
+  TooFewRows(const std::string& message, std::int64_t rows) : InvalidInput(message), rows(rows) {}
+  std::int64_t rows;
+};
+
+/// Throws `TooFewRows` unless k is below `rows`, which are of the given kind.
 void require_more_rows(int k, std::int64_t rows, const char* kind);
 
 }  // namespace hullscope::detail

@@ -48,7 +48,8 @@ double independent_items(const Neighbourhoods& survey, std::vector<double> stati
   return independent_items(survey, std::move(statistics), sample, noise);
 }
 
-Pooled pool(const Neighbourhoods& survey, std::vector<double> local, Pooling pooling, Noise noise) {
+Pooled pool(const Neighbourhoods& survey, std::vector<double> local, Pooling pooling,
+            std::optional<Noise> noise) {
   std::vector<double> defined;
   if (pooling == Pooling::median) defined = without_nans(local);
   const SampleMoments estimates = describe_without_nans(local);
@@ -57,7 +58,8 @@ Pooled pool(const Neighbourhoods& survey, std::vector<double> local, Pooling poo
   const SampleMoments inverses = describe_without_nans(inverted);
   Pooled pooled{.mean = estimates.mean, .harmonic = 1 / inverses.mean};
 
-  const double independent = independent_items(survey, std::move(inverted), inverses, noise);
+  const double independent =
+      noise ? independent_items(survey, std::move(inverted), inverses, *noise) : 1;
   if (pooling == Pooling::mean) {
     pooled.value = pooled.mean;
     pooled.std_error = std::sqrt(estimates.variance / independent);
@@ -71,6 +73,7 @@ Pooled pool(const Neighbourhoods& survey, std::vector<double> local, Pooling poo
     pooled.std_error =
         (quantile(defined, 0.5 + two_errors) - quantile(defined, 0.5 - two_errors)) / 4;
   }
+  if (!noise) pooled.std_error = not_a_number;
   return pooled;
 }
 

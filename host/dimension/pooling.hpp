@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "host/dimension/neighbourhoods.hpp"
@@ -32,7 +33,9 @@ struct Pooled {
 };
 
 /// Pools the items' estimates, of which at least one is not NaN. `noise` is that of their inverses.
-Pooled pool(const Neighbourhoods& survey, std::vector<double> local, Pooling pooling, Noise noise);
+/// Without it the standard error is NaN.
+Pooled pool(const Neighbourhoods& survey, std::vector<double> local, Pooling pooling,
+            std::optional<Noise> noise);
 
 /// `DimensionResult::by_k`.
 std::vector<double> pool_by_k(const Neighbourhoods& survey, Pooling pooling);

@@ -38,13 +38,10 @@ SampledLists SampledLists::draw(const Neighbourhoods& survey) {
   const std::int64_t kept = std::ranges::count(survey.dropped, 0);
   const std::int64_t drawn = std::min(size, 2 * most * size / std::max<std::int64_t>(kept, 1));
   for (const std::int64_t item : random_rows(size, drawn, 0)) {
-    if (survey.dropped[item] != 0 || std::isnan(survey.dimensions[item])) continue;
-    if (std::ssize(sample.items) < most) sample.items.push_back(item);
+    if (survey.counts(item) && std::ssize(sample.items) < most) sample.items.push_back(item);
   }
   std::ranges::sort(sample.items);
-  for (const std::int64_t item : sample.items) {
-    sample.rows.push_back(survey.anchors.empty() ? item : survey.anchors[item]);
-  }
+  for (const std::int64_t item : sample.items) sample.rows.push_back(survey.row_of(item));
   survey.in_windows(1, 1, [&](NeighbourLists lists, std::int64_t count) {
     std::vector<int> picks;
     for (const std::int64_t item : sample.items) {

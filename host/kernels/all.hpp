@@ -3,6 +3,7 @@
 // The definitions of every alternative of `AnyKernel`, for the back ends.
 
 #include "host/kernels/admit_rows.hpp"
+#include "host/kernels/ball_rows.hpp"
 #include "host/kernels/column_summary.hpp"
 #include "host/kernels/coordinates.hpp"
 #include "host/kernels/count_above.hpp"
@@ -16,6 +17,7 @@
 #include "host/kernels/locate.hpp"
 #include "host/kernels/many.hpp"
 #include "host/kernels/match_rows.hpp"
+#include "host/kernels/neighbour_pairs.hpp"
 #include "host/kernels/offer_rows.hpp"
 #include "host/kernels/particle.hpp"
 #include "host/kernels/projection.hpp"
@@ -24,5 +26,6 @@
 #include "host/kernels/rounding_steps.hpp"
 #include "host/kernels/row_distances.hpp"
 #include "host/kernels/small_scans.hpp"
+#include "host/kernels/spanning_trees.hpp"
 #include "host/kernels/subtract_support.hpp"
 #include "host/kernels/wide_projection.hpp"

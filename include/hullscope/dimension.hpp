@@ -61,6 +61,7 @@ enum class PcaRule {
 struct DimensionOptions {
   /// Neighbours per row; at least 2. By default 20, but 100 for `ess` and 10 for `danco`.
   /// `fisher_s` uses none. With a k, `lpca` analyses each row's neighbours, not all the rows.
+  /// From `tle` on, a set with too few rows lowers the default.
   std::optional<int> k;
   /// By default `harmonic`, but `mean` for `tle` and `ess`.
   std::optional<Pooling> pooling;
@@ -75,7 +76,7 @@ struct DimensionOptions {
   Metric metric = Metric::euclidean;
   /// Estimate from this many random rows, each searched against all the rows; at least 10.
   std::optional<std::int64_t> anchors;
-  /// For the choice of `anchors`.
+  /// For the choice of `anchors`, the balls of `danco` and the subsets of `ph`.
   std::uint64_t seed = 0;
   /// Also fill `DimensionResult::by_method`.
   bool all_methods = false;
@@ -88,6 +89,9 @@ struct DimensionOptions {
   /// of `fan` (10), or the quantile of `parallel` (0.95).
   PcaRule pca_rule = PcaRule::fo;
   std::optional<double> pca_threshold;
+  /// The highest estimate that `mind_ml` or `danco` may give. As in scikit-dimension, it is by
+  /// default 10 for `mind_ml`, and the number of columns for `danco`.
+  std::optional<int> max_dimension;
 };
 
 /// One method's estimate. It is NaN if ties, rounding or a grid leave the method none.
@@ -139,6 +143,8 @@ struct DimensionResult : RunInfo {
   /// docs/estimators.md gives each method's axes.
   std::vector<double> curve_x;
   std::vector<double> curve_y;
+  /// Whether `max_dimension` held the estimate down, so that it is only a lower bound.
+  bool at_max_dimension = false;
 };
 
 struct DimensionByScaleOptions {

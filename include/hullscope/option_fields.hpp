@@ -112,6 +112,7 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
         {"For lpca: fo, fan, maxgap, ratio, participation_ratio, kaiser, broken_stick, mp, gd, kn, "
          "minka, parallel, denoised or scrmt"});
   field("pca_threshold", &T::pca_threshold, {"The threshold of fo, ratio, fan or parallel"});
+  field("max_dimension", &T::max_dimension, {"The limit of mind_ml (default: 10) or danco"});
 }
 
 template <std::same_as<LocalDimensionOptions> T>

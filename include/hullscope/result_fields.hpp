@@ -65,6 +65,7 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
   field("method", &T::method);
   field("metric", &T::metric);
   field("unbiased", &T::unbiased);
+  field("at_max_dimension", &T::at_max_dimension);
   field("anchor_rows", &T::anchor_rows,
         {.per_row = true, .null_if_empty = true, .length_as = "anchors"});
   field("by_method", &T::by_method);

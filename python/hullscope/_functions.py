@@ -94,6 +94,7 @@ def intrinsic_dimension(
     unbiased: bool = False,
     pca_rule: PcaRule = "fo",
     pca_threshold: float | None = None,
+    max_dimension: int | None = None,
     labels: Labels | None = None,
     **run: Unpack[RunOptions],
 ) -> DimensionResult:
@@ -115,13 +116,15 @@ def intrinsic_dimension(
         duplicate_tolerance: a row is dropped when an earlier one is within this share of the median
             k-th distance. 0 drops exact repeats only. By default copies and near-copies are
             dropped, which a gap sets apart from the other rows.
-        seed: for the choice of anchors.
+        seed: for the choice of anchors, the balls of "danco" and the subsets of "ph".
         all_methods: also give "mle", "twonn", "gride", "mom" and "mada", in `by_method`.
         unbiased: for "mle", take k - 2 for k - 1, as Pope and others do. That removes the bias of
             the rows' estimates and of "mean" pooling. The result's `mean` is still Eq. 7.
         pca_rule: how "lpca" counts the principal components; see `PcaRule`.
         pca_threshold: that of "fo" or "ratio" (0.05 by default), the gap of "fan" (10), or the
             quantile of "parallel" (0.95).
+        max_dimension: the highest estimate that "mind_ml" or "danco" may give. As in
+            scikit-dimension, it is by default 10 for "mind_ml", and the width for "danco".
         labels: a class for each row. Each class is then also measured alone, in `by_class`.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """

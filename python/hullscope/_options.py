@@ -109,6 +109,7 @@ class AnalysisOptions(CallOptions, total=False):
     unbiased: bool
     pca_rule: PcaRule
     pca_threshold: float | None
+    max_dimension: int | None
     labels: Labels | None
     test_labels: Labels | None
     duplicate_tolerance: float | None

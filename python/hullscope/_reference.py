@@ -97,6 +97,7 @@ class Reference(Prepared):
         unbiased: bool = False,
         pca_rule: PcaRule = "fo",
         pca_threshold: float | None = None,
+        max_dimension: int | None = None,
         labels: Labels | None = None,
         **call: Unpack[CallOptions],
     ) -> DimensionResult:

@@ -104,14 +104,15 @@ class DimensionResult(RunInfo):
 
     value: float
     std_error: float
-    """Sampling noise alone. It leaves out bias: the value grows with the number of rows."""
+    """Sampling noise alone. It leaves out bias: the value grows with the number of rows. It is NaN
+    for a method that has no tested error."""
     mean: float
     """The mean of the rows' estimates (the paper's Eq. 7), whatever the options are."""
     harmonic: float
     """Their harmonic mean."""
     local: NDArray[np.float64]
-    """Each input row's estimate ("mle"'s for "twonn" and "gride", which have none): its twin's if
-    it was dropped, and NaN if it is undefined or the row is not an anchor."""
+    """Each input row's estimate ("mle"'s for a fit to the neighbours, which has none): its twin's
+    if it was dropped, and NaN if it is undefined or the row is not an anchor."""
     by_k: NDArray[np.float64]
     """Entry i is "mle" from i + 2 neighbours: harmonic if requested, or else the mean."""
     rows: int
@@ -143,6 +144,8 @@ class DimensionResult(RunInfo):
     curve_x: NDArray[np.float64] | None = None
     curve_y: NDArray[np.float64] | None = None
     """The curve that the method reads its value from, if it has one beside `by_k`."""
+    at_max_dimension: bool = False
+    """Whether `max_dimension` held the estimate down, so that it is only a lower bound."""
 
     def plot(self) -> Figure:
         """Dimension against k, and the histogram of local dimension."""

@@ -71,6 +71,7 @@ def intrinsic_dimension(
     unbiased: bool = False,
     pca_rule: PcaRule = "fo",
     pca_threshold: float | None = None,
+    max_dimension: int | None = None,
     **run: Unpack[RunOptions],
 ) -> list[DimensionResult]:
     """`hullscope.intrinsic_dimension` of each cloud, with the same options but `labels`."""

@@ -6,7 +6,7 @@ add_executable(hullscope_api_tests
   heavy_tails_test.cpp rank_test.cpp interpolation_test.cpp
   neighbours_test.cpp oracles_test.cpp precision_test.cpp properties_test.cpp scaling_test.cpp
   stress_test.cpp network_test.cpp theory_test.cpp volume_test.cpp
-  batched_test.cpp by_scale_test.cpp comparison_test.cpp)
+  batched_test.cpp by_scale_test.cpp comparison_test.cpp neighbourhood_methods_test.cpp)
 target_link_libraries(hullscope_api_tests PRIVATE
   hullscope::hullscope hullscope_test_support GTest::gtest_main)
 # The time is spent in the library and the oracles; optimising the assertions only slows the build.

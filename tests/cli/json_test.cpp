@@ -19,8 +19,8 @@ TEST(Json, DimensionHasItsSummaryAndNoRows) {
       R"({"value":0.30000000000000004,"std_error":2.5,"mean":3.5,"harmonic":4.5,"by_k":[3.0,4.0],)"
       R"("curve_x":null,"curve_y":null,"rows":5,)"
       R"("duplicates":6,"undefined":7,"k":8,"pooling":"median","duplicate_tolerance":9.5,)"
-      R"("method":"mle","metric":"euclidean","unbiased":false,"anchors":null,"by_method":[],)"
-      R"("by_class":[],"note":null,)" +
+      R"("method":"mle","metric":"euclidean","unbiased":false,"at_max_dimension":false,)"
+      R"("anchors":null,"by_method":[],"by_class":[],"note":null,)" +
           on_gpu_fields);
 }
 

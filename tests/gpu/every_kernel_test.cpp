@@ -39,6 +39,20 @@ TEST(EveryKernel, EstimatesAndMeasuresExtent) {
   EXPECT_EQ(diameter(gpu, rows).value, diameter(cpu, rows).value);
 }
 
+TEST(EveryKernel, EstimatesFromPairsAndTrees) {
+  Context cpu({.device = "cpu"});
+  Context gpu({.device = "cuda"});
+  const Matrix rows = Random(11).gaussian(150, 5);
+  const std::vector<MatrixView> clouds{rows, rows};
+  using enum DimensionMethod;
+  for (const DimensionMethod method : {tle, ess, danco, ph}) {
+    const double expected = intrinsic_dimension(cpu, rows, {.method = method}).value;
+    EXPECT_NEAR(intrinsic_dimension(gpu, rows, {.method = method}).value, expected, 1e-6);
+    EXPECT_NEAR(batched::intrinsic_dimension(gpu, clouds, {.method = method}).at(1).value, expected,
+                1e-6);
+  }
+}
+
 TEST(EveryKernel, ComparesTwoSets) {
   Context cpu({.device = "cpu"});
   Context gpu({.device = "cuda"});

@@ -88,6 +88,16 @@ def test_dimension_counts_duplicates_across_shards(job, cuts, options):
         assert found.value == pytest.approx(expected.value, rel=1e-12)
 
 
+@pytest.mark.parametrize("method", ["tle", "ess", "mind_ml", "danco", "ph"])
+@pytest.mark.parametrize(("cuts", "anchors"), [("first empty", None), ("unequal", 100)])
+def test_each_method_has_the_estimate_of_one_process(job, method, cuts, anchors):
+    options = {"method": method, "anchors": anchors}
+    expected = hullscope.intrinsic_dimension(REPEATS, **options)
+    for found in measure(job, "intrinsic_dimension", shards(REPEATS, job.size, cuts), **options):
+        assert_allclose(found.local, expected.local, rtol=1e-12)
+        assert found.value == pytest.approx(expected.value, rel=1e-12)
+
+
 @pytest.mark.parametrize("cuts", CUTS)
 @pytest.mark.parametrize("components", [None, 3])
 def test_verdicts_are_exactly_those_of_one_process(job, cuts, components):

@@ -33,7 +33,8 @@ std::vector<std::pair<std::string_view, double>> other_poolings(const DimensionR
 /// A result on one line, for a list of classes.
 std::string brief(const DimensionResult& result) {
   if (!result.note.empty()) return "no dimension";
-  std::string text = "dimension " + with_error(result.value, result.std_error);
+  std::string text = (result.at_max_dimension ? "dimension at least " : "dimension ") +
+                     with_error(result.value, result.std_error);
   for (const auto& [name, value] : other_poolings(result)) {
     text += fmt::format(" ({} {:.2f})", name, value);
   }
@@ -167,6 +168,7 @@ void Report::add(const DimensionResult& result) {
   if (result.metric == Metric::cosine) settings += ", cosine";
   section("intrinsic dimension",
           fmt::format("{} ({})", with_error(result.value, result.std_error), settings));
+  if (result.at_max_dimension) line("  at its limit", "a higher max_dimension gives more");
   for (const auto& [name, value] : other_poolings(result)) {
     line(fmt::format("  {} pooling", name), fmt::format("{:.3f}", value));
   }

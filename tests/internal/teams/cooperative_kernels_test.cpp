@@ -19,6 +19,20 @@ void run_neighbour_kernels(Context& context) {
   EXPECT_EQ(intrinsic_dimension(context, stack(few, few), {.k = 3}).duplicates, 20);
 }
 
+void run_pair_and_tree_kernels(Context& context) {
+  const Matrix x = Random(11).gaussian(14, 2);
+  const std::vector<MatrixView> clouds{x, x};
+  Context cpu = cpu_context();
+  using enum DimensionMethod;
+  for (const DimensionMethod method : {tle, ess, danco, ph}) {
+    const DimensionOptions options{.k = 9, .method = method};
+    const double expected = intrinsic_dimension(cpu, x, options).value;
+    EXPECT_NEAR(intrinsic_dimension(context, x, options).value, expected, 1e-6);
+    if (method != danco && method != ph) continue;
+    EXPECT_NEAR(batched::intrinsic_dimension(context, clouds, options).at(1).value, expected, 1e-6);
+  }
+}
+
 void run_comparison_kernels(Context& context) {
   Random random(7);
   const Matrix real = random.gaussian(60, 18);
@@ -113,6 +127,7 @@ TEST_P(CooperativeKernels, AreAllRightAndFreeOfRaces) {
                     .overflow_share = 0.2});
   const CooperativeRunner runner(mock.device, GetParam().size, GetParam().launches);
   run_neighbour_kernels(mock.context);
+  run_pair_and_tree_kernels(mock.context);
   run_comparison_kernels(mock.context);
   run_batched_kernels(mock.context);
   run_hull_kernels(mock.context);
