@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import hullscope
 
-# These methods have their own defaults here, so both sides are given a k. DADApy's Gride takes
+# These methods differ from their peers in their default k, so both are given one. DADApy takes
 # powers of two.
 K = 16
 WITH_K = "twonn", "gride", "mom", "mada"
@@ -58,7 +58,7 @@ def ours(method: Any, threads: int, rows: Any, seed: int) -> float:
 
 def timed(estimate: Callable[[Any, int], float], rows: Any, seeds: int) -> tuple[Any, float]:
     """The value for each seed, and the least time, after a small call that warms the code up."""
-    estimate(rows[:30, :4], 0)
+    estimate(np.random.default_rng(0).normal(size=(30, 4)), 0)
     values, times = [], []
     while len(values) < seeds or (sum(times) < 0.5 and len(values) < 5):
         start = time.perf_counter()
