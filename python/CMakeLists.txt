@@ -6,6 +6,8 @@ if(NOT TARGET hullscope::hullscope)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   include(GNUInstallDirs)
   find_package(hullscope REQUIRED)
+  # The main project's CMakeLists.txt says why.
+  add_link_options(LINKER:--enable-new-dtags)
 endif()
 
 option(HULLSCOPE_FOR_DISTRIBUTION "Require every licence, as tools/wheel.sh does" OFF)
