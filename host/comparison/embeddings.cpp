@@ -35,11 +35,14 @@ NeighbourStore own_neighbours(const Dataset& data, int k, const char* stage) {
   return lists;
 }
 
-/// How many numbers two lists have in common. It reorders the first.
-int common_rows(std::span<std::int64_t> some, std::span<const std::int64_t> others) {
-  std::ranges::sort(some);
-  return static_cast<int>(std::ranges::count_if(
-      others, [&](std::int64_t row) { return std::ranges::binary_search(some, row); }));
+/// How many numbers two lists have in common. `marks` has a flag for every number, and they are all
+/// down before and after.
+int common_rows(std::span<const std::int64_t> some, std::span<const std::int64_t> others,
+                std::vector<bool>& marks) {
+  for (const std::int64_t row : some) marks[row] = true;
+  const auto common = std::ranges::count_if(others, [&](std::int64_t row) { return marks[row]; });
+  for (const std::int64_t row : some) marks[row] = false;
+  return static_cast<int>(common);
 }
 
 /// Each row's distance to its partner, with the bits that a search would give it.
@@ -116,12 +119,13 @@ NeighbourOverlapResult measure_neighbour_overlap(TrainingSet& a, MatrixView b,
   const std::int64_t size = divide_up(std::int64_t{1} << 20, k);
   for (std::int64_t done = 0; done < result.rows; done += size) {
     const std::int64_t count = std::min(size, result.rows - done);
-    std::vector<std::int64_t> some = in_a.rows.download(done * k, count * k);
+    const std::vector<std::int64_t> some = in_a.rows.download(done * k, count * k);
     const std::vector<std::int64_t> others = in_b.rows.download(done * k, count * k);
     first.backend().workers().in_ranges(count, 16 * k, [&](std::int64_t from, std::int64_t rows) {
+      std::vector<bool> marks(result.rows);
       for (std::int64_t i = from; i < from + rows; ++i) {
-        const int common =
-            common_rows(std::span(some).subspan(i * k, k), std::span(others).subspan(i * k, k));
+        const int common = common_rows(std::span(some).subspan(i * k, k),
+                                       std::span(others).subspan(i * k, k), marks);
         result.local[done + i] = common / static_cast<double>(k);
       }
     });
