@@ -31,6 +31,7 @@ using AnyKernel = std::variant<
     const struct SubtractSupport*, const struct SolveNonNegative*, const struct PriceDifferences*,
     const struct AdvanceParticle*, const struct AnnealOnFacet*, const struct ResamplePopulation*,
     const struct CopyParticle*, const struct AdmitSites*, const struct LocateQuery*,
-    const struct AdvanceWideProjection*, const struct RestoreLists*, const struct CountAbove*>;
+    const struct AdvanceWideProjection*, const struct RestoreLists*, const struct CountAbove*,
+    const struct ReduceLocalScatter*>;
 
 }  // namespace hullscope::detail

@@ -66,7 +66,9 @@ DimensionByScaleResult by_scale_of(TrainingSet& set, const DimensionByScaleOptio
     Estimators estimators(survey, distortion);
     if (const auto found = estimators.estimate(DimensionMethod::gride, Pooling::harmonic).pooled) {
       result.values[scale] = found->value;
-      result.std_errors[scale] = found->std_error;
+      // The intervals no longer cover once a list holds most of the rows.
+      const bool covers = std::int64_t{2} * survey.k() <= survey.distinct_rows;
+      result.std_errors[scale] = covers ? found->std_error : not_a_number;
     }
     result.distances[scale] = mean_distance(survey, estimators.profiles());
   }

@@ -16,6 +16,7 @@
 
 #include "host/base/statistics.hpp"
 #include "host/comparison/balls.hpp"
+#include "host/dimension/host_lists.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -25,13 +26,9 @@ namespace {
 std::vector<double> listed_pairs(const Neighbourhoods& survey, const std::vector<double>& radii) {
   const std::size_t k = survey.k();
   std::vector<double> pairs(radii.size());
-  survey.in_windows(sizeof(KeyedRow) * k, 1, [&](NeighbourLists window, std::int64_t count) {
-    HostLists lists{std::vector<double>(count * k), std::vector<std::int64_t>(count * k), k};
-    survey.backend().copy_later(lists.distances.data(), window.distances,
-                                sizeof(double) * count * k);
-    survey.backend().copy(lists.rows.data(), window.rows, sizeof(std::int64_t) * count * k);
+  in_host_lists(survey, [&](const HostLists& lists, std::int64_t first) {
     for (std::size_t entry = 0; entry < lists.rows.size(); ++entry) {
-      const std::size_t row = window.first + entry / k;
+      const std::size_t row = first + entry / k;
       if (survey.dropped[row] != 0) continue;
       for (std::size_t i = radii.size(); i-- > 0 && lists.distances[entry] < radii[i];) {
         // The list of a crowded neighbour is not read, so this entry stands for both.

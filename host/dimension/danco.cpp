@@ -16,6 +16,7 @@
 
 #include "host/base/spline.hpp"
 #include "host/dimension/methods.hpp"
+#include "host/dimension/ratios.hpp"
 #include "host/dimension/reference_balls.hpp"
 
 namespace hullscope::detail {
@@ -110,10 +111,13 @@ Pooled fit_mind_ml(const Surveyed& given) {
   const int length = given.survey.k();
   const Fit fit = fit_ratios(without_nans(logs), 1, length, 1);
   const double most = given.options.max_dimension.value_or(default_max_dimension);
-  if (fit.value >= most) return {most, not_a_number};
+  Pooled pooled{std::min(fit.value, most), not_a_number};
+  set_ratio_curve(logs, pooled);
+  if (fit.value >= most) return pooled;
   const Noise noise{ratio_variance(1, length), 1.6};
-  return {fit.value,
-          std::sqrt(fit.variance / independent_items(given.survey, std::move(logs), noise))};
+  pooled.std_error =
+      std::sqrt(fit.variance / independent_items(given.survey, std::move(logs), noise));
+  return pooled;
 }
 
 Pooled fit_danco(const Surveyed& given) {

@@ -152,19 +152,24 @@ void check_dimension_options(const DimensionOptions& options) {
     throw InvalidInput(fmt::format("unbiased needs mle and a k of at least 3, not {} and {}",
                                    name_of(options.method), k_of(options)));
   }
-  if (const Method method = method_of(options.method); method.k > 0) {
+  if (const Method method = method_of(options.method);
+      method.k > 0 || (options.k && method.local != nullptr)) {
     check_neighbourhoods(k_of(options), options.duplicate_tolerance);
     require_k_within_limit(neighbours_needed(options));
     if (k_of(options) < method.least_k) {
       throw InvalidInput(fmt::format("{} needs a k of at least {}, not {}", name_of(options.method),
                                      method.least_k, k_of(options)));
     }
-  } else if (options.k || options.anchors || options.duplicate_tolerance) {
+  } else if (options.k || options.anchors) {
     throw InvalidInput(
-        fmt::format("{} uses no neighbours, so it takes no k, anchors or duplicate_tolerance",
-                    name_of(options.method)));
+        fmt::format("{} uses no neighbours{}, so it takes no {}", name_of(options.method),
+                    method.local != nullptr ? " without a k" : "", options.k ? "k" : "anchors"));
+  } else {
+    check_neighbourhoods(2, options.duplicate_tolerance);
   }
-  if (!is_pooled(options.method) && pooling_of(options) == Pooling::median) {
+  const bool pools =
+      is_pooled(options.method) || (options.k && method_of(options.method).local != nullptr);
+  if (!pools && pooling_of(options) == Pooling::median) {
     throw InvalidInput(fmt::format("{} fits one value to all the rows, so it has no {} pooling",
                                    name_of(options.method), name_of(pooling_of(options))));
   }
@@ -231,7 +236,8 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   result.curve_y = requested->curve_y;
   result.at_max_dimension = is_at_max_dimension(result.value, options, data.width());
 
-  const DimensionMethod local = is_pooled(options.method) ? options.method : DimensionMethod::mle;
+  const DimensionMethod local =
+      is_pooled(options.method) || !own_local.empty() ? options.method : DimensionMethod::mle;
   const Pooled means =
       local == options.method
           ? *requested

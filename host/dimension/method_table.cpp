@@ -35,7 +35,10 @@ Method method_of(DimensionMethod method) {
     case fisher_s:
       return {.k = 0, .without_neighbours = estimate_by_separability};
     case lpca:
-      return {.k = 0, .without_neighbours = estimate_by_pca};
+      return {.k = 0,
+              .pooling = Pooling::mean,
+              .local = local_pca_estimates,
+              .without_neighbours = estimate_by_pca};
     case ph:
       return {.distorted_as = twonn, .fit = fit_spanning_trees};
   }

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "host/base/statistics.hpp"
+#include "host/dimension/ratios.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -181,8 +182,12 @@ Estimators::Estimate Estimators::estimate(DimensionMethod method, Pooling poolin
         return estimate;
       }
     }
-    estimate.pooled = {
-        fit.value, std::sqrt(fit.variance / independent_items(survey_, std::move(values), noise))};
+    Pooled& pooled = estimate.pooled.emplace(Pooled{fit.value});
+    set_ratio_curve(values, pooled);
+    const double least =
+        method == DimensionMethod::gride ? fit.value * long_list_error(survey_, values) : 0;
+    pooled.std_error = std::max(
+        std::sqrt(fit.variance / independent_items(survey_, std::move(values), noise)), least);
   }
   return estimate;
 }

@@ -14,6 +14,7 @@
 #include "host/kernels/known_simplices.hpp"
 #include "host/kernels/listed_rows.hpp"
 #include "host/kernels/local_dimension.hpp"
+#include "host/kernels/local_scatter.hpp"
 #include "host/kernels/locate.hpp"
 #include "host/kernels/many.hpp"
 #include "host/kernels/match_rows.hpp"

@@ -54,6 +54,7 @@ class DimensionByScaleResult(RunInfo):
     values: NDArray[np.float64]
     """Gride's estimate from neighbours k / 2 and k; NaN where ties or rounding leave none."""
     std_errors: NDArray[np.float64]
+    """NaN also where k is over half of the distinct rows."""
     distances: NDArray[np.float64]
     """The mean distance to those two neighbours."""
     rows: int

@@ -37,6 +37,20 @@ TEST_P(ByScale, FallsFromTheNoisesDimensionToTheManifolds) {
   EXPECT_NEAR(found.values.back(), 1, 0.1);
 }
 
+TEST_P(ByScale, ItsErrorsCoverWhereListsReachTheEdge) {
+  std::vector<Matrix> squares;
+  for (int i = 0; i < 60; ++i) squares.push_back(random.uniform(140, 2));
+  const std::vector<MatrixView> clouds(squares.begin(), squares.end());
+  const auto found = batched::dimension_by_scale(context, clouds, {.max_k = 128});
+  double mean = 0;
+  for (const auto& one : found) mean += one.values[5] / 60;
+  int covered = 0;
+  for (const auto& one : found)
+    covered += std::abs(one.values[5] - mean) < 1.96 * one.std_errors[5] ? 1 : 0;
+  EXPECT_GE(covered, 54);
+  EXPECT_TRUE(std::isnan(found[0].std_errors[6]));
+}
+
 TEST_P(ByScale, LeavesOutRepeatsAndStreams) {
   const Matrix x = random.gaussian(900, 20);
   const std::vector<double> plain = dimension_by_scale(context, x).values;

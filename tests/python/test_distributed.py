@@ -88,6 +88,27 @@ def test_dimension_counts_duplicates_across_shards(job, cuts, options):
         assert found.value == pytest.approx(expected.value, rel=1e-12)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "corr_int"},
+        {"method": "fisher_s"},
+        {"method": "lpca", "pca_rule": "participation_ratio"},
+        {"method": "lpca", "pca_rule": "parallel"},
+        {"method": "lpca", "k": 9},
+        {"method": "lpca", "k": 9, "anchors": 100},
+        {"method": "gride", "k": 64},
+    ],
+)
+@pytest.mark.parametrize("cuts", ["first empty", "unequal"])
+def test_pairs_and_components_are_those_of_one_process(job, options, cuts):
+    expected = hullscope.intrinsic_dimension(REPEATS, **options)
+    for found in measure(job, "intrinsic_dimension", shards(REPEATS, job.size, cuts), **options):
+        assert_allclose(found.local, expected.local, rtol=1e-12)
+        assert_allclose([found.value, found.std_error], [expected.value, expected.std_error])
+        assert found.duplicates == expected.duplicates
+
+
 @pytest.mark.parametrize("method", ["tle", "ess", "mind_ml", "danco", "ph"])
 @pytest.mark.parametrize(("cuts", "anchors"), [("first empty", None), ("unequal", 100)])
 def test_each_method_has_the_estimate_of_one_process(job, method, cuts, anchors):

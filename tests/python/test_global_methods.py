@@ -86,6 +86,20 @@ def test_the_rules_for_noise_on_a_decaying_spectrum():
     assert pca(x, "minka").value == PCA("mle").fit(x).n_components_
 
 
+@pytest.mark.parametrize(("width", "k"), [(3, 25), (17, 40), (150, 12), (300, 30)])
+def test_pca_of_each_rows_neighbours(width, k):
+    x = np.random.default_rng(2).normal(size=(120, width)) / np.arange(1, width + 1) + 1000
+    near = x[np.argsort(squareform(pdist(x)))[:, 1 : k + 1]]
+    variances = np.linalg.svd(near - near.mean(axis=1, keepdims=True), compute_uv=False) ** 2
+    found = pca(x, "participation_ratio", k=k)
+    np.testing.assert_allclose(found.local, variances.sum(1) ** 2 / (variances**2).sum(1), 1e-9)
+    assert found.value == pytest.approx(found.local.mean())
+    counts = (variances > 0.05 * variances[:, :1]).sum(1)
+    np.testing.assert_array_equal(pca(x, k=k).local, counts)
+    some = pca(x, k=k, anchors=20)
+    np.testing.assert_array_equal(some.local[some.anchor_rows], counts[some.anchor_rows])
+
+
 def test_pca_does_not_count_rounding():
     x = (flat(500, 3, 12) / 3 + 300).astype(np.float16)
     variances = np.linalg.eigvalsh(np.cov(x.T))
@@ -155,7 +169,9 @@ def test_repeats_are_dropped_and_counted(method, copied, jitter):
     )
 
 
-@pytest.mark.parametrize("options", [*({"method": m} for m in METHODS)])
+@pytest.mark.parametrize(
+    "options", [*({"method": m} for m in METHODS), {"method": "lpca", "k": 30}]
+)
 def test_every_way_to_call(options, tmp_path):
     x = flat(2400, 7, 64, 0.05)
     expected = hullscope.intrinsic_dimension(x, **options)

@@ -62,7 +62,9 @@ void run_batched_kernels(Context& context) {
 void run_principal_component_kernels(Context& context) {
   const Matrix x = Random(10).gaussian(40, 9);
   Context cpu = cpu_context();
-  for (const DimensionOptions& options : {DimensionOptions{.method = DimensionMethod::fisher_s}}) {
+  for (const DimensionOptions& options : {DimensionOptions{.method = DimensionMethod::fisher_s},
+                                          {.k = 6, .method = DimensionMethod::lpca},
+                                          {.k = 12, .method = DimensionMethod::lpca}}) {
     EXPECT_NEAR(intrinsic_dimension(context, x, options).value,
                 intrinsic_dimension(cpu, x, options).value, 1e-9);
   }
