@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from . import _method_curves
 from ._arrays import as_rows, float64_blocks
 from ._inputs import as_training, matched
 from ._opening import opened
@@ -40,6 +41,8 @@ def draw(panels: Sequence[Panel]) -> Figure:
 
 
 def plot_dimension(result: Result) -> Figure:
+    if result.note:
+        raise ValueError(f"there is nothing to draw: {result.note}")
     return draw(_dimension_panels(result))
 
 
@@ -71,7 +74,7 @@ def plot_novelty(result: Result) -> Figure:
     )
 
 
-def plot_analysis(result: Result, train: Array | None, test: Array | None) -> Figure:
+def plot_analysis(result: Result, train: Array | None = None, test: Array | None = None) -> Figure:
     panels = [] if result.dimension.note else _dimension_panels(result.dimension)
     if result.membership:
         panels.append(partial(_probability, result, result.membership))
@@ -132,7 +135,28 @@ def _by_size(
 
 
 def _dimension_panels(result: Result) -> list[Panel]:
-    return [partial(_dimension_by_k, result), partial(_local_dimension, result)]
+    """The method's own curve if it has one, and its rows' estimates if it has those."""
+    panels: list[Panel] = []
+    if result.method == "mle":
+        panels.append(partial(_dimension_by_k, result))
+    elif result.curve_x is not None:
+        panels.append(partial(_method_curves.draw, result))
+    if _is_pooled(result) or result.method == "fisher_s":
+        panels.append(partial(_local_dimension, result))
+    return panels or [partial(_value_alone, result)]
+
+
+def _is_pooled(result: Result) -> bool:
+    by_rows = result.method in ("mle", "mom", "mada", "tle", "ess")
+    return by_rows or (result.method == "lpca" and bool(result.k > 0))
+
+
+def _value_alone(result: Result, axes: Axes) -> None:
+    """For a fit that has no curve, as one that release 0.3.0 stored."""
+    axes.errorbar(
+        [_method_curves.NAMES[result.method]], [result.value], 1.96 * result.std_error, fmt="o"
+    )
+    axes.set(title=_method_curves.title(result), ylabel="dimension", ylim=(0, 1.3 * result.value))
 
 
 def _hull_panels(membership: Result, train: Array | None, test: Array | None) -> list[Panel]:
@@ -173,19 +197,22 @@ def _dimension_by_k(result: Result, axes: Axes) -> None:
 
 def _local_dimension(result: Result, axes: Axes) -> None:
     local = result.local[np.isfinite(result.local)]
-    axes.hist(np.minimum(local, np.quantile(local, 0.999)), _BINS)
-    if result.method in ("twonn", "gride"):
-        axes.axvline(result.value, color="k", label=f"{result.method}: {result.value:.2f}")
+    shown = np.minimum(local, np.quantile(local, 0.999, method="higher"))
+    if (shown % 1 == 0).all():
+        axes.hist(shown, np.arange(shown.min() - 1.5, shown.max() + 2).tolist(), rwidth=0.8)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     else:
-        name = f"{result.pooling} pooling" + (
-            f" of {result.method}" if result.method != "mle" else ""
-        )
-        axes.axvline(result.value, color="k", label=f"{name}: {result.value:.2f}")
-        others = [name for name in ("mean", "harmonic") if name != result.pooling]
-        for name, style in zip(others, ("--", ":"), strict=False):
-            value = getattr(result, name)
-            axes.axvline(value, color="0.4", linestyle=style, label=f"{name} pooling: {value:.2f}")
-    axes.set(title=f"Local dimension, k = {result.k}", xlabel="dimension", ylabel="rows")
+        axes.hist(shown, _BINS)
+    pooled = _is_pooled(result)
+    name = f"{result.pooling} pooling" if pooled else "all the rows"
+    axes.axvline(result.value, color="k", label=f"{name}: {result.value:.2f}")
+    others = [name for name in ("mean", "harmonic") if pooled and name != result.pooling]
+    for name, style in zip(others, ("--", ":"), strict=False):
+        value = getattr(result, name)
+        axes.axvline(value, color="0.4", linestyle=style, label=f"{name} pooling: {value:.2f}")
+    title = f"Local dimension by {_method_curves.NAMES[result.method]}"
+    axes.set(title=title + (f", k = {result.k}" if result.k else ""), xlabel="dimension")
+    axes.set_ylabel("rows")
     axes.legend()
 
 

@@ -148,7 +148,7 @@ class DimensionResult(RunInfo):
     """Whether `max_dimension` held the estimate down, so that it is only a lower bound."""
 
     def plot(self) -> Figure:
-        """Dimension against k, and the histogram of local dimension."""
+        """The method's own curve, and the histogram of the rows' estimates if it has those."""
         from . import _plots
 
         return _plots.plot_dimension(self)

@@ -76,9 +76,6 @@ def test_two_embeddings_may_have_other_columns(tmp_path):
 def test_the_dimension_by_scale_is_printed_and_drawn(tmp_path):
     np.save(tmp_path / "x.npy", REAL)
     result = hullscope.dimension_by_scale(REAL, max_k=8)
-    printed = run(
-        "dimension-by-scale", tmp_path / "x.npy", "--max-k", "8", "--plot", tmp_path / "curve.svg"
-    )
+    printed = run("dimension-by-scale", tmp_path / "x.npy", "--max-k", "8")
     assert str(result).split("\n\n")[0] in printed.stdout
-    assert (tmp_path / "curve.svg").read_text().count("<circle") == 3
     assert result.plot().axes[0].lines[0].get_ydata().tolist() == result.values.tolist()

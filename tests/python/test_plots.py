@@ -1,11 +1,19 @@
 """Each panel shows its result's numbers."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import get_args
+
 import numpy as np
 import pytest
 import torch
 from matplotlib import pyplot
 
 import hullscope
+from hullscope._method_curves import NAMES
+from hullscope._options import DimensionMethod
 
 
 @pytest.fixture(autouse=True)
@@ -60,3 +68,59 @@ def test_missing_or_wrong_rows_are_named(rows, queries):
         result.plot(rows)
     with pytest.raises(ValueError, match="for 80 test rows"):
         result.plot(queries, rows)
+
+
+@pytest.mark.parametrize("method", get_args(DimensionMethod))
+def test_each_method_draws_its_own_numbers(rows, method):
+    result = hullscope.intrinsic_dimension(rows, method=method)
+    panels = result.plot().axes
+    assert all(NAMES[method] in axes.get_title() + axes.get_ylabel() for axes in panels)
+    curves = [line.get_ydata() for axes in panels for line in axes.lines]
+    assert any(np.array_equal(curve, result.by_k) for curve in curves) == (method == "mle")
+
+
+@pytest.mark.parametrize("method", ["twonn", "gride", "mind_ml"])
+def test_a_fitted_law_lies_on_the_ratios(method):
+    x = np.random.default_rng(2).normal(size=(3000, 4))
+    result = hullscope.intrinsic_dimension(x, method=method, metric="cosine")
+    seen, law = (line.get_ydata() for line in result.plot().axes[0].lines)
+    np.testing.assert_allclose(seen[:25], law[:25], rtol=0.1, atol=0.03)
+
+
+def hullscope_command(line, program=(sys.executable, "-m", "hullscope"), **environment):
+    return subprocess.run(
+        [*program, *line.split()], capture_output=True, text=True, env=os.environ | environment
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "measure"),
+    [
+        ("analyze x.npy q.npy", hullscope.analyze),
+        (
+            "dimension x.npy --method gride",
+            lambda x, _: hullscope.intrinsic_dimension(x, method="gride"),
+        ),
+        ("dimension-by-scale x.npy --max-k 256", lambda x, _: hullscope.dimension_by_scale(x, 256)),
+        ("novelty x.npy q.npy", lambda x, q: hullscope.Reference(x).novelty(q)),
+    ],
+)
+def test_the_command_draws_pythons_picture(rows, queries, in_folder, line, measure):
+    np.save("x.npy", rows)
+    np.save("q.npy", queries)
+    done = hullscope_command(line + " --plot command.png")
+    assert done.returncode == 0, done.stderr
+    measure(rows, queries).plot().savefig("python.png")
+    np.testing.assert_array_equal(pyplot.imread("command.png"), pyplot.imread("python.png"))
+
+
+def test_the_command_says_why_it_cannot_draw(rows, in_folder):
+    np.save("x.npy", rows)
+    plain = [Path(hullscope._core.__file__).parent / "bin" / "hullscope"]
+    for done, message in [
+        (hullscope_command("dimension x.npy --plot p.doc"), ".png"),
+        (hullscope_command("dimension x.npy --plot p.png", plain, HULLSCOPE_PYTHON=""), "[plot]"),
+    ]:
+        assert done.returncode == 2
+        assert message in done.stderr
+    assert [path.name for path in Path().iterdir()] == ["x.npy"]

@@ -1,6 +1,6 @@
 add_executable(hullscope_cli
   arguments.cpp command.cpp job.cpp json_report.cpp main.cpp row_files.cpp signal_watcher.cpp
-  terminal.cpp
+  plot.cpp terminal.cpp
   commands/comparisons.cpp
   commands/devices.cpp
   commands/interpolate.cpp

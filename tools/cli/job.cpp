@@ -44,13 +44,10 @@ void read_vector_as_row(MatrixFile& matrix, std::int64_t width) {
   view.row_stride = width * view.column_stride;
 }
 
-/// The command that pip installs names its own interpreter in this variable.
 ReadOptions with_decoder(const Request& request) {
   ReadOptions reading = request.reading;
   reading.threads = request.context.threads;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment.
-  const char* interpreter = std::getenv("HULLSCOPE_PYTHON");
-  if (interpreter != nullptr && *interpreter != '\0') reading.decoder = python_decoder(interpreter);
+  reading.decoder = python_process();
   return reading;
 }
 
@@ -93,6 +90,12 @@ void add_input(Report& report, std::string_view label, std::string_view source,
 }
 
 }  // namespace
+
+Decoder python_process() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment.
+  const char* interpreter = std::getenv("HULLSCOPE_PYTHON");
+  return interpreter != nullptr && *interpreter != '\0' ? python_decoder(interpreter) : Decoder();
+}
 
 Job::Job(const Request& request) : request_(request), context_(request.context) {
   files_.open(request);

@@ -13,6 +13,10 @@
 
 namespace hullscope::cli {
 
+/// The Python package in a child process, which starts at the first request. It is empty unless
+/// HULLSCOPE_PYTHON names an interpreter, as the command that pip installs sees to.
+Decoder python_process();
+
 /// What a command runs with: its input files, its context, its output files and its report.
 class Job {
  public:

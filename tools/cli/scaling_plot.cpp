@@ -26,7 +26,6 @@ struct Curve {
   std::optional<PowerLaw> law;
   /// Whether the axis shows the values rather than their logs.
   bool shows_values;
-  const char* across = "training rows";
 };
 
 std::string text(double x, double y, const char* anchor, std::string_view words) {
@@ -95,7 +94,7 @@ std::string panel(const std::vector<std::int64_t>& sizes, const Curve& curve) {
     svg += text(middle, 38, "middle",
                 "exponent " + formatting::with_error(law->exponent, law->std_error));
   }
-  return svg + text(middle, bottom + 42, "middle", curve.across);
+  return svg + text(middle, bottom + 42, "middle", "training rows");
 }
 
 std::string document(const std::vector<std::int64_t>& sizes, const std::vector<Curve>& curves) {
@@ -127,15 +126,6 @@ std::string scaling_svg(const ScalingResult& result) {
                       result.volume_law, false});
   }
   return document(result.sizes, curves);
-}
-
-std::string dimension_by_scale_svg(const DimensionByScaleResult& result) {
-  Curve curve{"Dimension (Gride)", {}, {}, {}, true, "k"};
-  for (std::size_t i = 0; i < result.k.size(); ++i) {
-    curve.logs.push_back(std::log(result.values[i]));
-    curve.errors.push_back(result.std_errors[i] / result.values[i]);
-  }
-  return document({result.k.begin(), result.k.end()}, {curve});
 }
 
 }  // namespace hullscope::cli

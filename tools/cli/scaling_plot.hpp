@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "hullscope/dimension.hpp"
 #include "hullscope/scaling.hpp"
 
 namespace hullscope::cli {
@@ -10,8 +9,5 @@ namespace hullscope::cli {
 /// An SVG picture with a panel for each measure: its log against the log of the size, with one
 /// standard error either way, and its power law.
 std::string scaling_svg(const ScalingResult& result);
-
-/// The dimension against k, as an SVG document.
-std::string dimension_by_scale_svg(const DimensionByScaleResult& result);
 
 }  // namespace hullscope::cli

@@ -1,4 +1,4 @@
-"""The process that decodes files for the command. Its standard input is a socket to the command."""
+"""The process that decodes files and draws plots for the command. Its input is a socket to it."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import select
 import socket
 import threading
 
+from .. import _command_plots
 from . import Decoder, MissingLibrary
 
 
@@ -24,7 +25,8 @@ def main() -> None:
     try:
         for request in connection.makefile():
             try:
-                reply = decoder(request)
+                is_plot = request.startswith('{"plot":')
+                reply = _command_plots.answer(request) if is_plot else decoder(request)
             except MissingLibrary as error:
                 reply = json.dumps({"error": error.args[1], "file": 0}).encode()
             except MemoryError:

@@ -7,6 +7,7 @@
 
 #include "all.hpp"
 #include "tools/cli/job.hpp"
+#include "tools/cli/plot.hpp"
 
 namespace hullscope::cli {
 namespace {
@@ -97,8 +98,10 @@ void declare_analyze(Command& command) {
                            "--status", "--distances", "--residuals", "--certificates"}) {
     command.find(flag).needs.emplace_back("TEST");
   }
+  Plot::declare(command);
   command.run_options();
   command.run = [&options](Job& job) {
+    Plot plot(job);
     follow_outputs(options.membership, job.request());
     const std::vector<MatrixView>& x = job.inputs();
     options.labels = job.labels().value_or(Labels{});
@@ -106,6 +109,7 @@ void declare_analyze(Command& command) {
     const AnalysisResult result = x.size() == 1 ? analyze(job.context(), x[0], options)
                                                 : analyze(job.context(), x[0], x[1], options);
     record_defaults(options.dimension, result.dimension);
+    plot.draw("analysis", result);
     return finish(job, options, result);
   };
 }
@@ -114,11 +118,14 @@ void declare_dimension(Command& command) {
   command.input("X", "data", "The data");
   auto& options = command.options_from_table<DimensionOptions>();
   dimension_files(command);
+  Plot::declare(command);
   command.run_options();
   command.run = [&options](Job& job) {
+    Plot plot(job);
     options.labels = job.labels().value_or(Labels{});
     const DimensionResult result = intrinsic_dimension(job.context(), job.inputs()[0], options);
     record_defaults(options, result);
+    plot.draw("dimension", result);
     return finish(job, options, result);
   };
 }

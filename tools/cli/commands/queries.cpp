@@ -2,6 +2,7 @@
 
 #include "all.hpp"
 #include "tools/cli/job.hpp"
+#include "tools/cli/plot.hpp"
 
 namespace hullscope::cli {
 namespace {
@@ -29,10 +30,13 @@ void declare_novelty(Command& command) {
   auto& options = command.options_from_table<NoveltyOptions>();
   command.output("--quantiles", "each query's rank among the held-out rows, 0 to 1");
   command.output("--distances", "distances to the hull");
+  Plot::declare(command);
   command.run_options();
   command.run = [&options](Job& job) {
+    Plot plot(job);
     const NoveltyResult result =
         Reference(job.context(), job.inputs()[0]).novelty(job.inputs()[1], options);
+    plot.draw("novelty", result);
     job.files().write("quantiles", result.quantiles);
     job.files().write("distances", result.distances);
     return job.finish(options, result, result.undecided == 0);

@@ -4,6 +4,7 @@
 
 #include "all.hpp"
 #include "tools/cli/job.hpp"
+#include "tools/cli/plot.hpp"
 #include "tools/cli/scaling_plot.hpp"
 
 namespace hullscope::cli {
@@ -21,13 +22,13 @@ OutputFile* plot_file(Job& job) {
 void declare_dimension_by_scale(Command& command) {
   command.input("X", "data", "The data");
   auto& options = command.options_from_table<DimensionByScaleOptions>();
-  command.output("--plot", "the curve, as SVG");
+  Plot::declare(command);
   command.run_options();
   command.run = [&options](Job& job) {
-    OutputFile* plot = plot_file(job);
+    Plot plot(job);
     const DimensionByScaleResult result =
         dimension_by_scale(job.context(), job.inputs()[0], options);
-    if (plot != nullptr) plot->write(dimension_by_scale_svg(result));
+    plot.draw("dimension_by_scale", result);
     return job.finish(options, result);
   };
 }
