@@ -22,6 +22,7 @@ root_doc = "README"
 include_patterns = ["*.md", "docs/**", "tools/sample/README.md"]
 exclude_patterns = ["build*", ".*"]
 myst_heading_anchors = 4
+smartquotes = False
 # An indented block holds shell commands or their output.
 highlight_language = "none"
 

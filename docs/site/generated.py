@@ -75,6 +75,9 @@ def extend_page(app: Any, name: str, source: list[str]) -> None:
         "docs/api/python": python_api(app),
         "docs/api/cpp": cpp_api(app),
     }
+    if name.startswith("docs/api/"):
+        # The page's own contents then list functions and classes, without their members.
+        source[0] = f"---\ntocdepth: {4 if name.endswith('cpp') else 3}\n---\n{source[0]}"
     source[0] += "".join(f"\n{part}" for part in pages.get(name, ()))
 
 
