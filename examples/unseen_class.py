@@ -108,7 +108,7 @@ def compare(train: Array, labels: Array, test: Array, test_labels: Array) -> Non
     """Prints each detector's AUROC for each unseen class, and its mean processor time."""
     classes = np.unique(labels)
     scores, seconds = np.zeros((2, len(classes), len(DETECTORS)))
-    print("unseen ", *(f"{name:>11}" for name in DETECTORS))
+    print("unseen ", *(f"{name:>12}" for name in DETECTORS))
     for i, unseen in enumerate(classes):
         known = train[labels != unseen], labels[labels != unseen]
         for j, detector in enumerate(DETECTORS.values()):
@@ -116,9 +116,9 @@ def compare(train: Array, labels: Array, test: Array, test_labels: Array) -> Non
             distances = detector(*known, test)
             seconds[i, j] = time.process_time() - start
             scores[i, j] = roc_auc_score(test_labels == unseen, distances)
-        print(f"{unseen:<7}", *(f"{score:11.3f}" for score in scores[i]), flush=True)
-    print("mean   ", *(f"{score:11.3f}" for score in scores.mean(axis=0)))
-    print("seconds", *(f"{value:11.2f}" for value in seconds.mean(axis=0)))
+        print(f"{unseen:<7}", *(f"{score:12.3f}" for score in scores[i]), flush=True)
+    print("mean   ", *(f"{score:12.3f}" for score in scores.mean(axis=0)))
+    print("seconds", *(f"{value:12.2f}" for value in seconds.mean(axis=0)))
 
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -22,7 +22,7 @@ root_doc = "README"
 include_patterns = ["*.md", "docs/**", "tools/sample/README.md"]
 exclude_patterns = ["build*", ".*"]
 myst_heading_anchors = 4
-smartquotes = False
+smartquotes_action = "D"  # Quotes stay straight, because most of them mark strings.
 # An indented block holds shell commands or their output.
 highlight_language = "none"
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Union
 
 from sphinx.ext.autodoc.mock import _MockObject, mock
+from sphinx.util.inspect import signature, stringify_signature
 
 # Annotations such as `Tensor | None` are evaluated on import, and Sphinx's mocks lack the operator.
 _MockObject.__or__ = lambda self, other: Union[self, other]  # noqa: UP007
@@ -81,16 +82,33 @@ def extend_page(app: Any, name: str, source: list[str]) -> None:
     source[0] += "".join(f"\n{part}" for part in pages.get(name, ()))
 
 
-def mark_code(
-    _app: Any, _kind: str, _name: str, _item: Any, _options: Any, lines: list[str]
+def adapt_docstring(
+    _app: Any, kind: str, _name: str, _item: Any, _options: Any, lines: list[str]
 ) -> None:
-    """In a docstring, an indented block after a sentence and a blank line is Python code."""
-    text = "\n".join(lines)
-    lines[:] = re.sub(r"(?m)^(\S.*\n\n)(?=    \S)", r"\1.. code:: python\n\n", text).split("\n")
+    """Marks an indented block after a blank line as Python code."""
+    text = re.sub(r"(?m)^(\S.*\n\n)(?=    \S)", r"\1.. code:: python\n\n", "\n".join(lines))
+    if text and kind in ("attribute", "property"):
+        # Napoleon would take the words before a colon in the first line for a type.
+        text = f".. A comment comes first.\n\n{text}"
+    lines[:] = text.split("\n")
+
+
+def class_signature(_app: Any, kind: str, _name: str, item: Any, *_: Any) -> tuple[str, str] | None:
+    if kind == "class" and kind_of(item) == "Results":
+        # Only the library makes a result, and its fields are listed anyway.
+        return "", ""
+    if kind == "class" and issubclass(item, _MockObject):
+        # The mock of its base class would otherwise give the signature.
+        own = signature(item.__init__, bound_method=True)
+        return stringify_signature(
+            own, show_return_annotation=False, unqualified_typehints=True
+        ), ""
+    return None
 
 
 def setup(app: Any) -> dict[str, bool]:
     # This runs before Napoleon, which has the priority 500 and indents its own sections.
-    app.connect("autodoc-process-docstring", mark_code, priority=400)
+    app.connect("autodoc-process-docstring", adapt_docstring, priority=400)
+    app.connect("autodoc-process-signature", class_signature)
     app.connect("source-read", extend_page)
     return {"parallel_read_safe": True}

@@ -57,7 +57,7 @@ def read(
     threads: int | None = None,
     memory_limit: int | None = None,
 ) -> FileRows:
-    """Reads a file, a pattern or a dataset's folder as the command line does, FILE:NAME included.
+    """Reads a file, a pattern or a dataset's folder as the command does, `FILE:NAME` included.
 
     Every call takes such a path itself. This one reads it once for several calls, and has the
     command's options.
