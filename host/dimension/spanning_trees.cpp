@@ -172,7 +172,8 @@ class PairTrees {
       return std::tuple(edge.length, edge.from, edge.to);
     };
     std::ranges::sort(edges, {}, key);
-    edges.erase(std::ranges::unique(edges, {}, key).begin(), edges.end());
+    const auto same = [&](const TreeEdge& a, const TreeEdge& b) { return key(a) == key(b); };
+    edges.erase(std::unique(edges.begin(), edges.end(), same), edges.end());
   }
 
   const Dataset& data_;
