@@ -1,6 +1,7 @@
 """Times hullscope beside its peers, checks that their answers agree, and judges the targets.
 
-It writes results.json, results.md and plots; see docs/performance.md. Exit status: 0 all is well,
+It writes results.json, results.md and plots; see docs/reference/performance.md.
+Exit status: 0 all is well,
 1 an answer differs or a contender failed, 3 a target is missed or was not judged.
 """
 

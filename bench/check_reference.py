@@ -1,4 +1,7 @@
-"""Checks the command line against known answers on the reference inputs (docs/performance.md)."""
+"""Checks the command line against known answers on the reference inputs.
+
+docs/reference/performance.md describes them.
+"""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Measures the estimators' errors on fresh data (docs/estimators.md).
+"""Measures the estimators' errors on fresh data (docs/reference/estimators.md).
 
 `known` prints the table of each method's estimate on manifolds of known dimension, and its time.
 `coverage` checks the standard errors, and those of `scaling`. For each case it prints the spread of

@@ -1,4 +1,6 @@
-"""Compares each estimator of dimension with its peer's value and time (docs/estimators.md).
+"""Compares each estimator of dimension with its peer's value and time.
+
+docs/reference/estimators.md has the results.
 
 It needs `pip install . scikit-dimension dadapy`. It fails if a value differs by more than 1e-5 of
 itself, or for a random method by more than three times the spread over the seeds.

@@ -33,7 +33,7 @@ function(stop_for_packages problem pattern)
     set(command "conda install -c conda-forge ${names}")
   endif()
   message(FATAL_ERROR "${problem} Run this, and then build again:\n  ${command}\n"
-                      "docs/install.md has the other ways to install hullscope.")
+                      "docs/reference/install.md has the other ways to install hullscope.")
 endfunction()
 
 if(NOT CMAKE_CXX_COMPILER)

@@ -27,8 +27,8 @@ bundle() {
     awk -v own="$(realpath "$to")" 'index($0, own) != 1' | xargs -r cp -L -t "$to/lib"
   cp "$root"/bench/*.py "$to/bench"
   cp "$root"/bench/suite/*.py "$to/bench/suite"
-  (cd "$root" && tar -c --exclude=__pycache__ CMakeLists.txt LICENSE docs/python.md pyproject.toml \
-    python tests/python) | tar -x -C "$to/source"
+  (cd "$root" && tar -c --exclude=__pycache__ CMakeLists.txt LICENSE docs/reference/python.md \
+    pyproject.toml python tests/python) | tar -x -C "$to/source"
   cp "$0" "$to/gpu_check.sh"
   git -C "$root" describe --always --dirty >"$to/commit"
   if [[ -n $inputs ]]; then

@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Write the inputs of the benchmark suite (docs/performance.md) as .npy files, about 2.1 GB.
+"""Write the inputs of the benchmark suite as .npy files, about 2.1 GB.
+
+docs/reference/performance.md lists them.
 
 It needs NumPy and Debian's dataset-fashion-mnist. `text384` and the wide inputs also need
 sentence-transformers and Debian's wordnet-base, and download their models by name. An input that is

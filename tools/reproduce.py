@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Run the experiments, and write each one's figure (NAME.png) and numbers (NAME.json).
 
-It needs the Python package: pip install '.[torch,plot]'. docs/paper.md describes the paper's
-experiments, and docs/network.md the one named interpolation.
+It needs the Python package: pip install '.[torch,plot]'. docs/reference/paper.md describes the
+paper's experiments, and docs/reference/network.md the one named interpolation.
 """
 
 import argparse

@@ -44,7 +44,7 @@ PcaRule: TypeAlias = Literal[
     "denoised",
     "scrmt",
 ]
-"""The rules of scikit-dimension's `lPCA`, in lower case. docs/estimators.md describes each."""
+"""The rules of scikit-dimension's `lPCA`, in lower case. See docs/reference/estimators.md."""
 Pooling: TypeAlias = Literal["mean", "harmonic", "median"]
 Repeats: TypeAlias = Literal["error", "mean"]
 VolumeMethod: TypeAlias = Literal["auto", "exact", "monte_carlo"]
