@@ -70,6 +70,12 @@ def main(words: list[str] | None = None) -> None:
     )
     parser.add_argument("--redraw", action="store_true", help="draw from the saved numbers")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_argument(
+        "--trainings",
+        type=positive,
+        default=3,
+        help="seeds for each network of Figures 2 and 6; default: 3",
+    )
     parser.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
     parser.add_argument("--threads", type=positive, help="hullscope's; default: every core")
     arguments = parser.parse_args(words)
@@ -78,6 +84,7 @@ def main(words: list[str] | None = None) -> None:
         arguments.data,
         arguments.seed,
         {"device": arguments.device, "threads": arguments.threads},
+        arguments.trainings,
     )
     try:
         arguments.output.mkdir(parents=True, exist_ok=True)

@@ -45,7 +45,7 @@ def data(tmp_path_factory):
 
 
 def command(*arguments):
-    reproduce.main(["--size", "tiny", "--device", "cpu", *map(str, arguments)])
+    reproduce.main(["--size", "tiny", "--device", "cpu", "--trainings", "1", *map(str, arguments)])
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +74,15 @@ def test_figure_2_follows_a_narrow_and_a_wide_layer_as_they_learn(output):
     assert wide[0]["test_accuracy"] < 0.7 < 0.95 < wide[-1]["test_accuracy"]
     assert wide[-1]["scale"] != wide[0]["scale"]
     assert wide[0]["probability"] < 0.05 < 0.8 < narrow[0]["probability"]
+
+
+def test_each_seed_trains_another_network(data, output, tmp_path):
+    command("figure2", "--trainings", 2, "--data", data, "--output", tmp_path)
+    _, once = numbers(output, "figure2")["runs"].values()
+    _, twice = numbers(tmp_path, "figure2")["runs"].values()
+    assert [entry["seed"] for entry in twice] == [0, 0, 0, 1, 1, 1]
+    assert twice[0] == once[0]
+    assert 0 < twice[3]["distance"] != twice[0]["distance"]
 
 
 def test_the_monitored_network_is_the_one_that_trains():

@@ -16,6 +16,11 @@ from .settings import Numbers, Settings
 Batches = list[tuple[Tensor, Tensor]]
 
 _BATCH = 500
+_KEPT = (
+    *("seed", "epoch", "status", "rows", "width", "k", "components", "accuracy", "test_accuracy"),
+    *("dimension", "log_volume", "log_volume_std_error", "log_volume_normalized", "scale"),
+    *("probability", "projected_probability", "distance", "held_out_distance", "novel_share"),
+)
 
 
 def follow(
@@ -31,6 +36,7 @@ def follow(
     monitor = GeometryMonitor(
         model,
         layer,
+        measures=["dimension", "membership", "distance", "volume"],
         pooling="mean",  # The paper's Eq. 7.
         components=3 if settings.size == "tiny" else 16,
         std_error=0.1,
@@ -43,7 +49,8 @@ def follow(
         accuracy = {"accuracy": _accuracy(model, train), "test_accuracy": _accuracy(model, test)}
         return {
             name: None if isinstance(value, float) and not math.isfinite(value) else value
-            for name, value in (monitor.history[-1] | accuracy).items()
+            for name, value in (monitor.history[-1] | accuracy | {"seed": settings.seed}).items()
+            if name in _KEPT
         }
 
     yield measured(0)
@@ -63,9 +70,12 @@ def _accuracy(model: nn.Module, batches: Batches) -> float:
 
 
 def draw(numbers: Numbers) -> Figure:
-    """The paper's four panels, in a row for each run."""
+    """A row for each network, with the paper's four panels and the distance to the hull.
+
+    A line is the mean over the seeds, and its band is their range.
+    """
     runs = numbers["runs"]
-    figure = Figure(figsize=(13, 0.4 + 3 * len(runs)), layout="constrained")
+    figure = Figure(figsize=(15, 0.4 + 3 * len(runs)), layout="constrained")
     figure.suptitle(numbers["title"], fontweight="bold")
     rows = figure.subfigures(len(runs), squeeze=False)[:, 0]
     for row, (name, history) in zip(rows, runs.items(), strict=True):
@@ -78,17 +88,24 @@ def draw(numbers: Numbers) -> Figure:
                 "log_volume_normalized": "at unit scale",
             },
             "Interpolation probability": {"probability": "full space"},
+            "Distance to the hull, in radii": {"distance": "test", "held_out_distance": "held out"},
         }
         if history[0]["components"] < history[0]["width"]:
             panels["Interpolation probability"]["projected_probability"] = projected
         row.suptitle(name)
-        epochs = [entry["epoch"] for entry in history]
-        for axes, (title, curves) in zip(row.subplots(1, 4), panels.items(), strict=True):
+        epochs = sorted({entry["epoch"] for entry in history})
+        for axes, (title, curves) in zip(row.subplots(1, len(panels)), panels.items(), strict=True):
             for field, label in curves.items():
-                values = np.array([entry[field] for entry in history], dtype=float)
-                axes.plot(epochs, values, "o-", markersize=3, label=label)
+                values = [
+                    np.array([entry[field] for entry in history if entry["epoch"] == epoch], float)
+                    for epoch in epochs
+                ]
+                low, mean, high = ([*map(of, values)] for of in (np.min, np.mean, np.max))
+                axes.plot(epochs, mean, "o-", markersize=3, label=label)
+                axes.fill_between(epochs, low, high, alpha=0.25)
             axes.set(title=title, xlabel="epoch")
             axes.locator_params("x", integer=True)
             axes.legend()
-        row.axes[-1].set_ylim(bottom=-0.01)
+        for axes in row.axes[-2:]:
+            axes.set_ylim(bottom=-0.01 * axes.get_ylim()[1])
     return figure

@@ -1,6 +1,7 @@
 """Figure 2: the third linear layer of a 5-layer MLP while it learns MNIST, narrow and wide."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import torch
@@ -33,13 +34,13 @@ def measure(settings: Settings) -> Iterator[Numbers]:
     train, test = (split.sample(rows, settings.seed) for split in datasets.mnist(settings.data))
     title = f"MLP on {len(train.labels):,} training and {len(test.labels):,} test images of MNIST"
     numbers: Numbers = {"title": title, "runs": {}}
-    for width in widths:
-        rng = np.random.default_rng(settings.seed)
+    for own, width in product(settings.for_each_training(), widths):
+        rng = np.random.default_rng(own.seed)
         sizes = [train.images.shape[1], 256, 256, width, 64, 10]
         network = Network(sizes, rng)
         training = network.train_by_epoch(*train, epochs, rng)
         history = numbers["runs"].setdefault("-".join(map(str, sizes)), [])
         layer = f"linear{EMBEDDING_LAYER}"
-        for entry in follow(mirror(network), layer, training, (train, test), settings):
+        for entry in follow(mirror(network), layer, training, (train, test), own):
             history.append(entry)
             yield numbers

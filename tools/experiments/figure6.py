@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import torch
@@ -93,12 +94,12 @@ def measure(settings: Settings) -> Iterator[Numbers]:
         device = "cuda" if torch.cuda.is_available() else "cpu"
     title = f"{len(train.labels):,} training and {len(test.labels):,} test images of CIFAR-10"
     numbers: Numbers = {"title": title, "runs": {}}
-    for name in _STAGES:
-        torch.manual_seed(settings.seed)
+    for own, name in product(settings.for_each_training(), _STAGES):
+        torch.manual_seed(own.seed)
         model = network(name, size.narrowing).to(device)
         label = name if size.narrowing == 1 else f"{name} at 1/{size.narrowing} of its width"
         history = numbers["runs"].setdefault(label, [])
         training = _train(model, train, size.epochs)
-        for entry in follow(model, "embedding", training, (train, test), settings):
+        for entry in follow(model, "embedding", training, (train, test), own):
             history.append(entry)
             yield numbers

@@ -1,6 +1,6 @@
 """What every experiment is given, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -23,3 +23,8 @@ class Settings:
     data: Path | None
     seed: int
     placement: Placement
+    # How many times Figures 2 and 6 train each network, with consecutive seeds.
+    trainings: int = 1
+
+    def for_each_training(self) -> list["Settings"]:
+        return [replace(self, seed=self.seed + i) for i in range(self.trainings)]
