@@ -39,7 +39,6 @@ void require_same_call(Ranks& ranks, const Call& call) {
     throw InvalidInput(fmt::format("the ranks' calls differ: rank 0 makes {}, but rank {} makes {}",
                                    as_text(calls[0]), rank, as_text(calls[rank])));
   }
-  if (call.has_labels) throw InvalidInput("labels are not available across ranks");
 }
 
 /// Replaces this rank's queries by those of all the ranks, and returns the memory that they lie in.

@@ -59,7 +59,6 @@ struct Call {
   std::vector<int> output_devices;
   /// Gives the function's name and its options, which must be the same on every rank.
   std::function<std::string()> describe;
-  bool has_labels = false;
   CallMonitor::Plan plan;
 };
 

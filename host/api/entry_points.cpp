@@ -6,6 +6,7 @@
 #include "host/api/analysis.hpp"
 #include "host/api/call.hpp"
 #include "host/api/engine.hpp"
+#include "host/api/whole_labels.hpp"
 #include "host/comparison/embeddings.hpp"
 #include "host/comparison/precision_recall.hpp"
 #include "host/data/classes.hpp"
@@ -54,6 +55,10 @@ CallMonitor::Plan membership_plan(const MatrixView& train, const MatrixView& tes
            {"distances", options.distances ? 6 * verdicts : 0}}};
 }
 
+Labels training_labels(const Dataset& data, const Labels& own) {
+  return whole_labels(data.collective(), own, data.own().count, data.rows(), "labels");
+}
+
 KnnResult call_knn(const Subject& x, const Queries& queries, const KnnOptions& options) {
   return run(
       x,
@@ -70,9 +75,13 @@ DimensionResult call_dimension(const Subject& x, const DimensionOptions& options
       x,
       {.work = scan_work(x.rows, std::min(options.anchors.value_or(x.rows.rows), x.rows.rows)),
        .output_devices = {options.local_out.cuda_device},
-       .describe = [&] { return "intrinsic_dimension " + to_json(options); },
-       .has_labels = !options.labels.values.empty()},
-      [&](TrainingSet& set, const Queries&) { return measure_dimension(set, options); });
+       .describe = [&] { return "intrinsic_dimension " + to_json(options); }},
+      [&](TrainingSet& set, const Queries&) {
+        if (!set.data().source()->is_divided()) return measure_dimension(set, options);
+        DimensionOptions joined = options;
+        joined.labels = training_labels(set.data(), options.labels);
+        return measure_dimension(set, joined);
+      });
 }
 
 MembershipResult call_membership(const Subject& train, MatrixView test,
@@ -110,12 +119,19 @@ AnalysisResult call_analysis(const Subject& train, const Queries& test,
        .output_devices = {options.dimension.local_out.cuda_device,
                           options.membership.status_out.cuda_device,
                           options.membership.distances_out.cuda_device},
-       .describe = [&] { return "analyze " + to_json(options); },
-       .has_labels = !options.labels.values.empty() || !options.dimension.labels.values.empty()},
+       .describe = [&] { return "analyze " + to_json(options); }},
       [&](TrainingSet& set, const Queries& whole) {
-        if (!whole) return measure_analysis(set, nullptr, options);
+        AnalysisOptions joined = options;
+        if (const Dataset& data = set.data(); data.source()->is_divided()) {
+          joined.labels = training_labels(data, options.labels);
+          joined.dimension.labels = training_labels(data, options.dimension.labels);
+          joined.test_labels =
+              whole_labels(data.collective(), options.test_labels, test ? test->rows : 0,
+                           whole ? whole->rows : 0, "test_labels");
+        }
+        if (!whole) return measure_analysis(set, nullptr, joined);
         const Dataset queries = set.load_queries(*whole, "test");
-        return measure_analysis(set, &queries, options);
+        return measure_analysis(set, &queries, joined);
       });
 }
 

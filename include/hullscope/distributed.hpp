@@ -34,7 +34,7 @@ KnnResult knn(Context& context, Communicator& ranks, MatrixView x, const KnnOpti
 KnnResult knn(Context& context, Communicator& ranks, MatrixView x, MatrixView queries,
               const KnnOptions& options = {});
 
-/// `options.labels` must be empty, here and in `analyze`.
+/// Labels are those of this rank's rows, here and in `analyze`.
 DimensionResult intrinsic_dimension(Context& context, Communicator& ranks, MatrixView x,
                                     const DimensionOptions& options = {});
 

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from . import _core
-from ._arrays import as_rows
+from ._arrays import as_rows, encode_labels
 from ._frames import Columns
 from ._inputs import as_queries, as_training
-from ._opening import files_of, is_file, opened
+from ._opening import LABEL_OPTIONS, files_of, is_file, opened
 from ._options import Array
 from ._shard_list import ShardList, as_shards
 from ._transport import Transport
@@ -36,7 +38,10 @@ class _Shard:
 def read_inputs(
     arguments: dict[str, Any], options: dict[str, Any], transport: Transport
 ) -> dict[str, _core.Rows]:
-    """The call's training rows and any queries, by their parameters' names."""
+    """The call's training rows and any queries, by their parameters' names.
+
+    It leaves in `options` only the labels of this rank's rows.
+    """
     name = "x" if "x" in arguments else "train"
     train = opened(arguments[name], name, options)
     rows, own = as_training(train, name)
@@ -49,11 +54,26 @@ def read_inputs(
         rows = as_rows(columns.select(train, name), name)
     if shards[0].files and len({shard.files for shard in shards}) == 1:
         count, rank, size = rows.shape[0], transport.rank, transport.size
-        rows = rows.slice(count * rank // size, count * (rank + 1) // size)
+        first, end = count * rank // size, count * (rank + 1) // size
+        if options.get("labels") is not None:
+            options["labels"] = _all_labels(options["labels"], rows)[first:end]
+        rows = rows.slice(first, end)
     queries = [key for key in ("test", "queries") if arguments.get(key) is not None]
-    return {name: rows} | {
+    inputs = {name: rows} | {
         key: as_queries(arguments[key], key, columns, options) for key in queries
     }
+    for key, option in zip((name, "test"), LABEL_OPTIONS, strict=True):
+        if key in inputs and not inputs[key].shape[0]:
+            options.pop(option, None)
+    return inputs
+
+
+def _all_labels(labels: Any, rows: _core.Rows) -> Any:
+    """A label for each of the rows, as an array that can be divided with them."""
+    values, names = encode_labels({"labels": labels}, rows)["labels"]
+    if len(values) != rows.shape[0]:
+        raise ValueError(f"labels has {len(values)} values, but there are {rows.shape[0]} rows")
+    return np.array(names)[values] if names else values
 
 
 def compare_after_failure(transport: Transport) -> None:

@@ -26,7 +26,7 @@ _ACROSS_RANKS = """
 Every rank of `group`, by default the whole job, makes this call with the same options and its own
 shard, which may be empty. All get the result for the shards in the order of their ranks. Test rows
 or queries count once if they are the same on every rank, and are otherwise shards too. Training
-files that every rank names are divided among them. There are no `labels`."""
+files that every rank names are divided among them. Labels are those of the rank's own rows."""
 
 
 def _why_unusable(device: str) -> str | None:
@@ -55,9 +55,9 @@ def _place(options: dict[str, Any], inputs: list[_core.Rows]) -> str | None:
 def _measure(
     function: Callable[..., Result], transport: Transport, call: inspect.BoundArguments
 ) -> Result:
-    inputs = read_inputs(call.arguments, call.kwargs, transport)
-    call.arguments.update(inputs)
     options = call.kwargs
+    inputs = read_inputs(call.arguments, options, transport)
+    call.arguments.update(inputs)
     options["_fallback_reason"] = _place(options, list(inputs.values()))
     progress = options.get("progress")
     if transport.rank > 0 and not callable(progress):

@@ -65,6 +65,42 @@ def test_neighbours_are_exactly_those_of_one_process(job, rows, cuts):
         assert_array_equal(found.distances, expected.distances)
 
 
+@pytest.mark.parametrize("cuts", ["even", "first empty"])
+def test_classes_span_the_ranks(job, cuts):
+    # One class is on the first rank with rows alone, and one is too small to measure.
+    labels = np.where(np.arange(1500) < 300, "early", np.where(ROWS[:, 0] > 3, "high", "low"))
+    labels[-2:] = "a pair"
+    test_labels = np.where(TEST[:, 0] > 3, "high", "low")
+    options = {"volume": False, "held_out": 20, "distance_sample": 20}
+    expected = hullscope.analyze(ROWS, TEST, labels=labels, test_labels=test_labels, **options)
+
+    def tested(x):
+        return [x] * job.size if cuts == "even" else shards(x, job.size, cuts)
+
+    each = [
+        {"labels": own, "test_labels": own_tests, **options}
+        for own, own_tests in zip(shards(labels, job.size, cuts), tested(test_labels), strict=True)
+    ]
+    for found in job.run(call, "analyze", [shards(ROWS, job.size, cuts), tested(TEST)], each):
+        assert found.class_notes == expected.class_notes != {}
+        assert list(found.by_class) == ["early", "high", "low"]
+        for name, own in found.by_class.items():
+            assert own.dimension.value == pytest.approx(expected.by_class[name].dimension.value)
+        own, whole = found.by_class["low"], expected.by_class["low"]
+        assert_array_equal(own.membership.status, whole.membership.status)
+        assert own.novel_share == whole.novel_share
+
+
+def test_the_labels_of_a_file_that_all_ranks_name_are_divided_with_it(job, tmp_path):
+    np.save(tmp_path / "rows.npy", ROWS)
+    np.save(tmp_path / "labels.npy", np.arange(1500) // 600)
+    rows, labels = tmp_path / "rows.npy", tmp_path / "labels.npy"
+    expected = hullscope.intrinsic_dimension(rows, labels=labels).by_class
+    for found in measure(job, "intrinsic_dimension", [rows] * job.size, labels=labels):
+        values = {label: own.value for label, own in found.by_class.items()}
+        assert values == pytest.approx({label: own.value for label, own in expected.items()})
+
+
 @pytest.mark.parametrize("divided", [False, True])
 def test_queries_are_the_same_everywhere_or_are_shards(job, divided):
     queries = shards(TEST, job.size, "first empty") if divided else [TEST] * job.size
