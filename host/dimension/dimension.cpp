@@ -108,6 +108,28 @@ std::vector<double> by_row(const Neighbourhoods& survey, std::vector<double> loc
   return all;
 }
 
+/// Copies the items' lists to the result, by row. It is a collective.
+void keep_lists(const Neighbourhoods& survey, DimensionResult& result) {
+  const std::size_t k = survey.k();
+  require_host_memory(32.0 * survey.k() * static_cast<double>(result.rows), "the neighbour lists");
+  std::vector<std::int64_t> rows(survey.neighbours.queries().count * k);
+  std::vector<double> distances(rows.size());
+  survey.in_windows(1, 1, [&](NeighbourLists lists, std::int64_t count) {
+    const std::size_t place = (lists.first - survey.neighbours.queries().first) * k;
+    survey.backend().copy(&rows[place], lists.rows, sizeof(std::int64_t) * count * k);
+    survey.backend().copy(&distances[place], lists.distances, sizeof(double) * count * k);
+  });
+  rows = survey.items_source->collective().concatenate(std::move(rows));
+  distances = survey.items_source->collective().concatenate(std::move(distances));
+  result.neighbours.assign(result.rows * k, -1);
+  result.neighbour_distances.assign(result.rows * k, not_a_number);
+  for (std::int64_t item = 0; item < std::ssize(survey.dropped); ++item) {
+    if (survey.dropped[item] != 0) continue;
+    std::copy_n(&rows[item * k], k, &result.neighbours[survey.row_of(item) * k]);
+    std::copy_n(&distances[item * k], k, &result.neighbour_distances[survey.row_of(item) * k]);
+  }
+}
+
 /// What taking k - 2 for k - 1 does to the MLE. Two neighbours leave no estimate.
 double unbiased_factor(int k) { return k > 2 ? (k - 2.0) / (k - 1) : not_a_number; }
 
@@ -250,6 +272,7 @@ DimensionResult estimate_dimension(const Dataset& data, const NeighbourSearch& s
   for (int k = 2; k <= result.k; ++k) result.by_k[k - 2] /= distortion.correction(k);
   result.local = by_row(survey, own_local.empty() ? estimators.local(local) : std::move(own_local));
   if (options.unbiased) remove_bias(result);
+  if (options.keep_neighbours) keep_lists(survey, result);
   result.local = deliver(data.backend(), std::move(result.local), options.local_out);
   if (!options.all_methods) return result;
   using enum DimensionMethod;

@@ -32,6 +32,21 @@ DimensionResult estimate(TrainingSet& set, const DimensionOptions& options) {
   return result;
 }
 
+/// Turns lists among the distinct rows into lists among all the rows.
+void renumber_lists(const Repeats& repeats, DimensionResult& result) {
+  const std::size_t k = result.neighbours.size() / repeats.originals.size();
+  std::vector<std::int64_t> rows(repeats.places.size() * k, -1);
+  std::vector<double> distances(rows.size(), not_a_number);
+  for (std::size_t i = 0; i < result.neighbours.size(); ++i) {
+    if (result.neighbours[i] < 0) continue;
+    const std::size_t place = repeats.originals[i / k] * k + i % k;
+    rows[place] = repeats.originals[result.neighbours[i]];
+    distances[place] = result.neighbour_distances[i];
+  }
+  result.neighbours = std::move(rows);
+  result.neighbour_distances = std::move(distances);
+}
+
 /// Leaves out `options.labels`.
 DimensionResult dimension_of_all(TrainingSet& set, const DimensionOptions& options) {
   const Dataset& data = set.prepare_rows(options.metric);
@@ -47,6 +62,7 @@ DimensionResult dimension_of_all(TrainingSet& set, const DimensionOptions& optio
   DimensionResult result = dimension_of_all(fewer, in_memory);
   result.duplicates += data.rows() - result.rows;
   result.rows = data.rows();
+  renumber_lists(*repeats, result);
   std::vector<double> local(data.rows());
   std::ranges::transform(repeats->places, local.begin(),
                          [&](int place) { return result.local[place]; });

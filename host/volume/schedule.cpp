@@ -12,7 +12,7 @@ namespace {
 constexpr double stage_share = 0.6;
 /// The same for one annealing step, if the particles did not move during it.
 constexpr double step_share = 0.96;
-constexpr int sweeps_per_step = 2;
+constexpr int metropolis_sweeps = 2;
 constexpr double wanted_acceptance = 0.78;
 /// A stage's moves go on until the particles' log rays and directions are no more correlated than
 /// this with their values just after resampling. Too few moves would give a confident wrong answer.
@@ -94,7 +94,7 @@ class Planner {
       last = variance;
       if (temperature_ == 1) break;
       pilot_.resample(next_move_);
-      stage.moves = decorrelate(sweeps_per_step * static_cast<int>(stage.steps.size()));
+      stage.moves = decorrelate(metropolis_sweeps * static_cast<int>(stage.steps.size()));
     }
     schedule.pilot_estimate = pilot_.finish().front();
     return schedule;
@@ -115,7 +115,7 @@ class Planner {
           count_steps(read_reports(pilot_, &ParticleReport::log_ray), dimension_, remaining);
       const double next = count > 1 ? temperature_ + remaining / count : 1;
       pilot_.anneal_on_facets(
-          steps.emplace_back(AnnealingStep{temperature_, next, sweeps_per_step, next_move_++}));
+          steps.emplace_back(AnnealingStep{temperature_, next, metropolis_sweeps, next_move_++}));
       temperature_ = next;
       if (next == 1 || ends_stage(static_cast<double>(steps.size()), count - 1, effective_share()))
         return steps;

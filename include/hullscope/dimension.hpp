@@ -92,6 +92,8 @@ struct DimensionOptions {
   /// The highest estimate that `mind_ml` or `danco` may give. As in scikit-dimension, it is by
   /// default 10 for `mind_ml`, and the number of columns for `danco`.
   std::optional<int> max_dimension;
+  /// Also fill `DimensionResult::neighbours` and `neighbour_distances`.
+  bool keep_neighbours = false;
 };
 
 /// One method's estimate. It is NaN if ties, rounding or a grid leave the method none.
@@ -145,6 +147,11 @@ struct DimensionResult : RunInfo {
   std::vector<double> curve_y;
   /// Whether `max_dimension` held the estimate down, so that it is only a lower bound.
   bool at_max_dimension = false;
+  /// With `keep_neighbours`, the lists that the method read, row-major: each row's nearest rows
+  /// that are not repeats, and their distances. A row that is dropped or is not an anchor has -1
+  /// and NaN. With `cosine`, the distances are those between the rows scaled to length 1.
+  std::vector<std::int64_t> neighbours;
+  std::vector<double> neighbour_distances;
 };
 
 struct DimensionByScaleOptions {

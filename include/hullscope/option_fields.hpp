@@ -113,6 +113,7 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
          "minka, parallel, denoised or scrmt"});
   field("pca_threshold", &T::pca_threshold, {"The threshold of fo, ratio, fan or parallel"});
   field("max_dimension", &T::max_dimension, {"The limit of mind_ml (default: 10) or danco"});
+  field("keep_neighbours", &T::keep_neighbours);
 }
 
 template <std::same_as<LocalDimensionOptions> T>

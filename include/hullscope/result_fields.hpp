@@ -66,6 +66,9 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
   field("metric", &T::metric);
   field("unbiased", &T::unbiased);
   field("at_max_dimension", &T::at_max_dimension);
+  constexpr FieldInfo lists{.per_row = true, .matrix = true, .null_if_empty = true};
+  field("neighbours", &T::neighbours, lists);
+  field("neighbour_distances", &T::neighbour_distances, lists);
   field("anchor_rows", &T::anchor_rows,
         {.per_row = true, .null_if_empty = true, .length_as = "anchors"});
   field("by_method", &T::by_method);

@@ -95,6 +95,7 @@ def intrinsic_dimension(
     pca_rule: PcaRule = "fo",
     pca_threshold: float | None = None,
     max_dimension: int | None = None,
+    keep_neighbours: bool = False,
     labels: Labels | None = None,
     **run: Unpack[RunOptions],
 ) -> DimensionResult:
@@ -125,6 +126,8 @@ def intrinsic_dimension(
             quantile of "parallel" (0.95).
         max_dimension: the highest estimate that "mind_ml" or "danco" may give. As in
             scikit-dimension, it is by default 10 for "mind_ml", and the width for "danco".
+        keep_neighbours: also give the lists that the method read, in `neighbours` and
+            `neighbour_distances`.
         labels: a class for each row. Each class is then also measured alone, in `by_class`.
         run: any of `device`, `threads`, `memory_limit`, `max_seconds` and `progress`.
     """

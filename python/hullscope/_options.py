@@ -110,6 +110,7 @@ class AnalysisOptions(CallOptions, total=False):
     pca_rule: PcaRule
     pca_threshold: float | None
     max_dimension: int | None
+    keep_neighbours: bool
     labels: Labels | None
     test_labels: Labels | None
     duplicate_tolerance: float | None

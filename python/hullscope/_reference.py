@@ -98,6 +98,7 @@ class Reference(Prepared):
         pca_rule: PcaRule = "fo",
         pca_threshold: float | None = None,
         max_dimension: int | None = None,
+        keep_neighbours: bool = False,
         labels: Labels | None = None,
         **call: Unpack[CallOptions],
     ) -> DimensionResult:

@@ -146,6 +146,11 @@ class DimensionResult(RunInfo):
     """The curve that the method reads its value from, if it has one beside `by_k`."""
     at_max_dimension: bool = False
     """Whether `max_dimension` held the estimate down, so that it is only a lower bound."""
+    neighbours: NDArray[np.int64] | None = None
+    """With `keep_neighbours`, each row's nearest rows that are not repeats. A row that is dropped
+    or is not an anchor has -1."""
+    neighbour_distances: NDArray[np.float64] | None = None
+    """Their distances, or NaN. With "cosine", they are between the rows scaled to length 1."""
 
     def plot(self) -> Figure:
         """The method's own curve, and the histogram of the rows' estimates if it has those."""

@@ -72,6 +72,7 @@ def intrinsic_dimension(
     pca_rule: PcaRule = "fo",
     pca_threshold: float | None = None,
     max_dimension: int | None = None,
+    keep_neighbours: bool = False,
     **run: Unpack[RunOptions],
 ) -> list[DimensionResult]:
     """`hullscope.intrinsic_dimension` of each cloud, with the same options but `labels`."""

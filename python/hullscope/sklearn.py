@@ -86,6 +86,7 @@ class IntrinsicDimension(_Estimator):
         unbiased: bool = False,
         pca_rule: PcaRule = "fo",
         pca_threshold: float | None = None,
+        max_dimension: int | None = None,
         seed: int = 0,
         device: str = "auto",
         threads: int | None = None,
@@ -100,6 +101,7 @@ class IntrinsicDimension(_Estimator):
         self.unbiased = unbiased
         self.pca_rule = pca_rule
         self.pca_threshold = pca_threshold
+        self.max_dimension = max_dimension
         self.seed = seed
         self.device = device
         self.threads = threads

@@ -206,3 +206,18 @@ def test_scaling(rows, queries, command, tmp_path):
     assert np.corrcoef(heights, result.log_volume)[0, 1] == pytest.approx(-1, abs=1e-5)
     assert ".svg" in command(line + " --plot curves.png", status=2)
     assert not (tmp_path / "curves.png").exists()
+
+
+@pytest.mark.parametrize("repeats", [5, 150])
+@pytest.mark.parametrize("anchors", [None, 40])
+def test_the_kept_neighbours_are_those_among_the_distinct_rows(repeats, anchors):
+    distinct = np.random.default_rng(0).normal(size=(200, 6))
+    x = np.insert(distinct, 100, distinct[np.arange(repeats) % 100], axis=0)
+    firsts = np.delete(np.arange(len(x)), np.arange(100, 100 + repeats))
+    assert hullscope.intrinsic_dimension(x).neighbours is None
+    result = hullscope.intrinsic_dimension(x, 7, anchors=anchors, keep_neighbours=True)
+    listed = firsts if anchors is None else np.intersect1d(firsts, result.anchor_rows)
+    assert np.flatnonzero(result.neighbours[:, 0] >= 0).tolist() == listed.tolist()
+    distances = np.linalg.norm(x[listed, None] - distinct, axis=2)
+    assert (result.neighbours[listed] == firsts[distances.argsort(1)[:, 1:8]]).all()
+    np.testing.assert_allclose(result.neighbour_distances[listed], np.sort(distances)[:, 1:8])

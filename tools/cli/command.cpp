@@ -106,7 +106,7 @@ Option& Command::output(const std::string& flag, const std::string& content) {
 
 void Command::reading_options() {
   ReadOptions& reading = request.reading;
-  group("Files (.npy, .npz, .safetensors, .fvecs or text; FILE:NAME picks an array)");
+  group("Files (.npy, Parquet, HDF5, text and others; FILE:NAME picks an array or column)");
   text("--columns", "LIST", "Positions from 0, slices or names, such as 0,2 or 1:-1 or 'emb_*'",
        [&reading](const std::string& list) { reading.columns = split(list); });
   text("--header", "yes|no", "Whether a text's first row of numbers is a header",

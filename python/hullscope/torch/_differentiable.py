@@ -73,25 +73,29 @@ def _dimension(
     x: Tensor, k: int, method: Any, pooling: Pooling, metric: Metric, run: RunOptions
 ) -> Tensor:
     result = _estimate(x, k, method, pooling, metric, run)
-    kept = _distinct_rows(x.detach(), result, metric)
-    rows = x if len(kept) == len(x) else x[torch.from_numpy(kept).to(x.device)]
+    rows = x if result else x[torch.from_numpy(_distinct_rows(x.detach(), metric)).to(x.device)]
     wide = rows.to(torch.promote_types(x.dtype, torch.float32))
-    if len(kept) < 3:
+    if len(rows) < 3:
         return _zero(wide)
-    found = knn(
-        rows, 2 if method == "twonn" and result else min(k, len(kept) - 1), None, metric, **run
-    )
-    lengths = found.distances
+    if result and result.neighbours is not None and result.neighbour_distances is not None:
+        used = 2 if method == "twonn" else k
+        indices = result.neighbours[:, :used].clip(0)
+        lengths = np.ascontiguousarray(result.neighbour_distances[:, :used])
+        is_defined = ~np.isnan(result.local)
+    else:
+        found = knn(rows, min(k, len(rows) - 1), None, metric, **run)
+        indices, lengths = found.indices, found.distances
+        lengths = np.sqrt(2 * np.maximum(lengths, 0)) if metric == "cosine" else lengths
+        is_defined = lengths[:, -1] > lengths[:, 0]
     if metric == "cosine":
-        wide, lengths = functional.normalize(wide, eps=0), np.sqrt(2 * np.maximum(lengths, 0))
-    is_defined = lengths[:, -1] > lengths[:, 0] if result is None else ~np.isnan(result.local[kept])
+        wide = functional.normalize(wide, eps=0)
     is_defined &= lengths[:, 0] > 0
     if is_defined.sum() < (3 if method == "twonn" else 1):
         return _zero(wide)
 
-    # The rows that are left out may have distances of 0, by which the gradient would divide.
-    lengths = lengths if is_defined.all() else np.where(lengths > 0, lengths, lengths.max())
-    distances = _Distances.apply(wide, found.indices, lengths)
+    # The rows that are left out may have distances of 0 or NaN, by which the gradient would divide.
+    lengths = lengths if is_defined.all() else np.where(lengths > 0, lengths, np.nanmax(lengths))
+    distances = _Distances.apply(wide, indices, lengths)
     if not is_defined.all():
         distances = distances[torch.from_numpy(is_defined).to(x.device)]
     value = _formula(distances, method, pooling)
@@ -113,7 +117,7 @@ def _estimate(
 ) -> DimensionResult | None:
     """The library's estimate, or None if it has none for rows as degenerate as these."""
     try:
-        return intrinsic_dimension(x, k, method, pooling, metric, **run)
+        return intrinsic_dimension(x, k, method, pooling, metric, keep_neighbours=True, **run)
     except ValueError:
         pass
     # These two raise if the options, the number of rows or a value were at fault instead.
@@ -124,25 +128,14 @@ def _estimate(
     return None
 
 
-def _distinct_rows(x: Tensor, result: DimensionResult | None, metric: Metric) -> Any:
-    """The numbers of the rows that are not repeats, ascending."""
-    if result is not None and not result.duplicates:
-        return np.arange(len(x))
+def _distinct_rows(x: Tensor, metric: Metric) -> Any:
+    """The numbers of the rows that are not exact repeats, ascending."""
     values = x.cpu().double().numpy()
     if metric == "cosine":
         values = values / np.linalg.norm(values, axis=1, keepdims=True)
     # Adding 0 makes -0 and 0 the same bytes.
     as_bytes = np.ascontiguousarray(values + 0).view(f"V{8 * values.shape[1]}").ravel()
-    kept = np.sort(np.unique(as_bytes, return_index=True)[1])
-    near_copies = 0 if result is None else result.duplicates - (len(x) - len(kept))
-    if result is None or near_copies <= 0:
-        return kept
-    # The library gives a near-copy the very estimate of the earlier row that it repeats. Other rows
-    # may share an estimate by symmetry, but they lie farther apart.
-    _, firsts, groups = np.unique(result.local[kept], return_index=True, return_inverse=True)
-    later = np.flatnonzero(firsts[groups] != np.arange(len(kept)))
-    gaps = np.linalg.norm(values[kept[later]] - values[kept[firsts[groups[later]]]], axis=1)
-    return np.delete(kept, later[np.argsort(gaps)[:near_copies]])
+    return np.sort(np.unique(as_bytes, return_index=True)[1])
 
 
 def _formula(distances: Tensor, method: str, pooling: Pooling) -> Tensor:
