@@ -31,6 +31,8 @@ def opened(x: Array, name: str, options: Mapping[str, Any] | None = None) -> Arr
         keys = "memory_limit", "threads", "targets"
         keywords = {key: options[key] for key in keys if options.get(key) is not None}
         return FileRows(os.fsencode(x), [], labels, keywords)
+    if is_from("polars", "LazyFrame", x):
+        x = x.collect()
     if shards := as_shards(x):
         return shards._mapped(lambda shard, at: opened(shard, f"shard {at} of {name}", options))
     try:

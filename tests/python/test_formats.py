@@ -446,3 +446,42 @@ def test_labels_targets_and_clouds_from_files():
         write_hdf5(f"{i}.h5", clouds=clouds[2 * i : 2 * i + 2])
     found, expected = (hullscope.batched.intrinsic_dimension(x, k=5) for x in ("?.h5", clouds))
     assert [each.value for each in found] == [each.value for each in expected]
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "feather", "jsonl"])
+def test_vectors_written_as_text_are_the_rows_and_not_the_numbers_beside_them(tmp_path, suffix):
+    x = np.random.default_rng(0).normal(size=(150, 6))
+    path = tmp_path / f"export.{suffix}"
+
+    def write(cells):
+        frame = pd.DataFrame({"title": "[draft]", "emb": cells, "score": x[:, 0]})
+        if suffix == "jsonl":
+            frame.to_json(path, orient="records", lines=True)
+        else:
+            getattr(frame, f"to_{suffix}")(path)
+
+    cells = [str(row) for row in x.tolist()]
+    write(cells)
+    np.testing.assert_array_equal(hullscope.read(path), x)
+    np.testing.assert_array_equal(hullscope.read(f"{path}:emb"), x)
+    assert hullscope.read(path, columns="score").shape == (150, 1)
+    for cell, cause in [(None, "null vector"), ("[1, 2]", "2 values"), ("[1 ... 2]", "no vector")]:
+        write([*cells[:130], cell, *cells[131:]])
+        with pytest.raises(ValueError, match=f"{cause}.* at row 130 of column 'emb'"):
+            hullscope.read(path)
+
+
+def test_a_saved_list_of_records_has_a_row_for_each(tmp_path):
+    x = torch.from_numpy(np.random.default_rng(0).normal(size=(60, 6)))
+    path = tmp_path / "records.pt"
+    torch.save([{"emb": row, "label": at % 2} for at, row in enumerate(x)], path)
+    np.testing.assert_array_equal(hullscope.read(path), x.numpy())
+    result = hullscope.intrinsic_dimension(path, labels=f"{path}:label")
+    assert result.by_class[1].value == hullscope.intrinsic_dimension(x[1::2]).value
+
+
+def test_a_lazy_frame_is_collected():
+    x = np.random.default_rng(0).normal(size=(60, 6))
+    for frame in pl.DataFrame({"emb": x}), pl.DataFrame(x):
+        lazy = hullscope.intrinsic_dimension(frame.lazy())
+        assert lazy.value == hullscope.intrinsic_dimension(x).value

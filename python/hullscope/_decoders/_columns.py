@@ -1,6 +1,6 @@
 """Arrow's columns as NumPy's arrays. Errors count rows from `first`, the row of the first item."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,44 @@ def holds(kind: Any) -> str:
     return "fractions" if number.kind == "f" else "whole numbers"
 
 
+def with_written_vectors(found: dict[str, str], first_cell: Callable[[str], Any]) -> dict[str, str]:
+    """`found`, where text such as "[0.1, 0.2]" counts as vectors unless some column has real ones.
+
+    Databases export vectors that way. Otherwise the table's other numbers would be measured.
+    """
+    if "vectors" in found.values():
+        return found
+    return {
+        name: "vectors" if kind == "text" and written_width(first_cell(name)) > 1 else kind
+        for name, kind in found.items()
+    }
+
+
+def written_width(cell: Any) -> int:
+    """The length of the vector that `cell` spells out, or 0 if it is no such text."""
+    return len(_written_vector(cell) or ())
+
+
+def _written_vector(cell: Any) -> list[float] | None:
+    """The numbers between brackets or braces, with commas or blanks between them."""
+    if not isinstance(cell, str) or (cell := cell.strip())[:1] + cell[-1:] not in ("[]", "{}"):
+        return None
+    try:
+        return list(map(float, cell[1:-1].replace(",", " ").split()))
+    except ValueError:
+        return None
+
+
+def _parsed(array: Any, first: int, where: str) -> Any:
+    """A column of written vectors as one of lists."""
+    vectors = []
+    for row, cell in enumerate(array.to_pylist(), first):
+        vectors.append(_written_vector(cell))
+        if vectors[-1] is None and cell is not None:
+            raise Fault(f"has {cell!r:.40}, which is no vector of numbers, at row {row}{where}")
+    return pa.array(vectors, pa.list_(pa.float64()))
+
+
 def flattened(table: Any) -> Any:
     """A table or batch with the fields of each struct as columns, named as in "parent.field"."""
     table = table if isinstance(table, pa.Table) else pa.Table.from_batches([table])
@@ -78,6 +116,8 @@ def as_matrix(array: Any, first: int, width: int | None, where: str = "") -> Any
 
     Each must have `width` values, or as many as the first. `where` ends the messages.
     """
+    if holds(array.type) == "text" and _number_type(array.type) is None:
+        array = _parsed(array, first, where)
     # Row r has the items from ends[r] up to ends[r + 1], at the depth that has been reached.
     ends, rows = np.arange(len(array) + 1), len(array)
     what = "null vector" if _is_list(_plain(array.type)) else "null"

@@ -30,13 +30,15 @@ Keys = tuple[str, ...]
 
 def contents(path: str) -> tuple[dict[str, str], bool]:
     fields = _fields(path)
-    return {name: _columns.holds(kind) for name, (_, kind) in fields.items()}, bool(fields)
+    found = {name: _columns.holds(kind) for name, (_, kind) in fields.items()}
+    return _columns.with_written_vectors(found, _first_cells(path).get), bool(fields)
 
 
 def rows(path: str, names: list[str], block_bytes: int) -> Part:
     if not (fields := _fields(path)):
         return Part("=f8", 0, [])
-    _columns.descr_of({name: kind for name, (_, kind) in fields.items()}, names)
+    if len(names) > 1 or not _columns.written_width(_first_cells(path).get(names[0])):
+        _columns.descr_of({name: kind for name, (_, kind) in fields.items()}, names)
     wanted = [(keys, _as_float64(kind)) for keys, kind in map(fields.__getitem__, names)]
 
     def decode(width: int | None) -> Iterator[Any]:
@@ -62,6 +64,19 @@ def _open(path: str) -> io.BufferedReader:
 
 def _fields(path: str) -> dict[str, tuple[Keys, Any]]:
     """The keys and the type of each field in the first lines, by its name."""
+    return {".".join(keys): (keys, _type_of(found)) for keys, found in _sample(path).items()}
+
+
+def _first_cells(path: str) -> dict[str, Any]:
+    """The first value of each field that is not null, by its name."""
+    return {
+        ".".join(keys): next((value for value in found if value is not None), None)
+        for keys, found in _sample(path).items()
+    }
+
+
+def _sample(path: str) -> dict[Keys, list[Any]]:
+    """The values of each field in the first lines."""
     values: dict[Keys, list[Any]] = {}
 
     def collect(record: dict[str, Any], parent: Keys) -> None:
@@ -75,7 +90,7 @@ def _fields(path: str) -> dict[str, tuple[Keys, Any]]:
         for number, line in enumerate(islice(file, _SAMPLED_LINES), 1):
             if line.strip():
                 collect(_record(line, number), ())
-    return {".".join(keys): (keys, _type_of(found)) for keys, found in values.items()}
+    return values
 
 
 def _record(line: bytes, number: int) -> dict[str, Any]:

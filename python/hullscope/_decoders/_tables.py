@@ -19,6 +19,7 @@ IS_TABLE = True
 
 # Fewer rows at a time would spend longer in Python than in decoding, with a column a feature.
 _ROWS_PER_COLUMN = 4096
+_SAMPLED_ROWS = 100
 
 
 def contents(path: str) -> tuple[dict[str, str], bool]:
@@ -29,6 +30,7 @@ def contents(path: str) -> tuple[dict[str, str], bool]:
     for index in json.loads((schema.metadata or {}).get(b"pandas", "{}")).get("index_columns", []):
         if isinstance(index, str) and index in found:
             found[index] = "an index"
+    found = _columns.with_written_vectors(found, partial(_first_cell, path, metadata))
     return found, metadata is None or metadata.num_rows > 0
 
 
@@ -36,7 +38,11 @@ def rows(path: str, names: list[str], block_bytes: int) -> Part:
     schema, metadata = _describe(path)
     if metadata is not None and not metadata.num_rows:
         return Part("=f4", 0, [])
-    descr = _columns.descr_of(_columns.column_types(schema), names)
+    types = _columns.column_types(schema)
+    _columns.require_columns(types, names)
+    is_text = len(names) == 1 and _columns.holds(types[names[0]]) == "text"
+    written = _columns.written_width(_first_cell(path, metadata, names[0])) if is_text else 0
+    descr = "=f8" if written else _columns.descr_of(types, names)
     if metadata is None:
         run = partial(_decode_batches, path, names, block_bytes)
         return Part(descr, None, [(0, run)], most_bytes=_guess_bytes(path))
@@ -45,6 +51,7 @@ def rows(path: str, names: list[str], block_bytes: int) -> Part:
     # Counting the values of every column overstates a row, which only makes the blocks smaller.
     largest = max(groups, key=lambda group: group.num_rows)
     values = sum(largest.column(at).num_values for at in range(largest.num_columns))
+    values += written * largest.num_rows
     size = values * int(descr[-1]) * firsts[-1] // largest.num_rows
     step = max(block_bytes * firsts[-1] // max(size, 1), 1 if len(names) == 1 else _ROWS_PER_COLUMN)
 
@@ -66,6 +73,25 @@ def labels(path: str, name: str) -> Any:
         return _columns.as_labels(_batches(path, [name]), name)
     with _parquet(path, metadata) as file:
         return _columns.as_labels(file.iter_batches(columns=[name]), name)
+
+
+def _first_cell(path: str, metadata: Any, name: str) -> Any:
+    """The first value of a column that is not null, or None if its first rows have none."""
+
+    def among(batches: Iterator[Any]) -> Any:
+        for batch in batches:
+            if batch.num_rows:
+                batch.validate(full=True)
+                cells = _columns.flattened(batch).column(name)[:_SAMPLED_ROWS].to_pylist()
+                return next((cell for cell in cells if cell is not None), None)
+        return None
+
+    if metadata is None:
+        return among(_batches(path, [name]))
+    if not metadata.num_rows:
+        return None
+    with _parquet(path, metadata) as file:
+        return among(file.iter_batches(_SAMPLED_ROWS, columns=[name], use_threads=False))
 
 
 def _describe(path: str) -> tuple[Any, Any]:

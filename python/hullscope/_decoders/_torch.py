@@ -86,6 +86,8 @@ def _load(path: str) -> dict[str, Any]:
 def _walk(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping):
         members = list(value.items())
+    elif _is_records(value):
+        members = [(key, [record.get(key) for record in value]) for key in value[0]]
     elif isinstance(value, list | tuple) and not _is_column(value):
         members = list(enumerate(value))
     else:
@@ -93,6 +95,16 @@ def _walk(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
         return
     for key, member in members:
         yield from _walk(member, (*keys, str(key)))
+
+
+def _is_records(items: Any) -> bool:
+    """Whether a list has a dictionary for each row, with that row's vector under some key."""
+    if not isinstance(items, list | tuple) or len(items) < 2:
+        return False
+    if not all(isinstance(item, Mapping) for item in items):
+        return False
+    columns = ([item.get(key) for item in items] for key in items[0])
+    return any(_is_column(column) and _holds(column) == "vectors" for column in columns)
 
 
 def _is_column(items: Any) -> bool:
