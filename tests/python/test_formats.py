@@ -485,3 +485,11 @@ def test_a_lazy_frame_is_collected():
     for frame in pl.DataFrame({"emb": x}), pl.DataFrame(x):
         lazy = hullscope.intrinsic_dimension(frame.lazy())
         assert lazy.value == hullscope.intrinsic_dimension(x).value
+
+
+def test_labels_may_be_the_column_that_divides_a_table_into_folders():
+    FRAME.to_parquet("table", partition_cols=["kind"])
+    result = hullscope.intrinsic_dimension("table", k=5, labels="table:kind")
+    assert set(result.by_class) == set(KINDS)
+    for kind, own in result.by_class.items():
+        assert own.value == hullscope.intrinsic_dimension(X[kind == KINDS], k=5).value

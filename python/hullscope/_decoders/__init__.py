@@ -17,6 +17,7 @@ import json
 import os
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 from ._store import FileFault, Limits, Part, reading, store, temporary_file
 
@@ -63,8 +64,9 @@ class Decoder:
         empty = [not Path(path).stat().st_size for path in paths]
         if any(empty) and request["format"] != "jsonl":
             raise FileFault("is empty", empty.index(True))
+        partitions = _partitions(paths) if request["format"] == "parquet" else {}
         if request["action"] == "list":
-            return _listing(module, paths)
+            return _listing(module, paths, partitions)
         limits = Limits(request.get("memory_limit"), request.get("threads"))
         if request["action"] == "rows":
             parts = []
@@ -72,10 +74,13 @@ class Decoder:
                 with reading(at):
                     parts.append(module.rows(path, request["names"], limits.block_bytes))
             return self._rows(parts, limits)
-        columns = []
+        columns, name = [], request["names"][0]
         for at, path in enumerate(paths):
             with reading(at):
-                columns.append(module.labels(path, request["names"][0]))
+                if name in partitions:
+                    columns.append(module.labels(path, name, partitions[name][at]))
+                else:
+                    columns.append(module.labels(path, name))
         filled = [column for column in columns if len(column)] or columns
         self._temporary = temporary_file(sum(column.nbytes for column in columns), limits)
         with reading(0):
@@ -105,13 +110,23 @@ def _module(format_name: str, path: str) -> Any:
     return importlib.import_module(f".{module}", __name__)
 
 
-def _listing(module: Any, paths: list[str]) -> dict[str, Any]:
+def _partitions(paths: list[str]) -> dict[str, list[str]]:
+    """Each file's value of the columns that divide a table into folders, as in "lang=en/"."""
+    folders = [dict(p.split("=", 1) for p in Path(path).parts[:-1] if "=" in p) for path in paths]
+    keys = [key for key in folders[0] if all(key in own for own in folders)]
+    found = {unquote(key): [unquote(own[key]) for own in folders] for key in keys}
+    # A folder above all the files divides nothing.
+    return {name: values for name, values in found.items() if len(set(values)) > 1}
+
+
+def _listing(module: Any, paths: list[str], partitions: dict[str, list[str]]) -> dict[str, Any]:
     """The contents of the first file that has any. An empty shard may not know its columns."""
     for at, path in enumerate(paths):
         with reading(at):
             contents, has_rows = module.contents(path)
         if has_rows:
             break
+    contents |= {name: "text" for name in partitions if name not in contents}
     return {"table": module.IS_TABLE, "names": list(contents), "holds": list(contents.values())}
 
 

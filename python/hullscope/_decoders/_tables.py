@@ -9,11 +9,12 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from . import _columns
-from ._store import Part
+from ._store import Fault, Part
 
 IS_TABLE = True
 
@@ -64,10 +65,15 @@ def rows(path: str, names: list[str], block_bytes: int) -> Part:
     return Part(descr, firsts[-1], list(runs), most_bytes=size)
 
 
-def labels(path: str, name: str) -> Any:
+def labels(path: str, name: str, partition: str | None = None) -> Any:
+    """`partition` is the column's value by the file's folder, for a file that does not store it."""
     schema, metadata = _describe(path)
     if metadata is not None and not metadata.num_rows:
         return _columns.as_labels([], name)
+    if partition is not None and name not in _columns.column_types(schema):
+        if partition == "__HIVE_DEFAULT_PARTITION__":
+            raise Fault("has no label at row 0")
+        return np.full(metadata.num_rows, partition)
     _columns.require_columns(_columns.column_types(schema), [name])
     if metadata is None:
         return _columns.as_labels(_batches(path, [name]), name)
