@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from .torch import GeometryMonitor
 from .torch._collector import Collector
+from .torch._isolation import seeded
 from .torch._schedule import STREAM_BATCHES, Schedule, measure_once
 from .torch._sharding import is_unit
 
@@ -58,6 +59,7 @@ class GeometryCallback(Callback):
         self._monitor: GeometryMonitor | None = None
         self._restored: dict[str, Any] = {}
         self._takes_part, self._last_step = True, 0
+        self._checkpoints_epoch: int | None = None
 
     @property
     def monitor(self) -> GeometryMonitor:
@@ -68,7 +70,13 @@ class GeometryCallback(Callback):
 
     @property
     def state_key(self) -> str:
-        return self._generate_state_key(layers=self._layers)
+        # Callbacks may share their layers, as when cheap measures are taken more often.
+        others = {
+            "measures": self._options.get("measures"),
+            "every_n_steps": self._schedule.every_n_steps,
+        }
+        given = {name: value for name, value in others.items() if value is not None}
+        return self._generate_state_key(layers=self._layers, **given)
 
     def state_dict(self) -> dict[str, Any]:
         return self._monitor.state_dict() if self._monitor else self._restored
@@ -76,22 +84,27 @@ class GeometryCallback(Callback):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._monitor, self._restored = None, state_dict
 
+    def on_load_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        """Callbacks whose options have changed take the histories that are left over, in order."""
+        states, kind = checkpoint["callbacks"], type(self).__qualname__ + "{"
+        keys = [callback.state_key for callback in trainer.callbacks]  # type: ignore[attr-defined]
+        changed = [key for key in keys if key.startswith(kind) and key not in states]
+        left_over = [key for key in states if str(key).startswith(kind) and key not in keys]
+        key = dict(zip(changed, left_over, strict=False)).get(self.state_key, self.state_key)
+        if key in states:
+            self.load_state_dict(states[key])
+            self._checkpoints_epoch = checkpoint.get("epoch")
+
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        state = self.state_dict()
-        in_job = trainer.world_size > 1 and dist.is_available() and dist.is_initialized()
-        options: dict[str, Any] = {"distributed": in_job or None, **self._options}
-        # The module's weights are whole only inside the wrapper that `FSDPStrategy` puts around it.
-        wrapper = trainer.strategy.model
-        model = wrapper if wrapper is not None and is_unit(wrapper) else pl_module
-        self._monitor = _LightningMonitor(pl_module, model, self._layers, **options)
-        if state:
-            self._monitor.load_state_dict(state)
-        self._takes_part = trainer.is_global_zero or bool(options["distributed"])
+        model = self._make_monitor(trainer, pl_module)
         self._last_step = step = trainer.global_step
         if self._takes_part:
             _log_now(
-                trainer, self._schedule.start(self._monitor, model, self._loaders(trainer), step)
+                trainer, self._schedule.start(self.monitor, model, self._loaders(trainer), step)
             )
+            self._finish_checkpoints_epoch(trainer)
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, *_: Any, **__: Any
@@ -107,15 +120,54 @@ class GeometryCallback(Callback):
         if self._takes_part and self._schedule.after_epoch(trainer.current_epoch):
             pl_module.log_dict(self._measure(trainer), rank_zero_only=True)
 
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """A run that resumes with nothing left to train never starts, but it has a history."""
+        if self._monitor is None:
+            self._make_monitor(trainer, pl_module)
+
+    def _make_monitor(self, trainer: Trainer, pl_module: LightningModule) -> nn.Module:
+        """Makes a monitor that goes on with the history, and gives the model that it runs."""
+        state = self.state_dict()
+        in_job = trainer.world_size > 1 and dist.is_available() and dist.is_initialized()
+        options: dict[str, Any] = {"distributed": in_job or None, **self._options}
+        # The module's weights are whole only inside the wrapper that `FSDPStrategy` puts around it.
+        wrapper = trainer.strategy.model
+        model = wrapper if wrapper is not None and is_unit(wrapper) else pl_module
+        self._monitor = _LightningMonitor(pl_module, model, self._layers, **options)
+        if state:
+            self._monitor.load_state_dict(state)
+        self._takes_part = trainer.is_global_zero or bool(options["distributed"])
+        return model
+
+    def _finish_checkpoints_epoch(self, trainer: Trainer) -> None:
+        """A run that resumes after an epoch's last batch skips the hook at that epoch's end."""
+        epoch, self._checkpoints_epoch = self._checkpoints_epoch, None
+        if epoch is None or epoch == trainer.current_epoch or not self._schedule.after_epoch(epoch):
+            return
+        # An entry without a step was made at the end of its epoch.
+        if not any(e["epoch"] == epoch and e.get("step") is None for e in self.monitor.history):
+            loaders = self._loaders(trainer)
+            _log_now(trainer, measure_once(self.monitor, loaders, epoch, trainer.global_step))
+
     def _loaders(self, trainer: Trainer) -> tuple[Any, Any]:
+        validation = _validation_loaders(trainer) if self._test_loader is None else None
         return (
             _choose(self._train_loader, trainer.train_dataloader, "train_loader"),
-            _choose(self._test_loader, trainer.val_dataloaders, "test_loader"),
+            _choose(self._test_loader, validation, "test_loader"),
         )
 
     def _measure(self, trainer: Trainer) -> dict[str, float]:
         loaders = self._loaders(trainer)
         return measure_once(self.monitor, loaders, trainer.current_epoch, trainer.global_step)
+
+
+def _validation_loaders(trainer: Trainer) -> Any:
+    """Without a sanity check, a trainer has none until the first epoch that validates."""
+    if trainer.val_dataloaders is not None or not trainer.enable_validation:
+        return trainer.val_dataloaders
+    # Making a loader may draw random numbers, which must not come from training's generators.
+    with seeded(0), _in_stage(trainer, RunningStage.VALIDATING):
+        return trainer.fit_loop.epoch_loop.val_loop._data_source.dataloader()
 
 
 def _log_now(trainer: Trainer, scalars: dict[str, float]) -> None:

@@ -150,6 +150,39 @@ def test_it_logs_from_before_the_first_step_resumes_and_leaves_the_weights(fit):
     assert times(resumed) == [(-1, 0), (0, 7), (1, 14), (3, 28)]
 
 
+@pytest.mark.parametrize("saved_at", ["epoch=0-step=7", "epoch=1-step=14"])
+def test_a_checkpoint_of_an_epochs_last_batch_loses_no_entry(fit, tmp_path, saved_at):
+    saving = lightning.pytorch.callbacks.ModelCheckpoint(
+        tmp_path, every_n_train_steps=7, save_top_k=-1
+    )
+    whole, resumed = (GeometryCallback("net.4", measures="spectrum") for _ in range(2))
+    fit([whole, saving], max_epochs=3)
+    fit([resumed], tmp_path / f"{saved_at}.ckpt", max_epochs=3)
+    assert times(resumed) == times(whole)
+    at = int(saved_at[6]) + 1
+    assert resumed.monitor.history[at]["rankme"] == whole.monitor.history[at]["rankme"]
+
+
+def test_histories_outlast_a_change_of_options_and_a_run_with_nothing_left(fit):
+    def pair(layers):
+        often = GeometryCallback(layers, measures="spectrum", every_n_steps=3)
+        return [often, GeometryCallback(layers, measures="dimension")]
+
+    first, changed = pair("net.4"), pair(["net.4", "net.0"])
+    path = fit([*first], max_epochs=1).checkpoint_callback.best_model_path
+    fit([*changed], path, max_epochs=1)
+    assert list(map(times, changed)) == [[(-1, 0), (0, 3), (0, 6)], [(-1, 0), (0, 7)]]
+
+
+def test_the_validation_rows_are_measured_before_the_trainer_first_validates(fit):
+    options = {"num_sanity_val_steps": 0, "check_val_every_n_epoch": 2, "max_epochs": 2}
+    callback = GeometryCallback("net.4", measures="distance")
+    plain, watched = fit([], **options), fit([callback], **options)
+    assert identical(plain.model.state_dict().values(), watched.model.state_dict().values())
+    sizes = [entry["test_rows"] for entry in callback.monitor.history]
+    assert sizes == [len(make_loaders()[1].dataset)] * 3
+
+
 def test_steps_are_the_optimisers_and_each_is_logged(fit):
     options = {"accumulate_grad_batches": 2, "max_steps": 7}
     callback = GeometryCallback("net.4", every_n_steps=3, measures="spectrum")
