@@ -105,6 +105,15 @@ def test_nothing_larger_than_the_rows_or_their_lists_is_kept():
     assert max(sizes) == 1000 * 30
 
 
+@pytest.mark.parametrize("alive", [50, 10, 0])
+def test_under_cosine_the_zero_rows_of_a_relu_are_left_out(alive):
+    x = torch.cat([torch.zeros(30, 4), gaussian(50, 4)[:alive]]).requires_grad_()
+    value, expected = differentiable_dimension(x, metric="cosine"), x[:0].sum()
+    if alive:
+        expected = differentiable_dimension(x[30:], min(20, alive - 1), metric="cosine")
+    torch.testing.assert_close(*((v, torch.autograd.grad(v, x)) for v in (value, expected)))
+
+
 def test_in_a_compiled_function():
     x = gaussian(60, 4).requires_grad_()
     value = torch.compile(lambda rows: differentiable_dimension(rows.tanh()), backend="aot_eager")(

@@ -35,7 +35,8 @@ def differentiable_dimension(
         loss = task_loss + 0.01 * (differentiable_dimension(features) - 8) ** 2
 
     The result is float64 for float64 rows and otherwise float32, under autocast too. Memory grows
-    with rows x k. A row that repeats an earlier one is left out, and gets no gradient.
+    with rows x k. A row that repeats an earlier one is left out, and gets no gradient. So is a
+    row of zeros under the cosine metric, since it has no direction.
 
     A batch that has collapsed does not end the training. Where `intrinsic_dimension` finds too few
     distinct rows or too coarse values, this is the plain formula on the distinct rows, with as many
@@ -73,6 +74,8 @@ def _dimension(
     x: Tensor, k: int, method: Any, pooling: Pooling, metric: Metric, run: RunOptions
 ) -> Tensor:
     result = _estimate(x, k, method, pooling, metric, run)
+    if result is None and metric == "cosine" and k < (has_direction := x.any(1)).sum() < len(x):
+        return _dimension(x[has_direction], k, method, pooling, metric, run)
     rows = x if result else x[torch.from_numpy(_distinct_rows(x.detach(), metric)).to(x.device)]
     wide = rows.to(torch.promote_types(x.dtype, torch.float32))
     if len(rows) < 3:
@@ -124,18 +127,19 @@ def _estimate(
     intrinsic_dimension(
         np.random.default_rng(0).normal(size=(len(x), 5)), k, method, pooling, metric, **run
     )
-    knn(x, 1, x[:1], metric, **run)
+    knn(x, 1, x[:1], "euclidean", **run)
     return None
 
 
 def _distinct_rows(x: Tensor, metric: Metric) -> Any:
-    """The numbers of the rows that are not exact repeats, ascending."""
-    values = x.cpu().double().numpy()
+    """The numbers of the rows that are not exact repeats, nor zero if cosine, ascending."""
+    values, numbers = x.cpu().double().numpy(), np.arange(len(x))
     if metric == "cosine":
-        values = values / np.linalg.norm(values, axis=1, keepdims=True)
+        numbers = numbers[values.any(axis=1)]
+        values = values[numbers] / np.linalg.norm(values[numbers], axis=1, keepdims=True)
     # Adding 0 makes -0 and 0 the same bytes.
     as_bytes = np.ascontiguousarray(values + 0).view(f"V{8 * values.shape[1]}").ravel()
-    return np.sort(np.unique(as_bytes, return_index=True)[1])
+    return numbers[np.sort(np.unique(as_bytes, return_index=True)[1])]
 
 
 def _formula(distances: Tensor, method: str, pooling: Pooling) -> Tensor:
