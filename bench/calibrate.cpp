@@ -1,8 +1,8 @@
 // usage: hullscope-calibrate [SEEDS [DEVICE [NAME [FIRST_SEED]]]]
 // Measures how often the 95% intervals cover the truth, over SEEDS runs (default 200, and fewer of
 // the slow bodies) of each case whose "family: name" contains NAME.
-// docs/error-bars.md explains the output. It fails if a family covers less than 90% of 200 runs or
-// more, or any case clearly less.
+// docs/reference/error-bars.md explains the output. It fails if a family covers less than 90% of
+// 200 runs or more, or any case clearly less.
 
 #include <fmt/core.h>
 

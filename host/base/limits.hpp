@@ -1,6 +1,7 @@
 #pragma once
 
-// The sizes past which a job is refused before any of its work. docs/guarantees.md lists them.
+// The sizes past which a job is refused before any of its work. docs/reference/guarantees.md lists
+// them.
 
 #include <cstddef>
 #include <cstdint>

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "host/base/spline.hpp"
+#include "host/base/statistics.hpp"
 #include "host/dimension/methods.hpp"
 #include "host/dimension/ratios.hpp"
 #include "host/dimension/reference_balls.hpp"
@@ -54,14 +55,19 @@ Fits fit_rows(std::span<const RatioAndAngles> rows, int k, double max_dimension)
   const double pairs = k * (k - 1.0) / 2;
   const auto count = static_cast<double>(rows.size());
   std::vector<double> logs;
+  std::vector<double> concentrations;
   Fits fits;
   for (const auto& [log_ratio, angles] : rows) {
     logs.push_back(log_ratio);
     const auto [sines, cosines] = angles;
     // The paper's arctangent has one argument, so a mean angle beyond a right one is negative.
     fits.angle += (cosines != 0 ? std::atan(sines / cosines) : 0) / count;
-    fits.concentration += concentration_for(std::hypot(sines, cosines) / pairs) / count;
+    concentrations.push_back(concentration_for(std::hypot(sines, cosines) / pairs));
   }
+  // A far row sees all its neighbours in nearly one direction. Its concentration has no bound, and
+  // would decide the mean alone.
+  const double most = 10 * quantile(concentrations, 0.5);
+  for (const double one : concentrations) fits.concentration += std::min(one, most) / count;
   fits.dimension = std::min(fit_ratios(logs, 1, k + 1, 1).value, max_dimension);
   return fits;
 }

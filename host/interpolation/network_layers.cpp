@@ -3,9 +3,9 @@
 //
 //     hat_v = max over the simplices s at v of relu(b_v - sum over j != v of M_vj relu(-b_j)).
 //
-// Inside s the term is hat_v itself. docs/network.md shows that it is no greater anywhere else if
-// M_vj is at least the greatest value that any simplex's b_v takes at vertex j. The first layer
-// computes the coordinates, the second the terms, and the rest take maxima in pairs.
+// Inside s the term is hat_v itself. docs/reference/network.md shows that it is no greater anywhere
+// else if M_vj is at least the greatest value that any simplex's b_v takes at vertex j. The first
+// layer computes the coordinates, the second the terms, and the rest take maxima in pairs.
 
 #include "host/interpolation/network_layers.hpp"
 

@@ -16,10 +16,10 @@ constexpr DecodedFormat json_lines_format{"jsonl", "a JSON Lines file", "arrow"}
 constexpr DecodedFormat hdf5_format{"hdf5", "an HDF5 file", "hdf5"};
 constexpr DecodedFormat torch_format{"torch", "a PyTorch file", "torch"};
 
-/// Whether a text opens a JSON object with a key. A cell such as {1,2,3} does not.
-bool opens_object(std::string_view text) {
+/// Whether a text opens with these marks, with any blanks before each.
+bool opens_with(std::string_view text, std::string_view marks) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  for (const char mark : {'{', '"'}) {
+  for (const char mark : marks) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
     if (!text.starts_with(mark)) return false;
     text.remove_prefix(1);
@@ -46,7 +46,10 @@ const DecodedFormat* format_of(std::string_view bytes, std::string_view path) {
   // The size of a .safetensors header may be spelled like the start of an object.
   const bool text = bytes.substr(0, 8).find('\0') == std::string_view::npos;
   const bool packed = path.ends_with(".jsonl.gz") || path.ends_with(".jsonl.zst");
-  return packed || (text && opens_object(bytes)) ? &json_lines_format : nullptr;
+  // An object has a key, which a cell such as {1,2,3} lacks.
+  const bool objects = opens_with(bytes, "{\"") || opens_with(bytes, "[{\"");
+  const bool lists = path.ends_with(".json") && opens_with(bytes, "[[");
+  return packed || (text && (objects || lists)) ? &json_lines_format : nullptr;
 }
 
 }  // namespace

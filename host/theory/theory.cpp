@@ -1,5 +1,5 @@
 // The bounds and probabilities of include/hullscope/theory.hpp, with the checks of their arguments.
-// docs/theory.md states each formula and its source.
+// docs/reference/theory.md states each formula and its source.
 
 #include "hullscope/theory.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Measures that compare two sets of rows. docs/comparisons.md has the definitions.
+// Measures that compare two sets of rows. docs/reference/comparisons.md has the definitions.
 
 #include <cstdint>
 #include <vector>

@@ -16,7 +16,7 @@ namespace hullscope {
 /// by (k - 1) / (k - 2), and which one isolated row can dominate. `harmonic` has neither fault.
 enum class Pooling { mean, harmonic, median };
 
-/// docs/estimators.md has the formulas, and says which to choose.
+/// docs/reference/estimators.md has the formulas, and says which to choose.
 enum class DimensionMethod {
   mle,
   twonn,
@@ -40,7 +40,7 @@ constexpr bool is_pooled(DimensionMethod method) {
   return method == mle || method == mom || method == mada || method == tle || method == ess;
 }
 
-/// How `lpca` counts the principal components. docs/estimators.md describes each rule.
+/// How `lpca` counts the principal components. docs/reference/estimators.md describes each rule.
 enum class PcaRule {
   fo,
   fan,
@@ -142,7 +142,7 @@ struct DimensionResult : RunInfo {
   std::string note;
   bool unbiased = false;
   /// The curve that the method reads its value from, if it has one beside `by_k`.
-  /// docs/estimators.md gives each method's axes.
+  /// docs/reference/estimators.md gives each method's axes.
   std::vector<double> curve_x;
   std::vector<double> curve_y;
   /// Whether `max_dimension` held the estimate down, so that it is only a lower bound.

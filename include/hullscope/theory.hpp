@@ -1,8 +1,8 @@
 #pragma once
 
-// The paper's formulas; docs/theory.md derives them. `n` counts training points, from 1 to 1e15,
-// and `d` dimensions. Logs are natural, and hold values that a double cannot. An argument out of
-// range throws `InvalidInput`.
+// The paper's formulas; docs/reference/theory.md derives them. `n` counts training points, from 1
+// to 1e15, and `d` dimensions. Logs are natural, and hold values that a double cannot. An argument
+// out of range throws `InvalidInput`.
 
 #include <cstdint>
 

@@ -159,6 +159,13 @@ TEST_P(NeighbourhoodRules, DancoFindsTheDimensionOfABall) {
   }
 }
 
+TEST_P(NeighbourhoodRules, OneFarRowHardlyMovesDanco) {
+  const Matrix x = beside(random.gaussian(500, 14), Matrix(500, 30));
+  const double plain = intrinsic_dimension(context, x, {.method = danco}).value;
+  const Matrix with_far = stack(x, random.gaussian(1, 44) * 10);
+  EXPECT_NEAR(intrinsic_dimension(context, with_far, {.method = danco}).value, plain, 0.1 * plain);
+}
+
 // Clusters have edges between them that no list of neighbours holds.
 TEST_P(NeighbourhoodRules, PhHasTheTreesOfRandomSubsets) {
   const Matrix clusters =

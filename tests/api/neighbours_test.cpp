@@ -174,7 +174,12 @@ TEST_P(Neighbours, LongListsBeginWithTheBitsOfShortOnes) {
         expect_prefix(knn(context, stored, queries, many), knn(context, stored, queries, few));
       }
     }
-    for (const double scale : {1e-200, 1e150}) EXPECT_TRUE(is_exact(context, rows * scale, 139));
+    // The squares of these distances leave float64's range, and a power of two changes no digit.
+    for (const double scale : {0x1p-600, 0x1p480}) {
+      KnnResult scaled = knn(context, rows * scale, {.k = 139});
+      for (double& distance : scaled.distances) distance /= scale;
+      expect_prefix(scaled, knn(context, rows, {.k = 139}));
+    }
   }
 }
 

@@ -493,3 +493,14 @@ def test_labels_may_be_the_column_that_divides_a_table_into_folders():
     assert set(result.by_class) == set(KINDS)
     for kind, own in result.by_class.items():
         assert own.value == hullscope.intrinsic_dimension(X[kind == KINDS], k=5).value
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_has_a_row_for_each_item(tmp_path, indent):
+    rows, path = np.random.default_rng(0).normal(size=(30, 4)), tmp_path / "rows.json"
+    for items in rows.tolist(), [{"id": 1, "embedding": row} for row in rows.tolist()]:
+        path.write_text(json.dumps(items, indent=indent))
+        np.testing.assert_array_equal(hullscope.read(path), rows)
+    path.write_text(json.dumps(rows.tolist())[:-9])
+    with pytest.raises(ValueError, match="is not one JSON array"):
+        hullscope.read(path)

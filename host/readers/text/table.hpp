@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads a table of text by the rules in docs/files.md.
+// Reads a table of text by the rules in docs/reference/files.md.
 
 #include "host/readers/selection.hpp"
 #include "host/readers/text/records.hpp"

@@ -4,6 +4,7 @@ The first lines tell what each field holds. Numbers are all read as float64, bec
 1.0 as 1, so a field may look whole for any number of lines.
 """
 
+import codecs
 import io
 import json
 import os
@@ -56,10 +57,20 @@ def labels(path: str, name: str) -> Any:
     return _columns.as_labels(_tables(path, [(keys, _as_float64(kind))], 1 << 20), name)
 
 
-def _open(path: str) -> io.BufferedReader:
+def _open(path: str) -> io.BufferedReader | io.BytesIO:
+    """The file's lines. One JSON array of vectors or of objects gives a line for each item."""
     codec = {".gz": "gzip", ".zst": "zstd"}.get(Path(path).suffix)
     stream = pa.input_stream(pa.OSFile(os.fsencode(path)), compression=codec)
-    return io.BufferedReader(stream, 1 << 20)
+    file = io.BufferedReader(stream, 1 << 20)
+    if not file.peek().removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+        return file
+    with file:
+        try:
+            items = json.load(file)
+        except ValueError as error:
+            raise Fault(f"is not one JSON array ({error})") from error
+    records = (item if isinstance(item, dict) else {"vector": item} for item in items)
+    return io.BytesIO("\n".join(map(json.dumps, records)).encode())
 
 
 def _fields(path: str) -> dict[str, tuple[Keys, Any]]:
