@@ -12,6 +12,7 @@
 #include <limits>
 #include <utility>
 
+#include "host/base/statistics.hpp"
 #include "host/base/symmetric_eigen.hpp"
 
 namespace hullscope::detail {
@@ -98,6 +99,17 @@ double decay_exponent(const Vector& variances) {
          (weights * x.square()).sum();
 }
 
+/// A variance, in these units, that rounding the values does not reach in a typical column.
+double rounding_variance(const Moments& moments, const Vector& units) {
+  Vector steps = moments.sizes().cwiseProduct(units);
+  for (Eigen::Index i = 0; i < steps.size(); ++i) {
+    const Column& column = moments.data().columns()[moments.varying()[i]];
+    steps[i] *= column.floats ? std::ldexp(2.0, -column.digits) : 0;
+  }
+  // Rounding to a step h adds the variance h^2 / 12, and this allows four times that.
+  return square(quantile(std::span(steps.data(), steps.size()), 0.5)) / 3;
+}
+
 }  // namespace
 
 SpectrumResult measure_spectrum(const Moments& moments) {
@@ -127,7 +139,9 @@ SpectrumResult measure_spectrum(const Moments& moments) {
   for (Eigen::Index i = 0; i < rank; ++i) result.variances[i] = variances[i] / scale / scale;
   result.participation_ratio = square(variances.sum()) / variances.squaredNorm();
   result.effective_rank = effective_rank(variances);
-  result.alpha = decay_exponent(variances);
+  // The logs give great weight to a direction that is flat but for rounding, as after a layer norm.
+  const double rounding = rounding_variance(moments, units);
+  result.alpha = decay_exponent(variances.head((variances.array() > rounding).count()));
 
   // Each uncentred value but the first lies between two variances, and the trace gives the first.
   Vector uncentred = Vector::Zero(rank + 1);

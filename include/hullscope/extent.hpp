@@ -34,8 +34,9 @@ struct SpectrumResult : RunInfo {
   std::int64_t rows = 0;
   /// RankMe: `effective_rank`'s formula for the singular values of the rows as they are, uncentred.
   double rankme = 0;
-  /// The exponent with which variance i falls as i^-alpha: a line through the logs of all variances
-  /// above 0, by least squares with the weights 1 / i. It is NaN if there are fewer than two.
+  /// The exponent with which variance i falls as i^-alpha: a line through the logs of the variances
+  /// that rounding does not explain, by least squares with the weights 1 / i. It is NaN if there
+  /// are fewer than two.
   double alpha = std::numeric_limits<double>::quiet_NaN();
 };
 

@@ -208,6 +208,14 @@ def test_scaling(rows, queries, command, tmp_path):
     assert not (tmp_path / "curves.png").exists()
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_alpha_leaves_out_the_direction_that_a_layer_norm_flattens(dtype):
+    rows = torch.from_numpy(np.random.default_rng(0).normal(size=(2000, 16)) / np.arange(1, 17))
+    normed = torch.nn.functional.layer_norm(rows, (16,))
+    expected = hullscope.spectrum(normed).alpha
+    assert hullscope.spectrum(normed.to(dtype)).alpha == pytest.approx(expected, rel=1e-3)
+
+
 @pytest.mark.parametrize("repeats", [5, 150])
 @pytest.mark.parametrize("anchors", [None, 40])
 def test_the_kept_neighbours_are_those_among_the_distinct_rows(repeats, anchors):
