@@ -61,7 +61,8 @@ def ours(method: Any, threads: int, rows: Any, seed: int) -> float:
 def timed(estimate: Callable[[Any, int], float], rows: Any, seeds: int) -> tuple[Any, float]:
     """The value for each seed, and the least time, after a small call that warms the code up."""
     estimate(np.random.default_rng(0).normal(size=(30, 4)), 0)
-    values, times = [], []
+    values: list[float] = []
+    times: list[float] = []
     while len(values) < seeds or (sum(times) < 0.5 and len(values) < 5):
         start = time.perf_counter()
         values.append(estimate(rows, len(values)))
