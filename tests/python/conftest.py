@@ -32,3 +32,10 @@ def run_python(tmp_path):
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def own_folder(tmp_path, monkeypatch):
+    """Runs a test in an empty folder, with a command that decodes through this Python."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HULLSCOPE_PYTHON", sys.executable)

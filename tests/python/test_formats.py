@@ -4,8 +4,6 @@ import gzip
 import json
 import os
 import pickle
-import subprocess
-import sys
 from pathlib import Path
 
 import h5py
@@ -13,65 +11,27 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 import torch
 
 import hullscope
-from program import PROGRAM, expect_refusal, expect_rows, report, run
+from format_samples import (
+    CODES,
+    FEATURES,
+    FRAME,
+    KINDS,
+    LISTS,
+    WRITERS,
+    X,
+    by_class,
+    expect,
+    refused,
+    write_arrow,
+    write_hdf5,
+)
+from program import expect_rows
 
-X = np.random.default_rng(0).normal(size=(120, 6)).astype("f4")
-KINDS = np.random.default_rng(1).choice(["cat", "dog", "émeu"], len(X))
-CODES = np.unique(KINDS, return_inverse=True)[1]
-FRAME = pd.DataFrame({"id": range(len(X)), "kind": KINDS, "emb": list(X)})
-FEATURES = pd.DataFrame(X, columns=list("abcdef"))
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HULLSCOPE_PYTHON", sys.executable)
-
-
-def expect(source, expected, *columns, **options):
-    found = np.asarray(hullscope.read(source, *columns, **options))
-    np.testing.assert_array_equal(found, expected, strict=True)
-
-
-def refused(source, message):
-    with pytest.raises(ValueError, match=message):
-        hullscope.read(source)
-
-
-def by_class(x, labels):
-    found = hullscope.intrinsic_dimension(x, k=5, labels=labels).to_dict()["by_class"]
-    return [(each["label"], each["result"]["value"]) for each in found]
-
-
-def write_arrow(table, path, open_writer=pa.ipc.new_stream, **options):
-    with open_writer(str(path), table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
-        writer.write_table(table, 50)
-
-
-def write_hdf5(path, **arrays):
-    with h5py.File(path, "w") as file:
-        file.update(arrays)
-
-
-WRITERS = {
-    "parquet": lambda table, path: pq.write_table(table, path, row_group_size=25),
-    "stream": write_arrow,
-    "feather": lambda table, path: write_arrow(table, path, pa.ipc.new_file, compression="lz4"),
-}
-LISTS = {
-    "variable": lambda x: pa.ListArray.from_arrays(range(0, x.size + 1, 6), x.ravel()),
-    "large": lambda x: pa.LargeListArray.from_arrays(range(0, x.size + 1, 6), x.ravel()),
-    "fixed": lambda x: pa.FixedSizeListArray.from_arrays(x.ravel(), 6),
-    "nested": lambda x: pa.FixedSizeListArray.from_arrays(
-        pa.ListArray.from_arrays(range(0, x.size + 1, 3), x.ravel()), 2
-    ),
-    "tensor": lambda x: pa.FixedShapeTensorArray.from_numpy_ndarray(x.reshape(-1, 2, 3)),
-}
+pytestmark = pytest.mark.usefixtures("own_folder")
 
 
 @pytest.mark.parametrize("writer", WRITERS)
@@ -294,160 +254,6 @@ def test_fbin_and_its_kin_need_no_python(path, dtype, monkeypatch):
         refused(path, cause)
 
 
-def test_the_command_decodes_through_python():
-    FRAME.to_parquet("x")
-    described = expect_rows("x", X)
-    assert (described["format"], described["array"]) == ("parquet", "emb")
-    FEATURES.assign(breed=CODES).to_parquet("x")
-    found = report("dimension", "x", "--labels=x:breed", "--k=5")["by_class"]
-    assert [(each["label"], each["result"]["value"]) for each in found] == by_class(X, CODES)
-    assert by_class("x", "x:breed") == by_class(X, CODES)
-    write_hdf5("y", x=X)
-    expect_rows("y", X)
-    pq.write_table(pa.table({"emb": [[1.0], None]}), "x")
-    expect_refusal("x", "has a null vector at row 1")
-
-
-def test_a_missing_library_is_named(monkeypatch):
-    FRAME.to_parquet("a")
-    write_hdf5("b", x=X)
-    torch.save(torch.tensor(X), "c")
-    FRAME.to_json("d", orient="records", lines=True)
-    Path("hide").mkdir()
-    Path("hide/h5py.py").write_text("raise ImportError")
-    monkeypatch.setenv("PYTHONPATH", "hide", prepend=os.pathsep)
-    expect_refusal("b", "needs h5py: pip install 'hullscope[hdf5]'")
-    monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(ImportError, match=r"b needs h5py: pip install 'hullscope\[hdf5\]'"):
-        hullscope.read("b")
-    monkeypatch.setenv("HULLSCOPE_PYTHON", "false")
-    assert "false ended with status 1" in run("dimension", "a").stderr
-    monkeypatch.delenv("HULLSCOPE_PYTHON")
-    for path, extra in zip("abcd", ["arrow", "hdf5", "torch", "arrow"], strict=True):
-        expect_refusal(path, f"pip install 'hullscope[{extra}]'")
-
-
-def test_rows_larger_than_the_limit_go_to_a_file_that_has_no_name(run_python, monkeypatch):
-    x = np.random.default_rng(0).integers(0, 9, (30_000, 512)).astype("f4")
-    vectors = pa.FixedSizeListArray.from_arrays(x.ravel(), 512)
-    pq.write_table(pa.table({"emb": vectors}), "x", compression=None)
-    Path("scratch").mkdir()
-    monkeypatch.setenv("TMPDIR", "scratch")
-    printed = run_python("""
-        import os, resource, hullscope, numpy, pyarrow
-        rows = hullscope.read("x", memory_limit=64 << 20)
-        print(pyarrow.default_memory_pool().max_memory(), numpy.asarray(rows).sum(dtype=int))
-        print("scratch/" in open("/proc/self/maps").read(), len(os.listdir("scratch")))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
-        try:
-            hullscope.read("x", memory_limit=64 << 20)
-        except ValueError as error:
-            print("TMPDIR" in str(error))
-    """).split()
-    assert int(printed[0]) < x.nbytes / 4
-    assert printed[1:] == [str(x.sum(dtype=int)), "True", "0", "True"]
-
-
-def test_a_file_that_shrinks_ends_the_command_with_a_message():
-    np.save("x.npy", np.random.default_rng(0).normal(size=(200_000, 32)).astype("f4"))
-    command = [PROGRAM, "dimension", "x.npy", "--device=cpu", "--threads=2", "--local=out.npy"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while "x.npy" not in Path(f"/proc/{process.pid}/maps").read_text():
-            assert process.poll() is None
-        os.truncate("x.npy", 4096)
-        message = process.stderr.read()
-    assert process.returncode == 2
-    assert "x.npy shrank during the run" in message
-    assert [path.name for path in Path().iterdir()] == ["x.npy"]
-
-
-class Sliced:
-    """Gives rows only a slice at a time."""
-
-    def __init__(self, x):
-        self.x, self.shape, self.rows_read = x, x.shape, 0
-
-    def __getitem__(self, rows):
-        self.rows_read += len(self.x[rows])
-        return self.x[rows]
-
-
-def saved(path, write):
-    write(path)
-    return path
-
-
-FORMS = {
-    "Arrow array": lambda: LISTS["variable"](np.r_[X, X]).slice(len(X)),
-    "Arrow chunks": lambda: pa.chunked_array(
-        [LISTS["fixed"](part) for part in np.split(X, [0, 7])]
-    ),
-    "Arrow table": lambda: pa.Table.from_pandas(FRAME),
-    "Polars list": lambda: pl.Series(X.tolist()),
-    "Polars frame": lambda: pl.DataFrame({"kind": KINDS, "emb": X}),
-    "pandas series": lambda: FRAME.emb,
-    "pandas frame": lambda: FRAME,
-    "pandas lists": lambda: pd.Series(X.tolist(), index=KINDS),
-    "pandas on Arrow": lambda: pd.Series(pd.arrays.ArrowExtensionArray(LISTS["large"](X))),
-    "objects": lambda: FRAME.emb.to_numpy(),
-    "sliced": lambda: Sliced(X),
-    "shards": lambda: hullscope.Shards(
-        [Sliced(X[:9]), FRAME[9:50], saved("x", FRAME[50:].to_parquet)]
-    ),
-    "Parquet": lambda: Path(saved("x", FRAME.to_parquet)),
-    "npz": lambda: saved("x.npz", lambda path: np.savez(path, a=X, b=-X)) + ":a",
-    "text": lambda: saved("x.csv", FEATURES.to_csv),
-    "read": lambda: pickle.loads(pickle.dumps(hullscope.read(saved("x", FRAME.to_parquet)))),
-}
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_python_takes_each_form_wherever_it_takes_rows(form):
-    x = FORMS[form]()
-    for found in hullscope.knn(x, 1, X), hullscope.Reference(X).knn(1, x):
-        assert (found.distances.max(), found.indices.ravel().tolist()) == (0, [*range(len(X))])
-    assert hullscope.Reference(x).diameter().pair == hullscope.diameter(X).pair
-    model = pickle.loads(pickle.dumps(hullscope.SimplexInterpolator(x, x)))
-    np.testing.assert_allclose(model.predict(X[:2]), X[:2], atol=1e-6)
-
-
-def test_an_array_that_is_sliced_is_read_once():
-    x = Sliced(np.tile(X, (99, 1)))
-    assert hullscope.diameter(x, memory_limit=1 << 22).value == hullscope.diameter(X).value
-    assert x.rows_read <= x.shape[0] + 1
-
-
-@pytest.mark.parametrize("make", [pa.array, pl.Series, pd.Series])
-def test_a_null_or_ragged_vector_in_memory_is_named_by_its_row(make):
-    for odd, message in (None, "null vector"), ([1.0], "vector of 1 values"):
-        with pytest.raises(ValueError, match=f"^x has a {message} at row 120"):
-            hullscope.diameter(make([*X.tolist(), odd]))
-    with pytest.raises(ValueError, match="2 columns of vectors; pass one of 'emb', 'other'"):
-        hullscope.diameter(FRAME.assign(other=list(X)))
-
-
-def test_labels_targets_and_clouds_from_files():
-    FRAME.assign(target=X[:, 0]).to_parquet("x")
-    found, expected = (
-        hullscope.Reference(*train).class_distances(X[:3] * 2)
-        for train in [("x", "x:kind"), (X, KINDS)]
-    )
-    np.testing.assert_array_equal(found.distances, expected.distances)
-    assert list(found.classes) == list(expected.classes)
-    values = hullscope.SimplexInterpolator("x", "x:target").predict(X[:2])
-    np.testing.assert_allclose(values, X[:2, 0], atol=1e-6)
-    FRAME.assign(kind=FRAME.kind.mask(FRAME.id == 5)).to_parquet("y")
-    with pytest.raises(ValueError, match="y:kind has no label at row 5"):
-        by_class(X, "y:kind")
-    with pytest.raises(ValueError, match="x:kind has 120 labels for 119 rows"):
-        by_class(X[1:], "x:kind")
-    clouds = X.reshape(4, 30, 6)
-    for i in 0, 1:
-        write_hdf5(f"{i}.h5", clouds=clouds[2 * i : 2 * i + 2])
-    found, expected = (hullscope.batched.intrinsic_dimension(x, k=5) for x in ("?.h5", clouds))
-    assert [each.value for each in found] == [each.value for each in expected]
-
-
 @pytest.mark.parametrize("suffix", ["parquet", "feather", "jsonl"])
 def test_vectors_written_as_text_are_the_rows_and_not_the_numbers_beside_them(tmp_path, suffix):
     x = np.random.default_rng(0).normal(size=(150, 6))
@@ -478,13 +284,6 @@ def test_a_saved_list_of_records_has_a_row_for_each(tmp_path):
     np.testing.assert_array_equal(hullscope.read(path), x.numpy())
     result = hullscope.intrinsic_dimension(path, labels=f"{path}:label")
     assert result.by_class[1].value == hullscope.intrinsic_dimension(x[1::2]).value
-
-
-def test_a_lazy_frame_is_collected():
-    x = np.random.default_rng(0).normal(size=(60, 6))
-    for frame in pl.DataFrame({"emb": x}), pl.DataFrame(x):
-        lazy = hullscope.intrinsic_dimension(frame.lazy())
-        assert lazy.value == hullscope.intrinsic_dimension(x).value
 
 
 def test_labels_may_be_the_column_that_divides_a_table_into_folders():
