@@ -116,7 +116,7 @@ Pooled fit_mind_ml(const Surveyed& given) {
   std::vector<double> logs = log_ratios(given.survey);
   const int length = given.survey.k();
   const Fit fit = fit_ratios(without_nans(logs), 1, length, 1);
-  const double most = given.options.max_dimension.value_or(default_max_dimension);
+  const double most = max_dimension_of(given.options, given.survey.data->width());
   Pooled pooled{std::min(fit.value, most), not_a_number};
   set_ratio_curve(logs, pooled);
   if (fit.value >= most) return pooled;
@@ -148,8 +148,9 @@ Pooled fit_danco(const Surveyed& given) {
     const ReferenceBall drawn{dimension, survey.distinct_rows, options.seed};
     // As in scikit-dimension, a ball's ratios are fitted within MiND_ML's own limit. So by default
     // the angles alone decide among high dimensions.
-    Fits ball = fit_rows(survey_ball(survey.backend(), collective, drawn, k), k,
-                         options.max_dimension.value_or(default_max_dimension));
+    Fits ball =
+        fit_rows(survey_ball(survey.backend(), collective, drawn, k), k,
+                 options.max_dimension.value_or(method_of(DimensionMethod::mind_ml).max_dimension));
     // A line has only two angles, to which no such distribution can be fitted.
     if (dimension == 1) ball.concentration = 1;
     const double of_ratios = ratio_divergence(ball.dimension / data.dimension, k);

@@ -78,8 +78,7 @@ Estimators::Estimate estimate_by_table(const Surveyed& given, const Distortion& 
   for (std::size_t item = 0; item < survey.size(); ++item) counted += survey.counts(item) ? 1 : 0;
   estimate.undefined = std::ranges::count(survey.dropped, 0) - counted;
   if (counted < 3) return estimate;
-  // A count of pairs has no estimate for each row, so it leaves none out.
-  if (given.options.method == DimensionMethod::corr_int) estimate.undefined = 0;
+  if (!method.leaves_out_ties) estimate.undefined = 0;
   estimate.fault = distortion.fault(method.distorted_as);
   if (estimate.fault != Distortion::Fault::none) return estimate;
   if (method.fit != nullptr) {
@@ -94,8 +93,7 @@ Estimators::Estimate estimate_by_table(const Surveyed& given, const Distortion& 
 
 /// Whether the estimate is the most that `max_dimension` allows, and the rows could have more.
 bool is_at_max_dimension(double value, const DimensionOptions& options, int width) {
-  const int most = options.max_dimension.value_or(
-      options.method == DimensionMethod::mind_ml ? default_max_dimension : width);
+  const int most = max_dimension_of(options, width);
   return value >= most && most < width;
 }
 

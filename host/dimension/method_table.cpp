@@ -26,9 +26,10 @@ Method method_of(DimensionMethod method) {
       return {
           .k = 100, .pooling = Pooling::mean, .least_k = 3, .local = simplex_skewness_estimates};
     case mind_ml:
-      return {.extra_neighbours = 1, .distorted_as = mind_ml, .fit = fit_mind_ml};
+      return {
+          .extra_neighbours = 1, .max_dimension = 10, .distorted_as = mind_ml, .fit = fit_mind_ml};
     case corr_int:
-      return {.distorted_as = gride, .fit = fit_correlation_integral};
+      return {.leaves_out_ties = false, .distorted_as = gride, .fit = fit_correlation_integral};
     case danco:
       return {
           .k = 10, .least_k = 3, .extra_neighbours = 1, .distorted_as = mind_ml, .fit = fit_danco};
@@ -51,6 +52,11 @@ int k_of(const DimensionOptions& options) {
 
 Pooling pooling_of(const DimensionOptions& options) {
   return options.pooling.value_or(method_of(options.method).pooling);
+}
+
+int max_dimension_of(const DimensionOptions& options, int width) {
+  const int own = method_of(options.method).max_dimension;
+  return options.max_dimension.value_or(own > 0 ? own : width);
 }
 
 int neighbours_needed(const DimensionOptions& options) {

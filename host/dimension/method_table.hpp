@@ -28,6 +28,10 @@ struct Method {
   int least_k = 2;
   /// The neighbours that its lists have beyond k.
   int extra_neighbours = 0;
+  /// The default of `max_dimension`, or 0 if that is the rows' width.
+  int max_dimension = 0;
+  /// Whether it has an estimate for each row, and so leaves out the rows whose distances tie.
+  bool leaves_out_ties = true;
   /// The method that rounded values and grids move in the same way, whose limits this one takes.
   DimensionMethod distorted_as = DimensionMethod::mle;
   /// Gives each item's estimate, to be pooled. That of an item whose distances tie is not used.
@@ -41,14 +45,12 @@ struct Method {
                              DimensionResult& result) = nullptr;
 };
 
-/// MiND_ML's limit, unless the options have one.
-inline constexpr int default_max_dimension = 10;
-
 Method method_of(DimensionMethod method);
 
 /// The option if it was given, and otherwise the method's default.
 int k_of(const DimensionOptions& options);
 Pooling pooling_of(const DimensionOptions& options);
+int max_dimension_of(const DimensionOptions& options, int width);
 
 /// The neighbours that each row's list must have.
 int neighbours_needed(const DimensionOptions& options);
