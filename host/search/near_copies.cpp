@@ -9,7 +9,7 @@
 // number of groups. Ten tight classes of 500 rows are data, and 500 rows in ten views are not.
 // However wide its gap, a group is data if it is the body of the set, as it is beside a few fill
 // values, or if it resolves a dimension of its own. Only jitter at the level of rounding overrules
-// that.
+// that. Many large groups are judged together, because clusters vary in their spread.
 
 #include "host/search/near_copies.hpp"
 
@@ -27,6 +27,8 @@ namespace {
 constexpr double rare_gap_ratio = 10;
 /// Near-copies are common if this share of the rows have them.
 constexpr double common_share = 0.4;
+/// A group of this many rows is large.
+constexpr std::int64_t large_size = 32;
 /// The share of the groups that may be due to chance, when groups are few.
 constexpr double false_discovery_rate = 1e-3;
 
@@ -41,6 +43,31 @@ bool is_rare_group(const Gap& gap, double reach) {
 double chance_in(const Gap& gap, const SetScale& set) {
   const auto others = static_cast<double>(gap.size - 1);
   return std::max(gap.chance, std::pow(gap.inner / gap.outer, others * set.dimension));
+}
+
+/// The least ratio of a gap around `size` copies of one item, in a set of this many items.
+double least_ratio_for(double size, double items) { return 40 * size / items; }
+
+/// If large groups are common, and the typical one is a cluster, this is the ratio that a large
+/// group needs to stand out from the clusters. Otherwise it is 0. The rows in no group are then in
+/// looser clusters, so they do not count as items.
+double ratio_among_clusters(std::span<const WeightedGap> gaps, const SetScale& set) {
+  // A typical group that is tighter than this is no cluster, however large it is.
+  constexpr double tightest_clusters = 100;
+  double members = 0;
+  double log_sizes = 0;
+  double log_ratios = 0;
+  for (const WeightedGap& gap : gaps) {
+    if (gap.size < large_size || gap.inner == 0 || may_be_body(gap, set.rows)) continue;
+    members += gap.weight;
+    log_sizes += gap.weight * std::log(gap.size);
+    log_ratios += gap.weight * std::log(gap.outer / gap.inner);
+  }
+  const auto rows = static_cast<double>(set.rows);
+  if (members < common_share * rows) return 0;
+  const double size = std::exp(log_sizes / members);
+  const double ratio = std::exp(log_ratios / members);
+  return ratio < std::min(least_ratio_for(size, rows / size), tightest_clusters) ? 30 * ratio : 0;
 }
 
 /// For each gap, whether its group's size and spread allow it to be one item rather than data.
@@ -77,11 +104,14 @@ std::vector<std::uint8_t> may_be_items(std::span<const WeightedGap> gaps, const 
   };
   // Beside a body, rows that share a fill value have a gap too, but lie as far apart as any others.
   const double widest = std::ranges::any_of(gaps, is_body) ? set.reach / least_gap_ratio : infinity;
+  const double large_ratio = ratio_among_clusters(gaps, set);
   std::vector<std::uint8_t> allowed;
   for (const WeightedGap& gap : gaps) {
     const auto size = static_cast<double>(gap.size);
     const double groups = items[bits(gap)];
-    const bool wide = groups >= std::min(size, 32.0) && gap.outer >= 40 * size / groups * gap.inner;
+    const double ratio =
+        std::max(least_ratio_for(size, groups), gap.size >= large_size ? large_ratio : 0);
+    const bool wide = groups >= std::min(size, 32.0) && gap.outer >= ratio * gap.inner;
     // One group shows its dimension only roughly, so those of like size are judged together.
     const bool resolves =
         gap.spread != Spread::rounding && 2 * resolved[bits(gap)] > members[bits(gap)];

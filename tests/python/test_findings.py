@@ -25,6 +25,16 @@ def text(result):
     return " ".join(str(result).split())
 
 
+def test_clusters_of_unequal_spread_are_not_taken_for_views():
+    rng = np.random.default_rng(0)
+    centres, spreads = rng.normal(0, 10, (200, 96)), rng.lognormal(-1, 1, (200, 1))
+    label = rng.choice(200, 60_500, p=rng.dirichlet(np.ones(200)))
+    rows = (centres[label] + spreads[label] * rng.normal(size=(len(label), 96))).astype(np.float32)
+    result = analyze(rows[500:], rows[:500])
+    assert result.dimension.duplicates < 600
+    assert 0.01 < result.novel_share < 0.12
+
+
 def distance(rows, query):
     """To the hull, by non-negative least squares (Lawson and Hanson's least distance problem)."""
     weights = nnls(np.c_[rows - query, np.ones(len(rows))].T, np.r_[np.zeros(len(query)), 1])[0]
