@@ -42,6 +42,8 @@ struct BackendTraits {
   std::int64_t block_rows = std::int64_t{1} << 28;
   /// Whether the scan skips rows by their leading coordinates.
   bool prunes = false;
+  /// Whether its scan and its team take `HalfRows` in place of float32 values.
+  bool reads_half_rows = false;
   /// Finding principal axes takes as long as the scan takes for about this many rows.
   std::int64_t rows_for_axes = std::numeric_limits<std::int64_t>::max();
 };

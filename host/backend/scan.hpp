@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "host/kernels/half_rows.hpp"
 #include "host/kernels/scan_lists.hpp"
 
 namespace hullscope::detail {
@@ -25,6 +26,8 @@ struct ScanRows {
   /// A hint that bounding boxes will rule out enough rows to repay sorting them into a tree. It is
   /// for scanners that cannot find that out cheaply themselves.
   bool prunable = false;
+  /// The rows, if `values` is null. That needs a bias, and `BackendTraits::reads_half_rows`.
+  HalfRows halves{};
 };
 
 /// Roughly the bytes that a row takes while it is scanned: its float32 values, the scanner's 16-bit

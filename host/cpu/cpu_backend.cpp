@@ -28,6 +28,7 @@ CpuBackend::CpuBackend(CallMonitor& monitor, int threads, SimdPath path)
   // On the host a copy saves little, so a large one is not worth its memory.
   budget().caps.input_copy = budget().caps.prepared / 2;
   traits_.prunes = true;
+  traits_.reads_half_rows = true;
   traits_.rows_for_axes = 3000;
   set_workers({dense_kernels(path), [this](auto count, const auto& task) { parallel(count, task); },
                pool_.threads()});

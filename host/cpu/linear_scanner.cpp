@@ -1,14 +1,17 @@
 // The CPU's scan for the rows with the greatest products, which prices the solvers' requests. By
 // the Cauchy-Schwarz inequality a row scores at most its length times the query's, plus its bias.
 // Rows are therefore visited longest first, and a query stops when that bound falls below its
-// threshold.
+// threshold. A sample of all the rows goes before them, for queries that stop once they have found
+// enough.
 
 #include "host/cpu/linear_scanner.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <iterator>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "host/base/assert.hpp"
@@ -26,9 +29,10 @@ std::vector<float> row_lengths(CpuBackend& backend, const ScanRows& rows) {
   constexpr int run = 2048;
   std::vector<float> lengths(rows.count);
   backend.parallel(divide_up(rows.count, run), [&](std::int64_t task) {
+    std::vector<float> spare;
     for (std::int64_t row = task * run; row < std::min<std::int64_t>((task + 1) * run, rows.count);
          ++row) {
-      lengths[row] = float_above(row_length(rows.values + row * rows.width, rows.width));
+      lengths[row] = float_above(row_length(values_of(rows, row, spare), rows.width));
     }
   });
   return lengths;
@@ -52,12 +56,30 @@ std::vector<int> longest_first(const ScanRows& rows, const std::vector<float>& l
   return order;
 }
 
+/// Moves a scrambled sample of the rows to the front. Where rows form clusters, the longest ones
+/// that improve a solution are all alike, and a solver gains only one of them a scan. A sample of
+/// those that improve it needs far fewer scans (Clarkson, "Las Vegas algorithms for linear and
+/// integer programming when the dimension is small", 1995).
+std::vector<int> sample_first(std::vector<int> order, int width) {
+  // In few dimensions the longest rows settle most queries, and a large sample would delay that.
+  const std::size_t size = std::min(order.size() / 16, std::size_t{1} << std::min(width + 2, 30));
+  std::vector<int> arranged;
+  arranged.reserve(order.size());
+  for (std::uint32_t i = 0; i < size; ++i) {
+    // Multiples of the golden ratio, modulo 1, are spread evenly however few of them are taken.
+    int& row = order[std::uint64_t{i * 0x9e3779b9U} * order.size() >> 32U];
+    if (row >= 0) arranged.push_back(std::exchange(row, -1));
+  }
+  std::ranges::copy_if(order, std::back_inserter(arranged), [](int row) { return row >= 0; });
+  return arranged;
+}
+
 class LinearScanner final : public Scanner {
  public:
   LinearScanner(CpuBackend& backend, const ScanRows& rows, const std::vector<float>& lengths)
       : backend_(backend),
         width_(rows.width),
-        panels_(backend, rows, longest_first(rows, lengths)),
+        panels_(backend, rows, sample_first(longest_first(rows, lengths), rows.width)),
         rest_(panels_.positions() / group_size) {
     const std::vector<int>& order = panels_.order();
     RestBound rest{0, -float_infinity};
@@ -92,7 +114,7 @@ class LinearScanner final : public Scanner {
   };
 
   /// A query must see this many rows before it may stop for having filled its quota.
-  static constexpr int least_rows = 1024;
+  static constexpr int least_rows = 128;
 
   void scan_queries(const ScanRequest& request, int first, int count) const {
     std::vector<int> members(count);

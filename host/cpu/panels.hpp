@@ -7,6 +7,9 @@
 
 namespace hullscope::detail {
 
+/// One row's values. They are written to `spare` if they are not in memory as float32.
+const float* values_of(const ScanRows& rows, std::int64_t row, std::vector<float>& spare);
+
 /// Rows rounded to 16 bits and packed for the scan's inner loop. A panel is as many rows as two
 /// SIMD vectors have lanes, stored column by column. A row's position is its index in the packed
 /// order, which the scanner chooses.

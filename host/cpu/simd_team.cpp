@@ -23,9 +23,21 @@ namespace hullscope::detail::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// A vector of a row's coordinates, from column c on.
+template <class Tag, class Half>
+HWY_INLINE hn::Vec<Tag> load_coordinates(Tag tag, const HalfRow<Half>& row, int c) {
+  using Stored = std::conditional_t<std::is_same_v<Half, Float16>, hwy::float16_t, hwy::bfloat16_t>;
+  const auto stored =
+      hn::LoadU(hn::Rebind<Stored, Tag>(), reinterpret_cast<const Stored*>(row.values + c));
+  return hn::MulAdd(hn::PromoteTo(tag, stored), hn::Set(tag, row.scale),
+                    hn::LoadU(tag, row.shift + c));
+}
+
 /// `CooperativeTeam` documents the operations.
 class SimdTeam {
  public:
+  static constexpr bool reads_half_rows = true;
+
   template <class Body>
   void each(int count, Body body) {
 #pragma GCC ivdep
@@ -141,7 +153,7 @@ class SimdTeam {
     // A tile of sums must fit in the registers.
     constexpr int together = hn::MaxLanes(Widest()) == 8 ? 4 : 2;
     for (int i = 0; i < count; i += 4) {
-      const float* rows[8];
+      decltype(row_at(0)) rows[8];
       for (int r = 0; r < 8; ++r) rows[r] = row_at(std::min(i + r, count - 1));
       const auto multiply_by = [&]<int Others>(int first) {
         decltype(other_at(0)) columns[Others];
@@ -164,7 +176,7 @@ class SimdTeam {
     const Widest tag;
     constexpr int step = hn::MaxLanes(tag);
     for (int i = 0; i < count; i += 4) {
-      const float* rows[4];
+      decltype(row_at(0)) rows[4];
       double factors[4];
       for (int r = 0; r < 4; ++r) {
         rows[r] = row_at(std::min(i + r, count - 1));
@@ -175,7 +187,7 @@ class SimdTeam {
         auto value = hn::LoadU(tag, out + c);
 #pragma GCC unroll 4
         for (int r = 0; r < 4; ++r) {
-          value = hn::NegMulAdd(hn::Set(tag, factors[r]), widen(rows[r] + c), value);
+          value = hn::NegMulAdd(hn::Set(tag, factors[r]), widen(rows[r], c), value);
         }
         hn::StoreU(value, tag, out + c);
       }
@@ -267,14 +279,27 @@ class SimdTeam {
   static hn::Vec<Doubles> load(const double* from) { return hn::LoadU(Doubles(), from); }
 
   using Widest = hn::CappedTag<double, 8>;
-  static hn::Vec<Widest> widen(const double* from) { return hn::LoadU(Widest(), from); }
-  static hn::Vec<Widest> widen(const float* from) {
-    return hn::PromoteTo(Widest(), hn::LoadU(hn::Rebind<float, Widest>(), from));
+  using WidestFloats = hn::Rebind<float, Widest>;
+
+  /// A vector of a row's values, from column c on.
+  static hn::Vec<Widest> widen(const double* row, int c) { return hn::LoadU(Widest(), row + c); }
+  static hn::Vec<Widest> widen(const float* row, int c) {
+    return hn::PromoteTo(Widest(), hn::LoadU(WidestFloats(), row + c));
+  }
+  template <class Half>
+  static hn::Vec<Widest> widen(const HalfRow<Half>& row, int c) {
+    return hn::PromoteTo(Widest(), load_coordinates(WidestFloats(), row, c));
+  }
+
+  static void prefetch(const float* row, int c) { __builtin_prefetch(row + c, 0, 2); }
+  template <class Half>
+  static void prefetch(const HalfRow<Half>& row, int c) {
+    __builtin_prefetch(row.values + c, 0, 2);
   }
 
   /// Multiplies four rows by each of `others`, and prefetches the four rows after them.
-  template <int Others, class Other>
-  static void multiply_tile(double (*totals)[Others], const float* const* rows, const Other* others,
+  template <int Others, class Row, class Other>
+  static void multiply_tile(double (*totals)[Others], const Row* rows, const Other* others,
                             int length) {
     const Widest tag;
     constexpr int step = hn::MaxLanes(tag);
@@ -285,11 +310,11 @@ class SimdTeam {
     for (; c + step <= length; c += step) {
       hn::Vec<Widest> factors[Others];
 #pragma GCC unroll 4
-      for (int j = 0; j < Others; ++j) factors[j] = widen(others[j] + c);
+      for (int j = 0; j < Others; ++j) factors[j] = widen(others[j], c);
 #pragma GCC unroll 4
       for (int r = 0; r < 4; ++r) {
-        if constexpr (Others == 1) __builtin_prefetch(rows[4 + r] + c, 0, 2);
-        const auto values = widen(rows[r] + c);
+        if constexpr (Others == 1) prefetch(rows[4 + r], c);
+        const auto values = widen(rows[r], c);
 #pragma GCC unroll 4
         for (int j = 0; j < Others; ++j) sums[r][j] = hn::MulAdd(values, factors[j], sums[r][j]);
       }

@@ -15,13 +15,14 @@ namespace hullscope::detail {
 enum class Use { once, often };
 
 /// Whether to keep all of this process's rows in a form that takes `row_bytes` for each, rather
-/// than stream them. Large input is not kept for one use, nor if that would expand half precision.
+/// than stream them. Large input is not kept for one use, nor if that would double half precision.
 inline bool worth_keeping(const Dataset& data, std::size_t row_bytes, Use use) {
   MemoryBudget& budget = data.backend().budget();
   const std::size_t bytes = row_bytes * data.own().count;
   if (!budget.fits(Share::whole, bytes)) return false;
   return data.expects_many_calls() || bytes <= budget.caps.prepared ||
-         (use == Use::often && element_size(data.type()) > 2);
+         (use == Use::often &&
+          (element_size(data.type()) > 2 || row_bytes < 2 * data.stored_bytes()));
 }
 
 /// Whatever has been prepared from one set, by its type and by the numbers that it depends on.

@@ -57,15 +57,17 @@ bool sample_has_repeats(const Dataset& data, const Matcher& match) {
   return hashes.end() - std::unique(hashes.begin(), hashes.end()) >= 3;
 }
 
-/// Each row's hash and number, in ascending order. It is a collective.
-std::vector<std::pair<double, std::int64_t>> sorted_hashes(const Dataset& data,
-                                                           const Matcher& match) {
+/// Each row's hash and number, in ascending order.
+using RowHashes = std::vector<std::pair<double, std::int64_t>>;
+
+/// It is a collective.
+RowHashes sorted_hashes(const Dataset& data, const Matcher& match) {
   std::vector<double> hashes;
   data.in_slices(sizeof(double), [&](const RowBlock& rows) {
     std::ranges::copy(match(rows), std::back_inserter(hashes));
   });
   hashes = data.collective().concatenate(std::move(hashes));
-  std::vector<std::pair<double, std::int64_t>> keyed(hashes.size());
+  RowHashes keyed(hashes.size());
   for (std::int64_t row = 0; row < std::ssize(hashes); ++row) keyed[row] = {hashes[row], row};
   std::ranges::sort(keyed);
   return keyed;
@@ -115,12 +117,16 @@ std::optional<Repeats> find_many_repeats(const Dataset& data) {
   return repeats;
 }
 
-std::vector<bool> find_copies(const Dataset& data, const Dataset& queries) {
+std::vector<bool> find_copies(TrainingSet& set, const Dataset& queries) {
+  const Dataset& data = set.data();
   std::vector<bool> copies(queries.rows());
   if (queries.type() != data.type()) return copies;
   Backend& backend = data.backend();
   const Matcher match(data);
-  const auto keyed = sorted_hashes(data, match);
+  const auto hash_rows = [&] { return sorted_hashes(data, match); };
+  const RowHashes for_one_call = data.expects_many_calls() ? RowHashes() : hash_rows();
+  const RowHashes& keyed =
+      data.expects_many_calls() ? set.cache().keep({}, hash_rows) : for_one_call;
   std::vector<std::int64_t> asked;
   std::vector<std::int64_t> likely;
   queries.in_slices(sizeof(double), [&](const RowBlock& rows) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/data/dataset.hpp"
+#include "host/data/training_set.hpp"
 
 namespace hullscope::detail {
 
@@ -26,6 +26,6 @@ std::optional<Repeats> find_many_repeats(const Dataset& data);
 /// Marks queries that equal a row of `data`, without a search. It misses those that are stored in
 /// another type, and may miss one whose row differs from another only in its last bits. It is a
 /// collective.
-std::vector<bool> find_copies(const Dataset& data, const Dataset& queries);
+std::vector<bool> find_copies(TrainingSet& set, const Dataset& queries);
 
 }  // namespace hullscope::detail

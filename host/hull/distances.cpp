@@ -197,32 +197,7 @@ std::vector<double> measure(const Hull& hull, const Dataset& queries,
   return hull.data().collective().join_shares(std::move(distances));
 }
 
-/// Whether so few queries are likely to be inside that their distances should come first.
-bool measures_first(const Hull& hull) {
-  return hull.space().rank() >= least_rank_to_spare_whitening && has_quick_distances(hull);
-}
-
-/// A query that is farther than this from the hull is outside: it is several times the most by
-/// which the weights of an inside query may miss it.
-double least_clear_distance(const Hull& hull, const Dataset& queries) {
-  const WitnessTolerance tolerance(hull.data(), hull.space(), queries);
-  double length = 0;
-  for (int c = 0; c < queries.width(); ++c) {
-    const double row = hull.data().columns()[c].magnitude;
-    const double query = queries.columns()[c].magnitude;
-    length = std::hypot(length, tolerance.rows.absolute[c] + tolerance.rows.relative[c] * row +
-                                    tolerance.queries[c] * query + 0x1p-42 * (row + query));
-  }
-  return 4 * length;
-}
-
 }  // namespace
-
-bool has_quick_distances(const Hull& hull) {
-  const int width = hull.space().isometry.kept;
-  return suits_wide_projection(hull.data(), width) &&
-         worth_keeping(hull.data(), scanned_row_bytes(width), Use::often);
-}
 
 std::vector<double> distances_to_hull(const Hull& hull, const Dataset& queries,
                                       const std::vector<Status>& status) {
@@ -235,7 +210,7 @@ std::vector<double> distances_to_hull(const Hull& hull, const Dataset& queries,
 
 MeasuredVerdicts decide_and_measure(const Hull& hull, const Dataset& queries,
                                     std::optional<double> tolerance, bool certificates) {
-  if (tolerance || certificates || !measures_first(hull)) {
+  if (tolerance || certificates || !spares_whitening(hull) || !has_quick_distances(hull)) {
     Verdicts verdicts = decide(hull, queries, tolerance, certificates);
     std::vector<double> distances = distances_to_hull(hull, queries, verdicts.status);
     return {std::move(verdicts), std::move(distances)};
@@ -244,29 +219,22 @@ MeasuredVerdicts decide_and_measure(const Hull& hull, const Dataset& queries,
     return distance > least;
   };
   // In a wide layer, the only queries that are inside are usually copies of rows.
-  const std::vector<bool> copies = find_copies(hull.data(), queries);
-  std::vector<Status> likely;
-  for (const bool copy : copies) likely.push_back(copy ? Status::inside : Status::outside);
-  std::vector<double> distances(queries.rows(), not_a_number);
-  const auto proves_outside = [&](const std::vector<Status>& tried) {
-    distances = measure(hull, queries, tried, std::move(distances), Solvers::wide);
-    return std::ranges::count_if(distances, is_clear) == std::ranges::count(tried, Status::outside);
-  };
-  // Measuring any other inside query is wasted work, so a few evenly spaced queries go first.
-  constexpr std::int64_t trial_size = 6;
-  std::vector<Status> trial(queries.rows(), Status::undecided);
-  const std::int64_t step = divide_up(queries.rows(), trial_size);
-  for (std::int64_t i = 0; i < queries.rows(); i += step) trial[i] = likely[i];
-  const bool promising = proves_outside(trial);
-  if (promising && proves_outside(likely)) {
-    for (std::size_t i = 0; i < copies.size(); ++i) distances[i] = copies[i] ? 0 : distances[i];
-    return {known_verdicts(hull, queries, std::move(likely)), std::move(distances)};
-  }
-  Verdicts verdicts = decide(hull, queries, std::nullopt, false);
+  std::vector<Status> status;
+  for (const bool copy : find_copies(hull.set(), queries))
+    status.push_back(copy ? Status::inside : Status::outside);
+  const std::vector<Status> trial = trial_of(status);
+  std::vector<double> distances =
+      measure(hull, queries, trial, std::vector(queries.rows(), not_a_number), Solvers::wide);
+  const bool promising =
+      std::ranges::count_if(distances, is_clear) == std::ranges::count(trial, Status::outside);
+  if (promising) distances = measure(hull, queries, status, std::move(distances), Solvers::wide);
   for (std::size_t i = 0; i < distances.size(); ++i) {
-    Status& status = verdicts.status[i];
-    if (status == Status::undecided && is_clear(distances[i])) status = Status::outside;
-    if (status != Status::outside) distances[i] = status == Status::inside ? 0 : not_a_number;
+    if (status[i] == Status::outside && !is_clear(distances[i])) status[i] = Status::undecided;
+  }
+  Verdicts verdicts = decide_rest(hull, queries, std::move(status), std::nullopt);
+  for (std::size_t i = 0; i < distances.size(); ++i) {
+    const Status verdict = verdicts.status[i];
+    if (verdict != Status::outside) distances[i] = verdict == Status::inside ? 0 : not_a_number;
   }
   distances = measure(hull, queries, verdicts.status, std::move(distances),
                       promising ? Solvers::general : Solvers::both);

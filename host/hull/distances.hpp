@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "host/hull/hull.hpp"
-#include "host/hull/verdicts.hpp"
+#include "host/hull/wide_verdicts.hpp"
 #include "host/kernels/projection.hpp"
 #include "hullscope/membership.hpp"
 
@@ -33,11 +33,9 @@ std::vector<double> distances_without(const Hull& hull, const Dataset& queries,
 /// Each query's distance from the hull's principal subspace.
 std::vector<double> subspace_residuals(const Hull& hull, const Dataset& queries);
 
-/// Whether the rows are wide, and all in the back end's memory.
-bool has_quick_distances(const Hull& hull);
-
-/// For such rows, each query's distance to the hull without the rows of one of `sets`, which are in
-/// back-end memory. It is NaN where the query is near the hull, or the set hides the other rows.
+/// For rows that have quick distances, each query's distance to the hull without the rows of one of
+/// `sets`, which are in back-end memory. It is NaN where the query is near the hull, or the set
+/// hides the other rows.
 std::vector<double> quick_distances_without(const Hull& hull, const Dataset& queries,
                                             std::span<const std::int64_t> set_numbers,
                                             RowSets sets);

@@ -9,49 +9,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/data/repeats.hpp"
+#include "host/hull/wide_verdicts.hpp"
 
 namespace hullscope::detail {
 namespace {
 
-/// Some of the queries. They keep the statistics of them all, from which their rounding is judged.
-Dataset some_of(const Dataset& queries, std::vector<std::int64_t> rows) {
-  const RowSource& source = *queries.source();
-  return {RowBlocks(queries.backend(),
-                    source.with_rows(source.store().picked(std::move(rows)), queries.name()),
-                    queries.name()),
-          {queries.columns(), queries.digits(), queries.extent()}};
-}
-
 /// Decides the queries that are still undecided at this level.
 void decide_open(Level& level, const Dataset& queries, std::optional<double> tolerance) {
   std::vector<Status>& status = level.verdicts.status;
-  std::vector<std::int64_t> open;
-  for (std::int64_t row = 0; row < queries.rows(); ++row) {
-    if (status[row] == Status::undecided) open.push_back(row);
-  }
-  if (level.certificates || std::ssize(open) == queries.rows()) {
-    level.verdicts = decide(*level.hull, queries, tolerance, level.certificates);
-    return;
-  }
-  if (open.empty() && !level.in_full) return;
-  if (level.hull->space().rank() >= least_rank_to_spare_whitening && !tolerance) {
-    if (!open.empty()) {
-      const std::vector<bool> copies = find_copies(level.hull->data(), queries);
-      for (const std::int64_t row : open) status[row] = copies[row] ? Status::inside : status[row];
-      std::erase_if(open, [&](std::int64_t row) { return copies[row]; });
-    }
-    if (open.empty()) {
-      level.verdicts = known_verdicts(*level.hull, queries, std::move(status));
-      return;
-    }
-  }
-  // The tolerance comes with a verdict, so one query is solved even if none is open.
-  if (open.empty()) open.push_back(0);
-  const Verdicts found = decide(*level.hull, some_of(queries, open), tolerance, false);
-  level.verdicts.tolerance = found.tolerance;
-  for (std::size_t i = 0; i < open.size(); ++i) {
-    if (status[open[i]] == Status::undecided) status[open[i]] = found.status[i];
+  if (level.certificates) {
+    level.verdicts = decide(*level.hull, queries, tolerance, true);
+  } else if (level.in_full || std::ranges::count(status, Status::undecided) > 0) {
+    level.verdicts = decide_rest(*level.hull, queries, std::move(status), tolerance);
   }
 }
 

@@ -9,7 +9,7 @@
 #include "host/base/statistics.hpp"
 #include "host/data/random_rows.hpp"
 #include "host/hull/distances.hpp"
-#include "host/hull/verdicts.hpp"
+#include "host/hull/wide_verdicts.hpp"
 
 namespace hullscope::detail {
 namespace {
@@ -74,8 +74,12 @@ MembershipResult measure_membership(TrainingSet& set, const Dataset& queries,
         decide_and_measure(hull, queries, options.tolerance, options.certificates);
     return complete_membership(hull, queries, std::move(verdicts), options, std::move(distances));
   }
-  return complete_membership(
-      hull, queries, decide(hull, queries, options.tolerance, options.certificates), options);
+  Verdicts verdicts =
+      options.certificates
+          ? decide(hull, queries, options.tolerance, true)
+          : decide_rest(hull, queries, std::vector(queries.rows(), Status::undecided),
+                        options.tolerance);
+  return complete_membership(hull, queries, std::move(verdicts), options);
 }
 
 MembershipResult complete_membership(const Hull& hull, const Dataset& queries, Verdicts verdicts,

@@ -9,12 +9,46 @@
 
 namespace hullscope::detail {
 
+namespace {
+
+/// Whether a map only centres and scales half-precision rows, in a way that float32 can repeat.
+bool suits_half_rows(const Dataset& data, const AffineMap& map) {
+  if (element_size(data.type()) != 2 || !map.matrix.empty() || map.kept != data.width())
+    return false;
+  const double scale = map.scale[0];
+  for (int c = 0; c < map.kept; ++c) {
+    if (map.scale[c] != scale || !(data.columns()[c].magnitude * scale < 0x1p100)) return false;
+  }
+  return scale == std::ldexp(1.0, std::clamp(std::ilogb(scale), -100, 100));
+}
+
+/// The map, with its centre rounded as `HalfRows` needs. The coordinates then have the same bits
+/// whether they are stored or not.
+AffineMap with_float32_centre(const Dataset& data, AffineMap map) {
+  if (!suits_half_rows(data, map)) return map;
+  for (double& centre : map.centre)
+    centre = static_cast<float>(centre * map.scale[0]) / map.scale[0];
+  return map;
+}
+
+bool reads_half_rows(const Dataset& data, const AffineMap& map) {
+  return data.backend().traits().reads_half_rows && data.loaded_bytes() == 0 &&
+         suits_half_rows(data, map);
+}
+
+}  // namespace
+
 PricedRows::PricedRows(const Dataset& data, const AffineMap& map)
-    : data_(data), map_(map), mapper_(data.backend(), map) {}
+    : data_(data), map_(with_float32_centre(data, map)), mapper_(data.backend(), map_) {}
+
+bool PricedRows::keeps_all(const Dataset& data, const AffineMap& map) {
+  const std::size_t spared = reads_half_rows(data, map) ? sizeof(float) * map.kept : 0;
+  return worth_keeping(data, scanned_row_bytes(map.kept) - spared, Use::often);
+}
 
 std::shared_ptr<PricedRows> PricedRows::prepare(const Dataset& data, const AffineMap& map) {
   std::shared_ptr<PricedRows> rows(new PricedRows(data, map));
-  if (worth_keeping(data, rows->row_bytes(), Use::often)) {
+  if (keeps_all(data, map)) {
     rows->keep_all();
   } else {
     rows->keep_longest();
@@ -47,16 +81,33 @@ PricedRows::Block PricedRows::allocate(int count) const {
   return block;
 }
 
+PricedRows::Block PricedRows::refer_to(const RowBlock& rows) const {
+  Block block;
+  block.margins = Buffer<float>(backend(), rows.count);
+  block.view = {.count = rows.count,
+                .width = width(),
+                .halves = {rows.data, rows.stride, shift_.data(), static_cast<float>(map_.scale[0]),
+                           rows.type}};
+  return block;
+}
+
 CoordinateOutputs PricedRows::outputs(const Block& block, std::size_t first) const {
-  return {.rounded = block.values.data() + first * width(),
+  return {.rounded = block.values.size() > 0 ? block.values.data() + first * width() : nullptr,
           .margins = block.margins.data() + first,
           .scan_error = backend().scan_error(width())};
 }
 
+std::unique_ptr<Scanner> PricedRows::make_scanner(const PricedBlock& view,
+                                                  const float* bias) const {
+  return backend().make_scanner({.values = view.values,
+                                 .count = view.count,
+                                 .width = width(),
+                                 .bias = bias,
+                                 .halves = view.halves});
+}
+
 void PricedRows::add_scanner(Block& block) const {
-  if (width() == 0) return;
-  block.scanner = backend().make_scanner(
-      {block.values.data(), block.view.count, width(), block.margins.data(), nullptr});
+  if (width() > 0) block.scanner = make_scanner(block.view, block.margins.data());
 }
 
 std::vector<double> PricedRows::measure(const RowBlock& rows, CoordinateOutputs out) {
@@ -78,8 +129,16 @@ std::vector<double> PricedRows::measure(const RowBlock& rows, CoordinateOutputs 
 void PricedRows::keep_all() {
   const Range own = data_.own();
   const std::int64_t step = backend().traits().block_rows;
+  if (reads_half_rows(data_, map_)) {
+    std::vector<float> shift;
+    for (const double centre : map_.centre)
+      shift.push_back(static_cast<float>(-centre * map_.scale[0]));
+    shift_ = Buffer<float>(backend(), shift);
+  }
   for (std::int64_t first = own.first; first < own.end(); first += step) {
-    blocks_.push_back(allocate(static_cast<int>(std::min(step, own.end() - first))));
+    const auto count = static_cast<int>(std::min(step, own.end() - first));
+    blocks_.push_back(shift_.size() > 0 ? refer_to(data_.load({first, count}).block)
+                                        : allocate(count));
     blocks_.back().view.first = first;
   }
   data_.pass("coordinates", 8 * sizeof(double), [&](const RowBlock& rows) {
@@ -114,13 +173,19 @@ PricedRows::Block PricedRows::make_block(const RowBlock& rows) const {
 
 PricedRows::Block PricedRows::make_block(const std::vector<std::int64_t>& rows) const {
   Block block = allocate(static_cast<int>(rows.size()));
+  fill(block, rows, nullptr);
+  return block;
+}
+
+void PricedRows::fill(Block& block, const std::vector<std::int64_t>& rows, double* norms) const {
   block.numbers = Buffer<std::int64_t>(backend(), rows);
   block.view.numbers = block.numbers.data();
   in_batches(rows, [&](const RowBlock& part, std::size_t first) {
-    mapper_.apply(part, outputs(block, first));
+    CoordinateOutputs out = outputs(block, first);
+    if (norms != nullptr) out.norms = norms + first;
+    mapper_.apply(part, out);
   });
   add_scanner(block);
-  return block;
 }
 
 const PricedRows::Sample& PricedRows::sample() const {
@@ -130,16 +195,15 @@ const PricedRows::Sample& PricedRows::sample() const {
   constexpr std::int64_t step = 7;
   std::vector<std::int64_t> numbers;
   for (std::int64_t row = 0; row < rows(); row += step) numbers.push_back(row);
-  Sample sample{make_block(numbers)};
+  const auto count = static_cast<int>(numbers.size());
+  Sample sample{shift_.size() > 0 ? refer_to(slice(data_.load(data_.own()).block, 0, count, step))
+                                  : allocate(count)};
+  const Buffer<double> norms(backend(), count);
+  fill(sample.block, numbers, norms.data());
   std::vector<float> bias;
-  in_batches(numbers, [&](const RowBlock& part, std::size_t /*first*/) {
-    for (const double norm : mapper_.norms(part))
-      bias.push_back(static_cast<float>(-norm * norm / 2));
-  });
+  for (const double norm : norms.download()) bias.push_back(static_cast<float>(-norm * norm / 2));
   sample.bias = Buffer<float>(backend(), bias);
-  const PricedBlock& view = sample.block.view;
-  sample.nearest =
-      backend().make_scanner({view.values, view.count, width(), sample.bias.data(), nullptr});
+  sample.nearest = make_scanner(sample.block.view, sample.bias.data());
   return sample_.emplace(std::move(sample));
 }
 
@@ -167,6 +231,8 @@ void PricedRows::copy_own(std::span<const std::int64_t> rows, float* out) const 
       picks.push_back(static_cast<int>(kept - longest_.begin()));
     }
     if (picks.size() == rows.size()) return copy(blocks_.front(), picks);
+  }
+  if (streams() || shift_.size() > 0) {
     return in_batches(rows, [&](const RowBlock& part, std::size_t first) {
       mapper_.apply(part, {.rounded = out + first * width()});
     });

@@ -14,11 +14,13 @@ class Pricer;
 
 /// A data set's rows in a map's coordinates, as float32, ready for solvers to price. If this rank's
 /// rows are too many to keep, it keeps the longest, which answer most requests, and *streams* the
-/// rest.
+/// rest. Where the back end can compute the coordinates from half-precision rows, they are not
+/// stored.
 class PricedRows {
  public:
   struct Block {
     PricedBlock view;
+    /// Empty if the view reads the caller's half-precision rows.
     Buffer<float> values;
     /// The scan's bias, which makes its scores upper bounds.
     Buffer<float> margins;
@@ -36,6 +38,8 @@ class PricedRows {
 
   /// `data` must outlive the result. It is a collective.
   static std::shared_ptr<PricedRows> prepare(const Dataset& data, const AffineMap& map);
+  /// Whether `prepare` would keep all of this rank's rows.
+  static bool keeps_all(const Dataset& data, const AffineMap& map);
   PricedRows(const PricedRows&) = delete;
   PricedRows& operator=(const PricedRows&) = delete;
   ~PricedRows();
@@ -89,8 +93,14 @@ class PricedRows {
   };
 
   [[nodiscard]] Block allocate(int count) const;
+  /// A block that reads these rows of the caller's where they lie.
+  [[nodiscard]] Block refer_to(const RowBlock& rows) const;
   [[nodiscard]] CoordinateOutputs outputs(const Block& block, std::size_t first) const;
+  [[nodiscard]] std::unique_ptr<Scanner> make_scanner(const PricedBlock& view,
+                                                      const float* bias) const;
   void add_scanner(Block& block) const;
+  /// Prepares these rows in a block that has room for them. `norms` may be null.
+  void fill(Block& block, const std::vector<std::int64_t>& rows, double* norms) const;
   /// Adds the rows to `lengths_`, and returns their norms.
   std::vector<double> measure(const RowBlock& rows, CoordinateOutputs out);
   void keep_all();
@@ -102,6 +112,8 @@ class PricedRows {
   const Dataset& data_;
   AffineMap map_;
   Mapper mapper_;
+  /// `HalfRows::shift`, if the kept blocks read the caller's rows.
+  Buffer<float> shift_;
   Lengths lengths_;
   std::vector<Block> blocks_;
   mutable std::optional<Sample> sample_;

@@ -43,9 +43,6 @@ Certificate hyperplane(const AffineMap& map, std::span<const double> direction, 
   return certificate;
 }
 
-/// The solver squares a query's whitened length.
-constexpr double longest_filtered_query = 1e150;
-
 class VerdictFilter {
  public:
   VerdictFilter(const Hull& hull, const PricedRows& rows, const Dataset& queries,
@@ -322,11 +319,6 @@ Verdicts filter_and_settle(const Hull& hull, const Dataset& queries,
 Verdicts decide(const Hull& hull, const Dataset& queries, std::optional<double> tolerance,
                 bool certificates) {
   return filter_and_settle(hull, queries, tolerance, certificates, false);
-}
-
-Verdicts known_verdicts(const Hull& hull, const Dataset& queries, std::vector<Status> status) {
-  const double stored = hull.space().input_rounding(hull.data(), queries);
-  return {std::move(status), {}, 2 * stored};
 }
 
 Verdicts decide_roughly(const Hull& hull, const Dataset& queries) {

@@ -21,12 +21,7 @@ Verdicts decide(const Hull& hull, const Dataset& queries, std::optional<double> 
 /// The same, but a query within float32's rounding of the hull counts as inside.
 Verdicts decide_roughly(const Hull& hull, const Dataset& queries);
 
-/// From this rank up, whitening the rows costs so much that it is spared if every query is known to
-/// be outside, or is a copy of a row.
-inline constexpr int least_rank_to_spare_whitening = 64;
-
-/// The verdicts in that case. No solver has rounded whitened rows, so the tolerance is only the
-/// rounding of the stored values.
-Verdicts known_verdicts(const Hull& hull, const Dataset& queries, std::vector<Status> status);
+/// The solvers square a query's length, so a longer one is settled in float64 alone.
+inline constexpr double longest_filtered_query = 1e150;
 
 }  // namespace hullscope::detail

@@ -69,9 +69,11 @@ struct AdmitRows {
                                         item, found.scores, found.rows);
     found.size = scored.size;
     assign_slots(team, set, found, stored, [&](int fresh) {
-      team.each_cell(layout.width, fresh, [&](int c, int position) {
-        stored[c * layout.capacity + found.vacancies[position]] =
-            block.values[std::int64_t{found.fresh[position]} * layout.width + c];
+      block.visit<Team>([&](auto values_of) {
+        team.each_cell(layout.width, fresh, [&](int c, int position) {
+          stored[c * layout.capacity + found.vacancies[position]] =
+              values_of(found.fresh[position])[c];
+        });
       });
     });
     team.once([&] {

@@ -9,7 +9,7 @@
 // the weights w that solve G w = X q + m, for the multiplier m at which they sum to 1. The constant
 // `lift` makes G invertible whenever the rows are affinely independent, and does not change w.
 
-#include "host/kernels/solver_state.hpp"
+#include "host/kernels/priced_block.hpp"
 
 namespace hullscope::detail {
 
@@ -46,23 +46,18 @@ struct GramCorralLayout {
 template <class Team>
 class GramCorral {
  public:
-  /// Row r has its `width` values at `values` + r * width.
   HULLSCOPE_PORTABLE GramCorral(Team& team, const GramCorralLayout& layout, std::byte* fields,
-                                const float* values, int width, int size, double* scratch)
+                                const PricedBlock& block, int size, double* scratch)
       : team_(team),
         layout_(layout),
         fields_(fields),
-        values_(values),
-        width_(width),
+        block_(block),
         size_(size),
         scratch_(scratch) {}
 
   [[nodiscard]] HULLSCOPE_PORTABLE int size() const { return size_; }
   [[nodiscard]] HULLSCOPE_PORTABLE int* rows() const { return layout_.rows.in(fields_); }
   [[nodiscard]] HULLSCOPE_PORTABLE double* weights() const { return layout_.weights.in(fields_); }
-  [[nodiscard]] HULLSCOPE_PORTABLE const float* values_of(int row) const {
-    return values_ + std::int64_t{row} * width_;
-  }
 
   /// Adds those of `count` candidates that help, moves to the best weights, and drops the rows
   /// whose weights reach zero. There must be room for them all. Returns false if rounding leaves no
@@ -131,18 +126,21 @@ class GramCorral {
                             vectors + entering_rows,
                             vectors + 2 * entering_rows,
                             vectors + 3 * entering_rows};
-    const auto candidate = [&](int c) { return values_of(candidates[c]); };
     team_.each(size_ * entering_rows, [&](int i) { scratch_[i] = 0; });
     team_.each((entering_rows + 4) * entering_rows, [&](int i) { gram[i] = 0; });
-    team_.products(
-        count, 1, width_, candidate, [&](int) { return query; },
-        [&](int c, int, double product) { entering.query_part[c] = product; });
-    team_.products(
-        size_ + count, count, width_,
-        [&](int i) { return i < size_ ? values_of(rows()[i]) : candidate(i - size_); }, candidate,
-        [&](int i, int c, double product) {
-          (i < size_ ? factors(i) : gram + (i - size_) * entering_rows)[c] = product + lift * lift;
-        });
+    block_.visit<Team>([&](auto values_of) {
+      const auto candidate = [&](int c) { return values_of(candidates[c]); };
+      team_.products(
+          count, 1, block_.width, candidate, [&](int) { return query; },
+          [&](int c, int, double product) { entering.query_part[c] = product; });
+      team_.products(
+          size_ + count, count, block_.width,
+          [&](int i) { return i < size_ ? values_of(rows()[i]) : candidate(i - size_); }, candidate,
+          [&](int i, int c, double product) {
+            (i < size_ ? factors(i) : gram + (i - size_) * entering_rows)[c] =
+                product + lift * lift;
+          });
+    });
     team_.each(count, [&](int c) {
       entering.unit_part[c] = 1;
       entering.diagonal[c] = gram[c * entering_rows + c];
@@ -259,8 +257,7 @@ class GramCorral {
   Team& team_;
   const GramCorralLayout& layout_;
   std::byte* fields_;
-  const float* values_;
-  int width_;
+  const PricedBlock& block_;
   int size_;
   double* scratch_;
 };

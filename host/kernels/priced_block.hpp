@@ -3,6 +3,7 @@
 // The float64 half of pricing. A scan's scores are approximate, so its candidates are scored again
 // here, and its ceiling bounds the rows that it did not list.
 
+#include "host/kernels/half_rows.hpp"
 #include "host/kernels/scan_lists.hpp"
 #include "host/kernels/working_set.hpp"
 
@@ -16,6 +17,17 @@ struct PricedBlock {
   /// The rows' numbers: these, or if that is null, the run from `first`.
   const std::int64_t* numbers = nullptr;
   std::int64_t first = 0;
+  /// What the coordinates come from if `values` is null, as it may be only if the team reads them.
+  HalfRows halves{};
+
+  /// Calls body(row_at), where row_at(i)[c] is coordinate c of the block's row i.
+  template <class Team, class Body>
+  HULLSCOPE_PORTABLE void visit(Body body) const {
+    if constexpr (Team::reads_half_rows) {
+      if (values == nullptr) return halves.visit(body);
+    }
+    body([values = values, width = width](std::int64_t row) { return values + row * width; });
+  }
 
   [[nodiscard]] HULLSCOPE_PORTABLE std::int64_t number(int row) const {
     return numbers != nullptr ? numbers[row] : first + row;
@@ -58,15 +70,16 @@ class ScoredCandidates {
  private:
   template <class RowAt, class Store>
   HULLSCOPE_PORTABLE void score(int count, RowAt row_at, Store store) const {
-    team_.row_sums(
-        count, block_.width,
-        [&](int i) {
-          return [row = block_.values + std::int64_t{row_at(i)} * block_.width,
-                  direction = direction_](int c) {
-            return Factors{row[c], direction[c]};
-          };
-        },
-        [&](int i, double total) { store(i, unless_excluded(row_at(i), total)); });
+    block_.visit<Team>([&](auto values_of) {
+      team_.row_sums(
+          count, block_.width,
+          [&](int i) {
+            return [row = values_of(row_at(i)), direction = direction_](int c) {
+              return Factors{row[c], direction[c]};
+            };
+          },
+          [&](int i, double total) { store(i, unless_excluded(row_at(i), total)); });
+    });
   }
 
   [[nodiscard]] HULLSCOPE_PORTABLE double unless_excluded(int row, double score) const {
@@ -85,7 +98,7 @@ class ScoredCandidates {
         scores[i] = better ? value : scores[i];
         rows[i] = better ? start + i : rows[i];
       };
-      if (block_.width < 3 * partial_sums && count % 4 == 0) {
+      if (block_.width < 3 * partial_sums && count % 4 == 0 && block_.values != nullptr) {
         score_narrow(start, count, keep_best);
       } else {
         score(

@@ -9,7 +9,8 @@ namespace hullscope::detail {
 struct Float16 {
   std::uint16_t bits;
 
-  HULLSCOPE_PORTABLE explicit operator double() const {
+  HULLSCOPE_PORTABLE explicit operator double() const { return static_cast<float>(*this); }
+  HULLSCOPE_PORTABLE explicit operator float() const {
     const std::uint32_t magnitude = bits & 0x7fffU;
     // Selecting with integers keeps the conversion vectorisable, and no float32 subnormal arises.
     const auto subnormal = bits_as<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
@@ -21,7 +22,8 @@ struct Float16 {
 struct BFloat16 {
   std::uint16_t bits;
 
-  HULLSCOPE_PORTABLE explicit operator double() const {
+  HULLSCOPE_PORTABLE explicit operator double() const { return static_cast<float>(*this); }
+  HULLSCOPE_PORTABLE explicit operator float() const {
     return bits_as<float>(static_cast<std::uint32_t>(bits) << 16U);
   }
 };

@@ -78,6 +78,9 @@ HULLSCOPE_PORTABLE void squared_distances_by_sums(Team& team, double* out, int c
 template <class Lanes>
 class CooperativeTeam {
  public:
+  /// Whether `products` and `subtract_rows` also take a `HalfRow` for a float32 row.
+  static constexpr bool reads_half_rows = false;
+
   HULLSCOPE_PORTABLE explicit CooperativeTeam(Lanes lanes) : lanes_(lanes) {}
 
   /// Calls body(i) for each i below count; the calls must be independent.

@@ -114,8 +114,8 @@ struct AdvanceWideProjection {
           scores_(spare_ + width_),
           rows_(reinterpret_cast<int*>(scores_ + kernel.lists.keep)),
           entering_(rows_ + kernel.lists.keep),
-          corral_(team, kernel.layout.corral, fields_, kernel.block.values, width_,
-                  progress_.corral_size, scratch) {}
+          corral_(team, kernel.layout.corral, fields_, kernel.block, progress_.corral_size,
+                  scratch) {}
 
     HULLSCOPE_PORTABLE void advance() {
       if (kernel_.listed == Listed::nothing) return request(query_);
@@ -216,9 +216,11 @@ struct AdvanceWideProjection {
       if (corral_.size() == 0) {
         team_.each(count, [&](int i) { store(i, 0, -i); });
       } else {
-        team_.products(
-            count, 1, width_, [&](int i) { return corral_.values_of(rows_[i]); },
-            [&](int) { return direction_; }, store);
+        kernel_.block.template visit<Team>([&](auto values_of) {
+          team_.products(
+              count, 1, width_, [&](int i) { return values_of(rows_[i]); },
+              [&](int) { return direction_; }, store);
+        });
       }
       return count;
     }
@@ -240,8 +242,10 @@ struct AdvanceWideProjection {
     /// Points the direction from the corral's point to the query, unless they are too close.
     HULLSCOPE_PORTABLE bool aim() {
       team_.each(width_, [&](int c) { spare_[c] = query_[c]; });
-      team_.subtract_rows(spare_, corral_.size(), width_, corral_.weights(),
-                          [&](int i) { return corral_.values_of(corral_.rows()[i]); });
+      kernel_.block.template visit<Team>([&](auto values_of) {
+        team_.subtract_rows(spare_, corral_.size(), width_, corral_.weights(),
+                            [&](int i) { return values_of(corral_.rows()[i]); });
+      });
       progress_.distance = std::sqrt(team_.dot(spare_, spare_, width_));
       if (!(progress_.distance > kernel_.least_distance && progress_.distance < infinity))
         return false;

@@ -1,5 +1,6 @@
 """Distances to the hull of wide rows, against SciPy's non-negative least squares."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from scipy.optimize import nnls
@@ -58,6 +59,36 @@ def test_distances_match_least_squares(kind):
     np.testing.assert_array_equal(found.status, hs.hull_membership(train, queries).status)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("kind", ["decaying", "binary", "repeats", "far rows"])
+def test_half_precision_rows_give_the_distances_of_their_values(kind, dtype):
+    # A slice of the columns leaves a gap between the rows, and a width that fills no whole vector.
+    rows = rows_of_kind(kind, np.random.default_rng(0)).astype(dtype)[:, 1:66]
+    train, queries = rows[12:], rows[:12]
+    expected = oracle(train, queries)
+    for found in (
+        hs.hull_membership(train, queries, distances=True),
+        hs.Reference(train).hull_membership(queries, distances=True),
+    ):
+        outside = ~found.inside
+        assert outside.sum() >= 6
+        np.testing.assert_allclose(found.distances[outside], expected[outside], rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("far", [0, 3, 60])
+def test_wide_verdicts_on_copies_blends_and_far_rows(far, dtype):
+    rng = np.random.default_rng(4)
+    train = rng.standard_normal((1200, 80)).astype(dtype)
+    blends = rng.dirichlet(np.ones(300), 5) @ train[:300].astype(np.float64)
+    queries = np.vstack([train[:4], blends, rng.standard_normal((far, 80))]).astype(dtype)
+    order = rng.permutation(len(queries))
+    for options in ({}, {"distances": True}, {"certificates": True}):
+        found = hs.hull_membership(train, queries[order], **options)
+        assert found.undecided == 0
+        np.testing.assert_array_equal(found.inside, order < 9)
+
+
 def test_queries_at_every_distance_from_a_face():
     rng = np.random.default_rng(1)
     train = rng.standard_normal((1500, 72))
@@ -70,6 +101,7 @@ def test_queries_at_every_distance_from_a_face():
     found = hs.hull_membership(train, queries, distances=True)
     np.testing.assert_allclose(found.distances, heights, rtol=1e-4)
     np.testing.assert_array_equal(found.inside, heights == 0)
+    np.testing.assert_array_equal(hs.hull_membership(train, queries).inside, heights == 0)
 
 
 @pytest.mark.parametrize("rank_tolerance", [None, 0.05])
