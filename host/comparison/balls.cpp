@@ -71,6 +71,8 @@ class BallCounter {
     /// Each is empty if the set's own is.
     Buffer<int> held;
     Buffer<int> on_surface;
+    Buffer<int> inner_counts;
+    double inner_radius;
     /// These three are empty if the set has no balls. `everyone` counts from 0.
     Buffer<double> radii{};
     Buffer<int> everyone{};
@@ -102,7 +104,9 @@ class BallCounter {
                 Buffer<double>(backend_, count),
                 Buffer<int>(backend_, count),
                 Buffer<int>(backend_, set.held.empty() ? 0 : count),
-                Buffer<int>(backend_, set.on_surface.empty() ? 0 : count)};
+                Buffer<int>(backend_, set.on_surface.empty() ? 0 : count),
+                Buffer<int>(backend_, set.inner_counts.empty() ? 0 : count),
+                set.inner_radius};
     if (!set.radii.empty()) {
       block.radii = Buffer<double>(backend_, count);
       block.radii.upload(std::span(set.radii).subspan(block.rows.block.first, count));
@@ -111,6 +115,7 @@ class BallCounter {
     block.counts.zero();
     block.held.zero();
     block.on_surface.zero();
+    block.inner_counts.zero();
     mapper_.apply(block.rows.block, {.rounded = block.values.data(), .norms = block.norms.data()});
     block.thresholds = thresholds(block, block.everyone.data(), block.everyone.size());
     if (!other.radii.empty()) {
@@ -137,6 +142,7 @@ class BallCounter {
     };
     each(block.counts, [&](std::int64_t row, int count) { set.counts[row] += count; });
     each(block.on_surface, [&](std::int64_t row, int count) { set.on_surface[row] += count; });
+    each(block.inner_counts, [&](std::int64_t row, int count) { set.inner_counts[row] += count; });
     each(block.held, [&](std::int64_t row, int flag) { set.held[row] |= flag; });
   }
 
@@ -182,6 +188,8 @@ class BallCounter {
             balls.counts.data(),
             balls.on_surface.data(),
             rows.held.data(),
+            balls.inner_radius,
+            balls.inner_counts.data(),
             nullptr,
             nullptr};
   }
@@ -300,6 +308,7 @@ void count_in_balls(Balls& a, Balls& b, int expected) {
   HULLSCOPE_ASSERT(a.centres.width() == b.centres.width());
   for (Balls* set : {&a, &b}) {
     set->counts.assign(set->centres.rows(), 0);
+    set->inner_counts.assign(set->inner_radius > 0 ? set->radii.size() : 0, 0);
     const bool both = !a.radii.empty() && !b.radii.empty();
     set->held.assign(both ? set->radii.size() : 0, 0);
     set->on_surface.assign(both ? 0 : set->radii.size(), 0);

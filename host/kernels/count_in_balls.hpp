@@ -36,6 +36,9 @@ struct CountInBalls {
   int* counts;
   int* on_surface;
   int* held;
+  /// Unless the pointer is null, a running count for each centre within this smaller radius.
+  double inner_radius;
+  int* inner_counts;
   int* retry_count;
   int* retry_picks;
   ScanLists candidates{};
@@ -68,6 +71,7 @@ struct CountInBalls {
     team.once([&] {
       counts[pick] += found;
       if (on_surface != nullptr) on_surface[pick] += ball.on_surface;
+      if (inner_counts != nullptr) inner_counts[pick] += ball.inner;
     });
   }
 
@@ -77,6 +81,7 @@ struct CountInBalls {
     double* centre;
     bool loaded = false;
     int on_surface = 0;
+    int inner = 0;
   };
 
   [[nodiscard]] HULLSCOPE_PORTABLE bool is_complete(std::int64_t item) const {
@@ -97,6 +102,7 @@ struct CountInBalls {
         distances);
     const double radius = radii[ball.pick];
     ball.on_surface += team.count(count, [&](int i) { return distances[i] == radius; });
+    ball.inner += team.count(count, [&](int i) { return distances[i] < inner_radius; });
     return count_inside(
         team, count, [&](int i) { return distances[i] < radius; },
         [&](int i) { return listed[i]; });
@@ -115,6 +121,10 @@ struct CountInBalls {
     int* doubtful = reinterpret_cast<int*>(ball.centre + rows.width + run);
     const double norm = centre_norms[ball.pick];
     const double room = square(radii[ball.pick] * scale) - square(norm);
+    // A row lies this much less deep in the inner ball.
+    const double shell = inner_counts == nullptr
+                             ? 0
+                             : square(radii[ball.pick] * scale) - square(inner_radius * scale);
     // This covers the rounding of the product, of both lengths and of the measured distance. The
     // constant covers squares that underflow.
     const double relative = 4 * (rows.width + 8) * float64_roundoff;
@@ -128,14 +138,19 @@ struct CountInBalls {
       const auto doubt = [&](int i) { return relative * square(norm + norms[i]) + 1e-290; };
       const int possible = team.count(count, [&](int i) { return depth(i) >= -doubt(i); });
       if (possible == 0) continue;
+      const auto is_doubtful = [&](int i) {
+        return smaller(std::fabs(depth(i)), std::fabs(depth(i) - shell)) <= doubt(i);
+      };
       const int certain = count_inside(
-          team, count, [&](int i) { return depth(i) > doubt(i); },
+          team, count, [&](int i) { return (depth(i) > 0) & !is_doubtful(i); },
           [&](int i) { return first + i; });
       found += certain;
+      if (inner_counts != nullptr) {
+        ball.inner += team.count(count, [&](int i) { return depth(i) - shell > doubt(i); });
+      }
       if (certain == possible) continue;
-      const int open = team.compact(
-          count, [&](int i) { return std::fabs(depth(i)) <= doubt(i); },
-          [&](int position, int i) { doubtful[position] = first + i; });
+      const int open = team.compact(count, is_doubtful,
+                                    [&](int position, int i) { doubtful[position] = first + i; });
       found += measure(team, ball, doubtful, open);
     }
     return found;
