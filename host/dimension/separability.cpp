@@ -182,6 +182,8 @@ void estimate_by_separability(TrainingSet& set, const DimensionOptions& options,
   Unrepeated distinct =
       Unrepeated::find(set.prepare_rows(options.metric), options.duplicate_tolerance);
   const Dataset& data = distinct.rows();
+  // Among few rows a search costs far less than finding the components a second time would.
+  if (data.rows() <= data.width()) distinct.search();
   Matrix whitened;
   Inseparable found;
   // One pair of near-copies can change the chosen level. They would reach the highest.
