@@ -55,7 +55,9 @@ DimensionByScaleResult by_scale_of(TrainingSet& set, const DimensionByScaleOptio
   const Dataset& data = set.prepare_rows(options.metric);
   const int longest = largest_scale(options);
   const auto search = prepare_search(set, options.metric, data.rows(), longest);
-  Neighbourhoods survey = survey_rows(data, *search, longest, options.duplicate_tolerance);
+  // The lists are read many times, so they keep their distances however large they are.
+  Neighbourhoods survey = survey_rows(data, *search, {data.backend(), data.own(), longest},
+                                      options.duplicate_tolerance);
   DimensionByScaleResult result = unmeasured_by_scale(data.rows(), options, "");
   result.duplicates = std::ranges::count(survey.dropped, 1);
   for (std::size_t scale = result.k.size(); scale-- > 0;) {

@@ -267,7 +267,13 @@ std::vector<double> Neighbourhoods::average_over_neighbours(
 
 Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, int k,
                            std::optional<double> tolerance) {
-  Neighbourhoods survey(data, data, search.store_for_join(k));
+  return survey_rows(data, search, search.store_for_join(k), tolerance);
+}
+
+Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, NeighbourStore lists,
+                           std::optional<double> tolerance) {
+  const int k = lists.k();
+  Neighbourhoods survey(data, data, std::move(lists));
   search.join(survey.neighbours);
   survey.estimate(data);
   for (;;) {

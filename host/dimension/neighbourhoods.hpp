@@ -92,6 +92,9 @@ struct Neighbourhoods {
 /// k-th distance of an earlier row, or by default its copies and near-copies.
 Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, int k,
                            std::optional<double> tolerance);
+/// The same, with a blank store for the lists.
+Neighbourhoods survey_rows(const Dataset& data, const NeighbourSearch& search, NeighbourStore lists,
+                           std::optional<double> tolerance);
 
 /// A few rows that lie together far from the rest, as those that share a fill value do, have lists
 /// that reach across the gap. No density explains such a list, and its estimate, near 0, would drag
