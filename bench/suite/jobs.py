@@ -24,6 +24,7 @@ GROUPS = {
     "spectrum": "The spectrum, and hulls of fewer rows than columns",
     "wide": "Wide rows from real models",
     "ties": "Neighbours that tie, and long lists",
+    "measures": "Scales, many clouds, and comparisons of two sets",
     "interfaces": "Python, C++ and the command line",
     "large": "A million rows",
     "full-volume": "The volume in all 128 dimensions",
@@ -184,7 +185,7 @@ def wide_jobs() -> Iterator[Job]:
         if source == "resnet50" and not precision:
             without = Target(0.5, (OURS,), analyze.name, label="ours without classes")
             yield job("classes", targets=(without,))
-    for name in ("clusters", "mnist"):
+    for name in ("mlp128-pca96", "clusters", "mnist"):
         search = Job("wide", "neighbours", name, faiss)
         yardstick = Target(4, faiss, search.name, label="FAISS's search of the training rows")
         yield from (search, Job("wide", "analyze", name, targets=(yardstick,)))
@@ -200,6 +201,21 @@ def tie_jobs() -> Iterator[Job]:
     yield Job("ties", "neighbours", "gaussian1000x4096", SEARCHES[:3], targets, k=256)
 
 
+def measure_jobs() -> Iterator[Job]:
+    def job(kind: Kind, name: str, peer: str, ratio: float, k: int = 20) -> Job:
+        return Job("measures", kind, name, (peer,), (Target(ratio, (peer,)),), k)
+
+    dadapy = "DADApy's measure"
+    for name in ("mlp128-pca96-first10000", "resnet50-first4000"):
+        yield job("scales", name, dadapy, 10, k=64)
+        yield job("overlap", name, dadapy, 10, k=30)
+        yield job("imbalance", name, dadapy, 10)
+    yield job("scales", "mlp128-pca96-first10000", dadapy, 10, k=2048)
+    yield job("clouds", "mnist-first51200", "FAISS, in a loop", 2)
+    yield job("precision", "mlp128-pca96-first10000", "prdc", 20, k=5)
+    yield job("precision", "resnet50-first4000", "prdc", 2, k=5)
+
+
 def all_jobs() -> Iterator[Job]:
     for jobs in (
         flat_jobs,
@@ -213,6 +229,7 @@ def all_jobs() -> Iterator[Job]:
         spectrum_jobs,
         wide_jobs,
         tie_jobs,
+        measure_jobs,
     ):
         yield from jobs()
     interfaces = "hullscope C++", "hullscope command"

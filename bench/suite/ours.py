@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .measure_peers import clouds_of, two_embeddings
 from .neighbour_peers import distinct, in_batches
 from .records import OURS, Answer, Array, Contender, Solver, Task
 
@@ -93,6 +94,27 @@ def in_python(task: Task, train: Array) -> Solver:
         result = model.predict(queries[:, :-1])
         return answer_of(task, result, lambda: result)
 
+    def scales(_: Array) -> Answer:
+        result = hullscope.dimension_by_scale(train, max_k=task.k, **run)
+        return answer_of(task, result, lambda: result.values)
+
+    def clouds(_: Array) -> Answer:
+        results: list[Any] = hullscope.batched.intrinsic_dimension(clouds_of(train), task.k, **run)
+        return answer_of(task, results[0], lambda: [result.value for result in results])
+
+    def precision(generated: Array) -> Answer:
+        found = hullscope.precision_recall(train, generated, task.k, **run)
+        values = found.precision, found.recall, found.density, found.coverage
+        return answer_of(task, found, lambda: values)
+
+    def overlap(_: Array) -> Answer:
+        result = hullscope.neighbour_overlap(*two_embeddings(train), task.k, **run)
+        return answer_of(task, result, lambda: result.local)
+
+    def imbalance(_: Array) -> Answer:
+        result = hullscope.information_imbalance(*two_embeddings(train), **run)
+        return answer_of(task, result, lambda: (result.forward, result.backward))
+
     def prepared(queries: Array) -> Answer:
         batches = in_batches(task, queries)
         if task.kind == "neighbours":
@@ -108,6 +130,7 @@ def in_python(task: Task, train: Array) -> Solver:
         return prepared
     solvers: list[Solver] = [dimension, neighbours, membership, distance, volume, analyze]
     solvers += [classes, novelty, spectrum, interpolation]
+    solvers += [scales, clouds, precision, overlap, imbalance]
     return {solver.__name__: solver for solver in solvers}[task.kind]
 
 

@@ -16,6 +16,11 @@ Kind = Literal[
     "novelty",
     "spectrum",
     "interpolation",
+    "scales",
+    "clouds",
+    "precision",
+    "overlap",
+    "imbalance",
     "product",
 ]
 

@@ -10,6 +10,8 @@ from .timing import CONTENDERS
 from .verdicts import agree
 from .worker import Worker
 
+WITHOUT_QUERIES = "dimension", "volume", "spectrum", "scales", "clouds", "overlap", "imbalance"
+
 
 @dataclass
 class Runner:
@@ -44,8 +46,7 @@ class Runner:
         return [device for device in self.devices if job.when != "gpu" or device != "cpu"]
 
     def run(self, job: Job) -> Outcome:
-        alone = job.kind in ("dimension", "volume", "spectrum")
-        alone = alone or (job.kind == "neighbours" and not job.batch)
+        alone = job.kind in WITHOUT_QUERIES or (job.kind == "neighbours" and not job.batch)
         try:
             train, test = self.inputs.files(job.input)
             arrays = [load(train)] if alone else [load(train), load(test)]

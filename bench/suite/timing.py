@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from . import hull_peers, interpolation_peers, neighbour_peers, ours
+from . import hull_peers, interpolation_peers, measure_peers, neighbour_peers, ours
 from .records import OURS, Answer, Array, Contender, Measurement, Solver, Task
 
 # A whole job is repeated for this long. Its first run is a warm-up, unless it took longer than
@@ -46,6 +46,7 @@ CONTENDERS = {
     **neighbour_peers.CONTENDERS,
     **hull_peers.CONTENDERS,
     **interpolation_peers.CONTENDERS,
+    **measure_peers.CONTENDERS,
     "product": Contender(matrix_product, "numpy", (), devices=("cpu", "cuda")),
 }
 

@@ -25,6 +25,9 @@ def agree(kind: Kind, standard: Measurement, other: Measurement, precise: bool) 
         return bool(decided.any() and (right != found)[decided].sum() <= count // 3000)
     if kind == "interpolation":
         return bool(np.allclose(right, found, rtol=0, atol=1e-9, equal_nan=True))
+    if kind == "scales":
+        # hullscope leaves out a row whose distances tie, which moves an estimate by 1 / rows.
+        return bool(np.allclose(right, found, rtol=1e-3))
     scale = np.abs(right) if kind == "dimension" else np.abs(right).mean()
     if precise:
         # A row that has a twin, or twins among its neighbours, has no agreed estimate.
