@@ -45,6 +45,8 @@ Index before_largest_gap(const Vector& shares) {
 /// noise, and their mean is taken from all. The dimension ends at a gap, or at 80% of what is left.
 Index fan_rule(const Vector& shares, double gap) {
   const Index noise = shares.size() - count_to_reach(shares, 0.95) + 1;
+  // A first variance that completes the 95% alone is no noise.
+  if (noise == shares.size()) return 1;
   const Vector signal = shares.array() - shares.tail(noise).mean();
   if (!(signal.sum() > 0)) return shares.size();
   const Index most = count_to_reach(signal, 0.8);

@@ -54,6 +54,11 @@ def test_the_rules_of_explained_variance(rule, threshold, expected):
     assert pca(x * 1e-80, rule, pca_threshold=threshold).value == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("first", [95, 96, 1000])
+def test_fans_rule_counts_a_dominant_component_alone(first):
+    assert pca(with_variances([first, 2, 1.5, 1, 0.5]), "fan").value == 1
+
+
 @pytest.mark.parametrize("rule", ["mp", "gd", "kn", "minka", "parallel", "scrmt", "maxgap"])
 @pytest.mark.parametrize("shape", [(400, 60), (90, 200)])
 def test_the_rules_for_noise_find_the_signal(rule, shape):
