@@ -131,6 +131,7 @@ class ExactSolver {
     const std::size_t stride = kernel.corral.stride;
     std::vector<std::pair<Search*, LocalProblem>> problems;
     std::vector<double> columns;
+    std::vector<double> weights;
     std::vector<int> starts{0};
     for (Eigen::Index i = 0, first = 0; Search & search : batch) {
       search.query = queries.col(i++);
@@ -142,26 +143,45 @@ class ExactSolver {
       starts.push_back(starts.back() + LocalProblem::columns_of(search.form, width_,
                                                                 static_cast<int>(problem.rows())));
       columns.resize(starts.back() * stride);
-      problem.write_columns(search.form, search.weights, &columns[start], kernel.corral.stride);
+      const Vector first_weights =
+          problem.write_columns(search.form, search.weights, &columns[start], kernel.corral.stride);
+      weights.insert(weights.end(), first_weights.begin(), first_weights.end());
+      weights.resize(starts.back());
       problems.emplace_back(&search, std::move(problem));
     }
 
     const Buffer<double> device_columns(backend_, columns);
     const Buffer<int> device_starts(backend_, starts);
-    const Buffer<double> device_weights(backend_, starts.back());
+    const Buffer<double> device_weights(backend_, weights);
     const Buffer<double> device_residuals(backend_, problems.size() * stride);
     kernel.columns = device_columns.data();
     kernel.starts = device_starts.data();
     kernel.weights = device_weights.data();
     kernel.residuals = device_residuals.data();
-    backend_.launch(kernel, {std::ssize(problems), kernel.scratch_bytes, 4 * kernel.length});
-    const std::vector<double> weights = device_weights.download();
+    if (!launch_to_end(kernel, std::ssize(problems))) return;
+    weights = device_weights.download();
     const std::vector<double> residuals = device_residuals.download();
     for (std::size_t i = 0; i < problems.size(); ++i) {
       const auto& [search, problem] = problems[i];
       take_solution(*search, problem,
                     problem.solution(&weights[starts[i]], &residuals[i * stride]));
     }
+  }
+
+  /// Returns false if the time runs out first.
+  bool launch_to_end(SolveNonNegative kernel, std::int64_t count) {
+    const Buffer<std::byte> states(backend_, count * kernel.states.item_bytes);
+    Buffer<int> paused(backend_, 1);
+    kernel.states.data = states.data();
+    kernel.states.plan_staging(backend_.traits().fast_bytes);
+    kernel.paused = paused.data();
+    for (; !backend_.monitor().out_of_time(); kernel.resumes = true) {
+      paused.zero();
+      backend_.launch(kernel, {count, kernel.states.staged_bytes, 4 * kernel.length});
+      if (paused.download().front() == 0) return true;
+      backend_.monitor().poll();
+    }
+    return false;
   }
 
   void take_solution(Search& search, const LocalProblem& problem,

@@ -62,8 +62,8 @@ double LocalProblem::distance_of(const Vector& weights) const {
   return excess.cwiseMax(0).stableNorm();
 }
 
-void LocalProblem::write_columns(LocalForm form, const Vector& weights, double* columns,
-                                 int stride) {
+Vector LocalProblem::write_columns(LocalForm form, const Vector& weights, double* columns,
+                                   int stride) {
   const Eigen::Index size = differences_.rows();
   scales_ = Vector::Ones(size);
   heights_ = Vector::Ones(rows());
@@ -102,6 +102,7 @@ void LocalProblem::write_columns(LocalForm form, const Vector& weights, double* 
   for (Eigen::Index c = 0; c < 2 * size && form == LocalForm::inequalities; ++c) {
     columns[(rows() + c) * stride + c] = 1;
   }
+  return weights.cwiseProduct(lengths_) / weights.dot(heights_);
 }
 
 LocalProblem::Solution LocalProblem::solution(const double* weights, const double* residual) const {

@@ -57,7 +57,8 @@ class LocalProblem {
   void thin_out(Vector& weights, int rank) const;
 
   /// Writes the problem's columns over zeros with this stride, scaled to suit the current weights.
-  void write_columns(LocalForm form, const Vector& weights, double* columns, int stride);
+  /// Returns those weights in the columns' units.
+  Vector write_columns(LocalForm form, const Vector& weights, double* columns, int stride);
 
   struct Solution {
     /// They sum to 1.

@@ -69,6 +69,15 @@ class Corral {
   /// Adds `column`, moves to the best weights, and drops the columns whose weights reach zero,
   /// keeping `pinned` in step. Returns false, with nothing changed, if rounding leaves no gain.
   HULLSCOPE_PORTABLE bool add(int slot, std::uint8_t* pinned) {
+    if (!append(slot, 0, pinned)) return false;
+    settle(pinned);
+    return true;
+  }
+
+  /// Adds `column` with this weight, and leaves the other weights as they are, so `settle` must
+  /// follow the last such call. Returns false, with nothing changed, if the column depends on the
+  /// others, or if its weight is 0 and raising it would gain nothing.
+  HULLSCOPE_PORTABLE bool append(int slot, double weight, std::uint8_t* pinned) {
     double* incoming = column();
     double* factors = triangle_column(size_);
     const int last = size_;
@@ -86,7 +95,9 @@ class Corral {
     }
     const double length = std::sqrt(squared);
     const double gain = team_.dot(incoming, residual(), layout_.stride) / length;
-    if (!(squared > (Graded ? 1e-280 : 1e-28) * squared_before && gain > 0)) return false;
+    // Only a gain shows that a remainder as small as rounding is more than rounding.
+    const double least = Graded && weight == 0 ? 1e-280 : 1e-28;
+    if (!(squared > least * squared_before && (weight > 0 || gain > 0))) return false;
 
     team_.each(layout_.stride, [&, inverse = 1 / length](int c) {
       basis(last)[c] = incoming[c] * inverse;
@@ -95,17 +106,21 @@ class Corral {
     team_.once([&] {
       factors[last] = length;
       slots()[last] = slot;
-      weights()[last] = 0;
+      weights()[last] = weight;
       pinned[slot] = 1;
     });
     ++size_;
+    return true;
+  }
+
+  /// Moves to the best weights, and drops the columns whose weights reach zero.
+  HULLSCOPE_PORTABLE void settle(std::uint8_t* pinned) {
     minor_cycles(pinned);
     // A small residual is the result of cancellation, so its direction is inaccurate. Projecting it
     // once more restores that.
     if (Graded || team_.dot(residual(), residual(), layout_.stride) < 1e-4)
       orthogonalise(residual());
     if constexpr (Graded) orthogonalise(residual());
-    return true;
   }
 
   /// One step of iterative refinement, which makes the residual orthogonal to the columns

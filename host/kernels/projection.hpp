@@ -158,7 +158,7 @@ struct AdvanceProjection {
       const ProjectionGoal& goal = kernel_.goal;
       const double lift = goal.typical_norm + query_norm_;
       Maximum<double> best = team_.maximum(set_.scores(), set_.size());
-      while (true) {
+      for (int steps = 1;; ++steps) {
         if (corral_.size() == kernel_.layout.corral.capacity) return Outcome::overflow;
         team_.each(kernel_.layout.corral.stride, [&](int c) {
           corral_.column()[c] = c < width_ ? (set_.value(best.index, c) - query_[c]) / lift
@@ -186,8 +186,9 @@ struct AdvanceProjection {
             goal.margin > 0 ? query_score - goal.margin : level + 1e-9 * distance + 2e-14 * lift;
         // Pricing is put off until the normal is nearly optimal for the working set, because it is
         // then most likely to separate all the rows.
-        if (best.value > smaller(target, level + 0.1 * distance)) continue;
-        if (set_.complete()) {
+        const bool improves = best.value > smaller(target, level + 0.1 * distance);
+        if (improves && !should_pause(steps, corral_.size(), width_)) continue;
+        if (!improves && set_.complete()) {
           team_.once([&] { set_.header().bound = best.value; });
           return Outcome::separated;
         }

@@ -32,6 +32,12 @@ class StatePlanner {
   std::size_t bytes_ = 0;
 };
 
+/// Whether a solver should pause, after this many steps in one launch that each read about `rows`
+/// rows. A running kernel cannot be stopped, and this much takes a core a fraction of a second.
+HULLSCOPE_PORTABLE bool should_pause(int steps, int rows, int width) {
+  return std::int64_t{steps} * rows * width > 1 << 27;
+}
+
 /// Copies a state. `bytes` and both addresses must be multiples of 16.
 template <class Team>
 HULLSCOPE_PORTABLE void copy_state(Team& team, std::byte* to, const std::byte* from,

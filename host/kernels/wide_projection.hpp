@@ -182,6 +182,8 @@ struct AdvanceWideProjection {
           return Outcome::stalled;
         }
         if (!aim()) return Outcome::near;
+        if (should_pause(progress_.steps - steps_before, corral_.size(), width_))
+          return Outcome::open;
       }
     }
 

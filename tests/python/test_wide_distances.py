@@ -136,3 +136,17 @@ def test_a_wide_covariance_that_was_freed_is_measured_again():
     assert reference.hull_membership(2 * rows[:1]).rank == 2056
     assert reference.hull_membership(rows[:1] / 9, components=2).inside_count == 1
     assert np.sum(reference.spectrum().variances) == pytest.approx(rows.var(0, np.float64).sum())
+
+
+def test_a_support_of_hundreds_of_rows_is_found_over_several_launches():
+    # The solvers pause after a bounded amount of work, which these queries need several times.
+    rng = np.random.default_rng(0)
+    train = rng.standard_normal((760, 700)) * 0.995 ** np.arange(700)
+    centre = train.mean(axis=0)
+    queries = np.stack([centre, centre + 0.02 * rng.standard_normal(700) * train.std(axis=0)])
+    result = hs.hull_membership(train, queries, distances=True, certificates=True)
+    assert result.status.tolist() == ["inside", "outside"]
+    witness = result.certificates[0]
+    assert witness.weights.min() > 0
+    np.testing.assert_allclose(witness.weights @ train[witness.indices], centre, atol=1e-11)
+    np.testing.assert_allclose(result.distances[1:], oracle(train, queries[1:]), rtol=1e-5)
