@@ -70,35 +70,55 @@ double ratio_among_clusters(std::span<const WeightedGap> gaps, const SetScale& s
   return ratio < std::min(least_ratio_for(size, rows / size), tightest_clusters) ? 30 * ratio : 0;
 }
 
-/// For each gap, whether its group's size and spread allow it to be one item rather than data.
-std::vector<std::uint8_t> may_be_items(std::span<const WeightedGap> gaps, const SetScale& set) {
-  const auto rows = static_cast<double>(set.rows);
-  // By the number of bits in a group's size: the rows in such groups, those of them in groups with
-  // a dimension of their own, and the groups.
-  constexpr int most_bits = 64;
-  std::array<double, most_bits> members{};
-  std::array<double, most_bits> resolved{};
-  std::array<double, most_bits> counts{};
-  const auto bits = [](const Gap& gap) { return std::bit_width(std::uint64_t(gap.size)); };
+/// A number for each count of bits in a group's size.
+using BySize = std::array<double, 64>;
+
+int bits(const Gap& gap) { return std::bit_width(std::uint64_t(gap.size)); }
+
+/// The items that merging the groups of up to `largest` rows would leave, as a group of each size
+/// sees them. Groups over 16 times as large are classes, within which a group's peers are still
+/// distinct, and small groups may lie within larger ones.
+BySize items_left(std::span<const WeightedGap> gaps, std::int64_t rows, std::int64_t largest) {
+  BySize members{};
+  BySize counts{};
   for (const WeightedGap& gap : gaps) {
+    if (gap.size > largest) continue;
     members[bits(gap)] += gap.weight;
-    if (gap.spread == Spread::manifold) resolved[bits(gap)] += gap.weight;
     counts[bits(gap)] += gap.weight / static_cast<double>(gap.size);
   }
-  // The items that merging would leave. Groups over 16 times as large are classes, within which a
-  // group's peers are still distinct, and small groups may lie within larger ones.
-  std::array<double, most_bits> items{};
-  for (int own = 0; own < most_bits; ++own) {
-    double single = rows;
-    for (int other = std::min(own + 4, most_bits - 1); other > 0; --other) {
+  BySize items{};
+  for (std::size_t own = 0; own < items.size(); ++own) {
+    auto single = static_cast<double>(rows);
+    for (std::size_t other = std::min(own + 4, items.size() - 1); other > 0; --other) {
       const double taken = std::min(members[other], single);
       if (taken > 0) items[own] += counts[other] * taken / members[other];
       single -= taken;
     }
     items[own] += single;
   }
+  return items;
+}
+
+/// For each gap, whether its group's size and spread allow it to be one item rather than data.
+std::vector<std::uint8_t> may_be_items(std::span<const WeightedGap> gaps, const SetScale& set) {
+  // The rows in groups of each size, and those of them in groups with a dimension of their own.
+  BySize members{};
+  BySize resolved{};
+  // The reach of a group that has most of the rows.
+  double body_reach = 0;
+  for (const WeightedGap& gap : gaps) {
+    members[bits(gap)] += gap.weight;
+    if (gap.spread == Spread::manifold) resolved[bits(gap)] += gap.weight;
+    if (2 * gap.size >= set.rows) body_reach = std::max(body_reach, gap.inner);
+  }
+  // A group within the body is judged as if no far rows had put a gap around the body.
+  const BySize all_merged = items_left(gaps, set.rows, set.rows);
+  const BySize within_body = items_left(gaps, set.rows, (set.rows - 1) / 2);
+  const auto items_beside = [&](const Gap& gap) {
+    return (gap.outer <= body_reach ? within_body : all_merged)[bits(gap)];
+  };
   const auto is_body = [&](const WeightedGap& gap) {
-    const bool outnumbers = static_cast<double>(gap.size) > items[bits(gap)];
+    const bool outnumbers = static_cast<double>(gap.size) > items_beside(gap);
     return gap.spread != Spread::rounding && may_be_body(gap, set.rows) &&
            (outnumbers || 2 * gap.size >= set.rows);
   };
@@ -108,7 +128,7 @@ std::vector<std::uint8_t> may_be_items(std::span<const WeightedGap> gaps, const 
   std::vector<std::uint8_t> allowed;
   for (const WeightedGap& gap : gaps) {
     const auto size = static_cast<double>(gap.size);
-    const double groups = items[bits(gap)];
+    const double groups = items_beside(gap);
     const double ratio =
         std::max(least_ratio_for(size, groups), gap.size >= large_size ? large_ratio : 0);
     const bool wide = groups >= std::min(size, 32.0) && gap.outer >= ratio * gap.inner;

@@ -85,6 +85,14 @@ TEST_P(NearCopies, AFewRowsWithHundredsOfCopies) {
   }
 }
 
+TEST_P(NearCopies, ALargeGroupIsFoundThoughFarRowsPutAGapAroundTheRest) {
+  const Matrix x = stack(random.low_rank(1000, 16, 5, 0.01), random.gaussian(8, 16) * 1e4);
+  const Matrix rows = stack(x, jittered_views(random, slice(x, 0, 1), 200, 0.001));
+  const DimensionResult result = intrinsic_dimension(context, rows);
+  EXPECT_EQ(result.duplicates, 200);
+  EXPECT_NEAR(result.value, intrinsic_dimension(context, x).value, 1e-9);
+}
+
 TEST_P(NearCopies, TightClassesAndRemoteRowsAreNotCopies) {
   Matrix with_sentinels = random.gaussian(600, 5);
   for (int row = 0; row < 4; ++row) with_sentinels(row, 2) = -999;
