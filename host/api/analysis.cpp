@@ -19,8 +19,8 @@
 namespace hullscope::detail {
 namespace {
 
-/// Rows that have no estimate of dimension, such as a lattice, still have the other measures. The
-/// options have been checked, so whatever is refused here is such a case.
+/// Rows that have no estimate of dimension, such as one-hot rows, still have the other measures.
+/// The options have been checked, so whatever is refused here is such a case.
 DimensionResult dimension_or_note(TrainingSet& set, const DimensionOptions& options) {
   DimensionResult result;
   try {
@@ -32,7 +32,8 @@ DimensionResult dimension_or_note(TrainingSet& set, const DimensionOptions& opti
   return set.stamped(std::move(result));
 }
 
-/// By the training rows' labels, whose names may have other positions.
+/// By the training rows' labels, whose names may have other positions. A name that only the test
+/// rows have is numbered after all of those.
 ClassRows test_rows_by_class(const Dataset* test, const AnalysisOptions& options) {
   const bool wanted = test != nullptr && !options.labels.values.empty();
   if (wanted == options.test_labels.values.empty()) {
@@ -49,9 +50,23 @@ ClassRows test_rows_by_class(const Dataset* test, const AnalysisOptions& options
   ClassRows renumbered;
   for (auto& [label, rows] : classes) {
     const auto found = std::ranges::find(names, options.test_labels.names[label]);
-    if (found != names.end()) renumbered[found - names.begin()] = std::move(rows);
+    renumbered[found - names.begin() + (found == names.end() ? label : 0)] = std::move(rows);
   }
   return renumbered;
+}
+
+/// Lists the classes that have test rows and no training rows, since those rows are the likeliest
+/// to be novel.
+void add_unseen_classes(const ClassRows& classes, const ClassRows& test_classes,
+                        const AnalysisOptions& options, AnalysisResult& result) {
+  for (const auto& [label, rows] : test_classes) {
+    if (classes.contains(label)) continue;
+    ClassResult<AnalysisResult>& part = result.by_class.emplace_back();
+    part.label = label;
+    const Labels& labels = options.test_labels;
+    if (!labels.names.empty()) part.name = labels.names[labels.values[rows.front()]];
+    part.note = fmt::format("only the test rows have this class ({} of them)", rows.size());
+  }
 }
 
 /// The options for a class that has this share of the training rows.
@@ -170,6 +185,7 @@ AnalysisResult measure_analysis(TrainingSet& set, const Dataset* queries,
         require_within_reach(test, members.data());
         return measure_analysis(members, &test, each);
       });
+  add_unseen_classes(classes, test_classes, options, result);
   return set.stamped(std::move(result));
 }
 

@@ -62,7 +62,7 @@ struct DistanceSummary {
 };
 
 struct AnalysisResult : RunInfo {
-  /// If the rows have no estimate, as on a lattice, its value is NaN and its `note` says why.
+  /// If the rows have no estimate, as with one-hot rows, it is NaN and its `note` says why.
   DimensionResult dimension;
   VolumeResult volume;
   /// This and the two below need test rows.

@@ -102,7 +102,7 @@ constexpr void list_fields(FieldsOf<T>, auto field) {
   field("local_out", &T::local_out);
   field("method", &T::method,
         {"mle, twonn, gride, mom, mada, tle, ess, mind_ml, corr_int, danco, fisher_s, lpca or ph"});
-  field("metric", &T::metric, shared_option::metric);
+  field("metric", &T::metric, {"For the dimension: euclidean or cosine"});
   field("anchors", &T::anchors, {"Search only N random rows, against all the rows"});
   field("seed", &T::seed, shared_option::seed);
   field("all_methods", &T::all_methods, {"Also give mle, twonn, gride, mom and mada"});

@@ -331,7 +331,7 @@ class AnalysisResult(RunInfo):
     """The three measures. `membership` and the two fields after it need test rows."""
 
     dimension: DimensionResult = field(metadata={"part": DimensionResult})
-    """If the rows have no estimate, as on a lattice, its value is NaN and its `note` says why."""
+    """If the rows have no estimate, as with one-hot rows, it is NaN and its `note` says why."""
     volume: VolumeResult | None = field(metadata={"part": VolumeResult})
     """None with `volume=False`."""
     membership: MembershipResult | None = field(metadata={"part": MembershipResult})

@@ -72,6 +72,20 @@ def test_each_class_leads_with_its_novel_share():
     assert "bee 200 rows: none inside, 100% novel, typically" in text(result)
 
 
+@pytest.mark.parametrize(("known", "unseen"), [(LABELS, "asp"), (np.arange(600) % 3, -4)])
+def test_a_class_that_only_the_test_rows_have_is_named(known, unseen):
+    labels = [*known[:170].tolist(), *[unseen] * 30]
+    result = analyze(TRAIN, TEST, labels=known, test_labels=labels)
+    assert set(result.by_class) == set(known)
+    assert result.class_notes == {unseen: "only the test rows have this class (30 of them)"}
+    assert f"{unseen} 0 rows: only the test rows" in text(result)
+
+
+def test_the_summary_says_when_the_test_rows_are_near_copies():
+    assert "near-copy" in text(analyze(TRAIN, 1.01 * TRAIN[:200]))
+    assert "near-copy" not in text(analyze(TRAIN, TEST))
+
+
 @pytest.mark.parametrize("width", [2, 40])
 @pytest.mark.parametrize("components", [None, 1])
 def test_copies_are_counted_whatever_else_is_inside(width, components):

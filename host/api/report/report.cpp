@@ -86,6 +86,12 @@ void add_summary(Report& report, const AnalysisResult& result) {
         " A typical one lies {}. {:.0f}% of them are novel: farther out than 95% of the held-out "
         "rows. About 5% would be if they were like the training rows.",
         medians(*result.relative_distances), 100 * *result.novel_share);
+    const DistanceSummary& distances = *result.relative_distances;
+    if (3 * distances.quantiles[2] < distances.held_out_quantiles[2]) {
+      text +=
+          " They are far nearer than that, so most have a near-copy or a tight cluster of their "
+          "own among the training rows. A held-out row is measured without its own.";
+    }
   }
   report.section("summary", text);
 }
