@@ -130,7 +130,7 @@ class AnalysisOptions(CallOptions, total=False):
 
 
 class AnalysisRunOptions(AnalysisOptions, RunOptions):
-    pass
+    """All the options of `AnalysisOptions` and `RunOptions`."""
 
 
 def as_keywords(arguments: dict[str, Any]) -> dict[str, Any]:

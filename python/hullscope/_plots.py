@@ -55,6 +55,8 @@ def plot_dimension_by_scale(result: Result) -> Figure:
         for k, distance, value in zip(result.k, result.distances, result.values, strict=True):
             axes.annotate(f"k = {k}", (distance, value), (4, 4), textcoords="offset points")
         axes.set(xlabel="mean distance to the neighbours", ylabel="dimension (Gride)")
+        axes.margins(x=0.17)
+        axes.set(title="Dimension by scale", ylim=(0, 1.1 * axes.get_ylim()[1]))
 
     return draw([panel])
 
@@ -254,7 +256,10 @@ def _novelty(held_out: Any, distances: Any, measure: str, axes: Axes) -> None:
     limit = float(np.quantile(held_out, 0.95))
     axes.axvline(limit, color="k", linestyle="--", label="quantile 0.95")
     axes.set(title="Novelty", xlabel=measure, ylabel="share of rows")
-    axes.legend()
+    # The legend gets a band of its own above the bars.
+    axes.set_ylim(0, 1.35 * axes.get_ylim()[1])
+    axes.locator_params("x", nbins=6)
+    axes.legend(loc="upper right", fontsize="small", framealpha=1)
 
 
 def _outline(points: Any) -> Any:
