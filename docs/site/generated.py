@@ -56,6 +56,7 @@ def python_api(app: Any) -> Iterator[str]:
         if not inspect.ismodule(item := getattr(package, name)):
             directive = "autofunction" if inspect.isfunction(item) else "autoclass"
             kinds[kind_of(item)].append(f".. {directive}:: hullscope.{name}\n")
+    kinds["Options"].append(".. autoclass:: hullscope._options.AnalysisRunOptions\n")
     for kind, directives in kinds.items():
         yield section(kind, *directives)
     for path in sorted(Path(package.__path__[0]).glob("[a-z]*")):
