@@ -53,9 +53,10 @@ def plot_dimension_by_scale(result: Result) -> Figure:
     def panel(axes: Axes) -> None:
         axes.errorbar(result.distances, result.values, 1.96 * result.std_errors, marker="o")
         for k, distance, value in zip(result.k, result.distances, result.values, strict=True):
-            axes.annotate(f"k = {k}", (distance, value), (4, 4), textcoords="offset points")
+            place = (distance, value), (0, -22)
+            axes.annotate(f"k = {k}", *place, textcoords="offset points", ha="center", size="small")
         axes.set(xlabel="mean distance to the neighbours", ylabel="dimension (Gride)")
-        axes.margins(x=0.17)
+        axes.margins(x=0.1)
         axes.set(title="Dimension by scale", ylim=(0, 1.1 * axes.get_ylim()[1]))
 
     return draw([panel])

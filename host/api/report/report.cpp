@@ -89,8 +89,8 @@ void add_summary(Report& report, const AnalysisResult& result) {
     const DistanceSummary& distances = *result.relative_distances;
     if (3 * distances.quantiles[2] < distances.held_out_quantiles[2]) {
       text +=
-          " They are far nearer than that, so most have a near-copy or a tight cluster of their "
-          "own among the training rows. A held-out row is measured without its own.";
+          " The test rows are far nearer, so most have a near-copy or a tight cluster of their own "
+          "among the training rows. A held-out row is measured without its own.";
     }
   }
   report.section("summary", text);
