@@ -11,7 +11,7 @@
 namespace hullscope::detail {
 namespace {
 
-/// From this rank up, whitening the rows costs so much that it is avoided.
+/// From this rank up, whitening is left out if copies and distances settle every query.
 constexpr int least_rank_to_spare_whitening = 64;
 
 /// Some of the queries. They keep the statistics of them all, from which their rounding is judged.
@@ -66,13 +66,16 @@ bool separate(const Hull& hull, const Dataset& queries, const std::vector<Status
   return 2 * failed <= tried;
 }
 
-/// Whitened rows settle a query in fewer scans, which repays whitening them from about this many
-/// queries for each dimension, provided that they are kept.
+/// Whitened rows settle a query in up to ten times fewer scans. Up to a modest rank, whitening
+/// costs little more than centring, so it pays even if every pass repeats it. Beyond that it needs
+/// rows that are kept, and enough queries for each dimension.
 bool whitening_pays(const Hull& hull, std::int64_t queries) {
+  constexpr int most_cheap_rank = 256;
   constexpr std::int64_t queries_per_dimension = 12;
+  const int rank = hull.space().rank();
+  if (rank <= most_cheap_rank) return true;
   return PricedRows::keeps_all(hull.data(), hull.space().whitening) &&
-         (hull.data().expects_many_calls() ||
-          queries > queries_per_dimension * hull.space().rank());
+         (hull.data().expects_many_calls() || queries > queries_per_dimension * rank);
 }
 
 /// Settles the undecided queries that are copies of rows or are clearly outside.

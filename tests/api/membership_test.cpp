@@ -253,6 +253,16 @@ TEST_P(LargeMembership, EveryVerdictInWideEmbeddingsHasItsWitness) {
   EXPECT_LE(result.inside_count, 300);
 }
 
+// At this rank a call without certificates tries the queries in the caller's coordinates first.
+TEST_P(LargeMembership, VerdictsWithoutWhiteningMatchTheCertifiedOnes) {
+  const Matrix all = random.low_rank(940, 264, 6, 0.2);
+  const Matrix train = slice(all, 0, 900);
+  const Matrix test = stack(stack(slice(all, 900, 40), slice(all, 0, 2)), centroid(train));
+  const MembershipResult certified = certified_membership(context, train, test);
+  EXPECT_EQ(certified.inside_count, 3);
+  EXPECT_TRUE(has_verdicts(hull_membership(context, train, test), certified.status));
+}
+
 TEST_P(LargeMembership, ThousandsOfQueries) {
   const Matrix train = random.low_rank(2100, 8, 4, 0.1);
   const Matrix test = stack(mixed_queries(random, train, 4000), train);

@@ -77,11 +77,12 @@ def test_half_precision_rows_give_the_distances_of_their_values(kind, dtype):
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, ml_dtypes.bfloat16])
 @pytest.mark.parametrize("far", [0, 3, 60])
-def test_wide_verdicts_on_copies_blends_and_far_rows(far, dtype):
+@pytest.mark.parametrize("width", [80, 264])
+def test_wide_verdicts_on_copies_blends_and_far_rows(width, far, dtype):
     rng = np.random.default_rng(4)
-    train = rng.standard_normal((1200, 80)).astype(dtype)
-    blends = rng.dirichlet(np.ones(300), 5) @ train[:300].astype(np.float64)
-    queries = np.vstack([train[:4], blends, rng.standard_normal((far, 80))]).astype(dtype)
+    train = rng.standard_normal((1200, width)).astype(dtype)
+    blends = rng.dirichlet(np.ones(1200), 5) @ train.astype(np.float64)
+    queries = np.vstack([train[:4], blends, rng.standard_normal((far, width))]).astype(dtype)
     order = rng.permutation(len(queries))
     for options in ({}, {"distances": True}, {"certificates": True}):
         found = hs.hull_membership(train, queries[order], **options)
@@ -89,9 +90,10 @@ def test_wide_verdicts_on_copies_blends_and_far_rows(far, dtype):
         np.testing.assert_array_equal(found.inside, order < 9)
 
 
-def test_queries_at_every_distance_from_a_face():
+@pytest.mark.parametrize("width", [72, 264])
+def test_queries_at_every_distance_from_a_face(width):
     rng = np.random.default_rng(1)
-    train = rng.standard_normal((1500, 72))
+    train = rng.standard_normal((1500, width))
     # The first 30 rows span the face on which the first column is 0.
     train[:, 0] = -np.abs(train[:, 0])
     train[:30, 0] = 0
