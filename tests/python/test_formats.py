@@ -277,6 +277,21 @@ def test_vectors_written_as_text_are_the_rows_and_not_the_numbers_beside_them(tm
             hullscope.read(path)
 
 
+@pytest.mark.parametrize("suffix", ["parquet", "feather"])
+@pytest.mark.parametrize("pack", [np.ndarray.tobytes, lambda row: [{"element": v} for v in row]])
+def test_packed_vectors_are_refused_and_not_passed_over(tmp_path, suffix, pack):
+    x = np.random.default_rng(0).normal(size=(50, 32)).astype(np.float32)
+    path = tmp_path / f"export.{suffix}"
+    frame = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "hash": [row[:16].tobytes() for row in x]})
+    getattr(frame, f"to_{suffix}")(path)
+    np.testing.assert_array_equal(hullscope.read(path), x[:, :2])
+
+    getattr(frame.assign(emb=[pack(row) for row in x]), f"to_{suffix}")(path)
+    with pytest.raises(ValueError, match=r"in column 'emb', not real numbers.*name the columns"):
+        hullscope.read(path)
+    np.testing.assert_array_equal(hullscope.read(path, columns="a,b"), x[:, :2])
+
+
 def test_a_saved_list_of_records_has_a_row_for_each(tmp_path):
     x = torch.from_numpy(np.random.default_rng(0).normal(size=(60, 6)))
     path = tmp_path / "records.pt"

@@ -9,6 +9,8 @@ import pyarrow as pa
 from ._store import Fault, held_type
 
 _STRIP_COLUMNS = 64
+# Identifiers and hashes are raw bytes too, but no longer than this many float32 values.
+_LONGEST_KEY_VALUES = 16
 
 
 def _is_list(kind: Any) -> bool:
@@ -45,17 +47,32 @@ def holds(kind: Any) -> str:
     return "fractions" if number.kind == "f" else "whole numbers"
 
 
-def with_written_vectors(found: dict[str, str], first_cell: Callable[[str], Any]) -> dict[str, str]:
-    """`found`, where text such as "[0.1, 0.2]" counts as vectors unless some column has real ones.
+def with_encoded_vectors(found: dict[str, str], first_cell: Callable[[str], Any]) -> dict[str, str]:
+    """`found`, with vectors that are stored in another form, unless some column has real ones.
 
-    Databases export vectors that way. Otherwise the table's other numbers would be measured.
+    Databases export vectors as text such as "[0.1, 0.2]", as raw bytes or as lists of records.
+    Otherwise the table's other numbers would be measured.
     """
     if "vectors" in found.values():
         return found
-    return {
-        name: "vectors" if kind == "text" and written_width(first_cell(name)) > 1 else kind
-        for name, kind in found.items()
-    }
+    numbers = sum(kind in ("fractions", "whole numbers") for kind in found.values())
+
+    def has_vectors(name: str) -> bool:
+        if found[name] == "text":
+            return written_width(first_cell(name)) > 1
+        if found[name] != "not numbers":
+            return False
+        return _room_for_values(first_cell(name)) > max(numbers, _LONGEST_KEY_VALUES)
+
+    return {name: "vectors" if has_vectors(name) else kind for name, kind in found.items()}
+
+
+def _room_for_values(cell: Any) -> int:
+    """How many values `cell` would have, if it were packed float32 or a record for each value."""
+    if isinstance(cell, bytes):
+        return len(cell) // 4
+    is_records = isinstance(cell, list) and all(isinstance(item, dict) for item in cell)
+    return len(cell) if is_records else 0
 
 
 def written_width(cell: Any) -> int:
@@ -107,7 +124,10 @@ def descr_of(types: dict[str, Any], names: list[str]) -> str:
     require_columns(types, names)
     for name in names:
         if _number_type(types[name]) is None:
-            raise Fault(f"holds {types[name]} in column {name!r}, not real numbers")
+            raise Fault(
+                f"holds {types[name]} in column {name!r}, not real numbers; save vectors as lists "
+                "of numbers, or name the columns to measure"
+            )
     return held_type(*(_number_type(types[name]) for name in names))
 
 

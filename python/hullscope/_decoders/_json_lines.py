@@ -32,7 +32,7 @@ Keys = tuple[str, ...]
 def contents(path: str) -> tuple[dict[str, str], bool]:
     fields = _fields(path)
     found = {name: _columns.holds(kind) for name, (_, kind) in fields.items()}
-    return _columns.with_written_vectors(found, _first_cells(path).get), bool(fields)
+    return _columns.with_encoded_vectors(found, _first_cells(path).get), bool(fields)
 
 
 def rows(path: str, names: list[str], block_bytes: int) -> Part:

@@ -31,7 +31,7 @@ def contents(path: str) -> tuple[dict[str, str], bool]:
     for index in json.loads((schema.metadata or {}).get(b"pandas", "{}")).get("index_columns", []):
         if isinstance(index, str) and index in found:
             found[index] = "an index"
-    found = _columns.with_written_vectors(found, partial(_first_cell, path, metadata))
+    found = _columns.with_encoded_vectors(found, partial(_first_cell, path, metadata))
     return found, metadata is None or metadata.num_rows > 0
 
 
