@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -187,6 +188,25 @@ class PairTrees {
   double done_ = 0;
 };
 
+/// An edge to a far row or between far clusters does not shrink as rows are added, and one can
+/// outweigh all the others. So an edge adds no length if it is over ten times as long as 99% of the
+/// whole tree's edges. The edges keep their order, and with it every tree keeps its shape.
+void ignore_far_edges(std::span<TreeEdge> edges, int vertices) {
+  std::vector<int> name(vertices);
+  std::iota(name.begin(), name.end(), 0);
+  std::vector<int> next = name;
+  std::vector<int> size(vertices, 1);
+  std::vector<double> lengths;
+  for (const TreeEdge& edge : edges) {
+    if (JoinForests::join(name[edge.from], name[edge.to], name.data(), next.data(), size.data()))
+      lengths.push_back(edge.length);
+  }
+  const double longest = 10 * lengths[(lengths.size() - 1) * 99 / 100];
+  for (TreeEdge& edge : edges) {
+    if (edge.length > longest) edge.length = 0;
+  }
+}
+
 /// For each subset, a flag for each group. The subsets of one size are evenly spaced runs of one
 /// random cycle, so that they have each group about equally often. That removes most of the noise.
 std::vector<std::uint8_t> draw_subsets(int groups, std::uint64_t seed) {
@@ -248,8 +268,9 @@ Pooled fit_spanning_trees(const Surveyed& given) {
   const Vertices vertices = deal_rows(given.survey, given.options.seed);
   const int groups = vertices.group_count();
   const std::vector<std::uint8_t> has_group = draw_subsets(groups, given.options.seed);
-  std::vector<double> log_lengths =
-      tree_lengths(data, vertices, PairTrees(data, vertices).edges(), has_group);
+  std::vector<TreeEdge> edges = PairTrees(data, vertices).edges();
+  ignore_far_edges(edges, vertices.count());
+  std::vector<double> log_lengths = tree_lengths(data, vertices, edges, has_group);
   std::vector<double> log_sizes;
   for (std::size_t subset = 0; subset < log_lengths.size(); ++subset) {
     std::size_t size = 0;

@@ -166,10 +166,23 @@ TEST_P(NeighbourhoodRules, OneFarRowHardlyMovesDanco) {
   EXPECT_NEAR(intrinsic_dimension(context, with_far, {.method = danco}).value, plain, 0.1 * plain);
 }
 
-// Clusters have edges between them that no list of neighbours holds.
+TEST_P(NeighbourhoodRules, FarRowsAndFarClustersHardlyMovePh) {
+  const Matrix x = beside(random.gaussian(500, 5), Matrix(500, 30));
+  const double plain = intrinsic_dimension(context, x, {.method = ph}).value;
+  for (const double far : {10.0, 100.0, 1e4}) {
+    for (const Matrix& more :
+         {random.gaussian(1, 35) * far, beside(random.gaussian(500, 5), Matrix(500, 30)) + far}) {
+      EXPECT_NEAR(intrinsic_dimension(context, stack(x, more), {.method = ph}).value, plain,
+                  0.1 * plain);
+    }
+  }
+}
+
+// Clusters have edges between them that no list of neighbours holds. These are short enough to
+// count.
 TEST_P(NeighbourhoodRules, PhHasTheTreesOfRandomSubsets) {
   const Matrix clusters =
-      stack(stack(random.uniform(50, 3), random.uniform(50, 3) + 3), random.uniform(50, 3) + 9);
+      stack(stack(random.uniform(50, 3), random.uniform(50, 3) + 1.8), random.uniform(50, 3) + 3.8);
   for (const Matrix& x : {clusters, random.uniform(90, 2)}) {
     EXPECT_NEAR(1 - 1 / intrinsic_dimension(context, x, {.method = ph}).value,
                 tree_power(random, x), 0.03);
