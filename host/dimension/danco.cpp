@@ -11,7 +11,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+#include <unsupported/Eigen/SpecialFunctions>
 #include <utility>
 
 #include "host/base/spline.hpp"
@@ -92,16 +92,13 @@ double ratio_divergence(double quotient, int k) {
   return (quotient - 1) * harmonic - std::log(quotient) - (k - 1) * (mean_log + 1.0 / k);
 }
 
-/// The log of the modified Bessel function, which itself soon overflows.
-double log_bessel(int order, double x) {
-  if (x < 500) return std::log(std::cyl_bessel_i(order, x));
-  return x - std::log(2 * std::numbers::pi * x) / 2 + (1 - 4.0 * order * order) / (8 * x);
-}
-
+/// Eigen's Bessel functions are scaled by exp(-x), so they do not overflow. The standard library's
+/// also write to a global, which makes them unsafe on several threads.
 double angle_divergence(const Fits& data, double concentration, double angle) {
-  const double log_normaliser = log_bessel(0, data.concentration);
-  const double length = std::exp(log_bessel(1, data.concentration) - log_normaliser);
-  return log_bessel(0, concentration) - log_normaliser +
+  using Eigen::numext::bessel_i0e;
+  const double normaliser = bessel_i0e(data.concentration);
+  const double length = Eigen::numext::bessel_i1e(data.concentration) / normaliser;
+  return std::log(bessel_i0e(concentration) / normaliser) + concentration - data.concentration +
          length * (data.concentration - concentration * std::cos(data.angle - angle));
 }
 
