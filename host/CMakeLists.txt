@@ -23,7 +23,7 @@ endif()
 
 # This source takes a quarter of the whole build. As the first target it is started first, and
 # the other cores do not wait for it at the end.
-set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/cpu/simd_team.cpp)
+set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/cpu/simd_kernels.cpp)
 add_library(hullscope_cpu_kernels OBJECT ${kernels})
 target_link_libraries(hullscope_cpu_kernels PRIVATE hullscope_core_settings)
 set_target_properties(hullscope_cpu_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
