@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import torch
 
@@ -290,6 +291,13 @@ def test_packed_vectors_are_refused_and_not_passed_over(tmp_path, suffix, pack):
     with pytest.raises(ValueError, match=r"in column 'emb', not real numbers.*name the columns"):
         hullscope.read(path)
     np.testing.assert_array_equal(hullscope.read(path, columns="a,b"), x[:, :2])
+
+
+def test_dates_that_python_cannot_hold_are_left_unread(tmp_path):
+    x = np.random.default_rng(0).normal(size=(50, 2))
+    never = pa.array(np.full(50, 2**31 - 1, np.int32), pa.date32())
+    pq.write_table(pa.table({"a": x[:, 0], "b": x[:, 1], "until": never}), tmp_path / "x.parquet")
+    np.testing.assert_array_equal(hullscope.read(tmp_path / "x.parquet"), x)
 
 
 def test_a_saved_list_of_records_has_a_row_for_each(tmp_path):

@@ -47,7 +47,9 @@ def holds(kind: Any) -> str:
     return "fractions" if number.kind == "f" else "whole numbers"
 
 
-def with_encoded_vectors(found: dict[str, str], first_cell: Callable[[str], Any]) -> dict[str, str]:
+def with_encoded_vectors(
+    found: dict[str, str], types: dict[str, Any], first_cell: Callable[[str], Any]
+) -> dict[str, str]:
     """`found`, with vectors that are stored in another form, unless some column has real ones.
 
     Databases export vectors as text such as "[0.1, 0.2]", as raw bytes or as lists of records.
@@ -60,19 +62,24 @@ def with_encoded_vectors(found: dict[str, str], first_cell: Callable[[str], Any]
     def has_vectors(name: str) -> bool:
         if found[name] == "text":
             return written_width(first_cell(name)) > 1
-        if found[name] != "not numbers":
+        if found[name] != "not numbers" or not _is_bytes_or_records(_plain(types[name])):
             return False
         return _room_for_values(first_cell(name)) > max(numbers, _LONGEST_KEY_VALUES)
 
     return {name: "vectors" if has_vectors(name) else kind for name, kind in found.items()}
 
 
+def _is_bytes_or_records(kind: Any) -> bool:
+    if _is_list(kind):
+        return bool(pa.types.is_struct(kind.value_type))
+    return "binary" in str(kind).partition("<")[0]
+
+
 def _room_for_values(cell: Any) -> int:
     """How many values `cell` would have, if it were packed float32 or a record for each value."""
     if isinstance(cell, bytes):
         return len(cell) // 4
-    is_records = isinstance(cell, list) and all(isinstance(item, dict) for item in cell)
-    return len(cell) if is_records else 0
+    return len(cell) if isinstance(cell, list) else 0
 
 
 def written_width(cell: Any) -> int:

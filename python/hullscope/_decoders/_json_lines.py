@@ -30,9 +30,9 @@ Keys = tuple[str, ...]
 
 
 def contents(path: str) -> tuple[dict[str, str], bool]:
-    fields = _fields(path)
-    found = {name: _columns.holds(kind) for name, (_, kind) in fields.items()}
-    return _columns.with_encoded_vectors(found, _first_cells(path).get), bool(fields)
+    types = {name: kind for name, (_, kind) in _fields(path).items()}
+    found = {name: _columns.holds(kind) for name, kind in types.items()}
+    return _columns.with_encoded_vectors(found, types, _first_cells(path).get), bool(types)
 
 
 def rows(path: str, names: list[str], block_bytes: int) -> Part:

@@ -26,12 +26,13 @@ _SAMPLED_ROWS = 100
 def contents(path: str) -> tuple[dict[str, str], bool]:
     """What each column holds, and whether the file may have rows."""
     schema, metadata = _describe(path)
-    found = {name: _columns.holds(kind) for name, kind in _columns.column_types(schema).items()}
+    types = _columns.column_types(schema)
+    found = {name: _columns.holds(kind) for name, kind in types.items()}
     # pandas records which columns it made of an index. It stores no column for a range.
     for index in json.loads((schema.metadata or {}).get(b"pandas", "{}")).get("index_columns", []):
         if isinstance(index, str) and index in found:
             found[index] = "an index"
-    found = _columns.with_encoded_vectors(found, partial(_first_cell, path, metadata))
+    found = _columns.with_encoded_vectors(found, types, partial(_first_cell, path, metadata))
     return found, metadata is None or metadata.num_rows > 0
 
 
