@@ -81,7 +81,7 @@ def test_half_precision_rows_give_the_distances_of_their_values(kind, dtype):
 def test_wide_verdicts_on_copies_blends_and_far_rows(width, far, dtype):
     rng = np.random.default_rng(4)
     train = rng.standard_normal((1200, width)).astype(dtype)
-    blends = rng.dirichlet(np.ones(1200), 5) @ train.astype(np.float64)
+    blends = rng.dirichlet(np.ones(300), 5) @ train[:300].astype(np.float64)
     queries = np.vstack([train[:4], blends, rng.standard_normal((far, width))]).astype(dtype)
     order = rng.permutation(len(queries))
     for options in ({}, {"distances": True}, {"certificates": True}):
